@@ -1,0 +1,2 @@
+/* The commands, in the order of the help. Each line stands for the descriptor cli_command_<name>
+ * in <name>.c. The includer defines CLI_COMMAND. */

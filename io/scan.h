@@ -1,0 +1,67 @@
+/* Reading a scan in any format: first its header, then its voxels. */
+#ifndef CT_IO_SCAN_H
+#define CT_IO_SCAN_H
+
+#include "core/exec.h"
+#include "core/warnings.h"
+#include "io/file.h"
+
+/* What to read: a NIfTI or MetaImage file, or a DICOM series. */
+typedef struct ct_source {
+    const char *path;                     /* the file, or the series' folder */
+    const struct ct_dicom_series *series; /* see io/dicom.h; NULL for a file */
+} ct_source;
+
+/* All zeros are the defaults. */
+typedef struct ct_read_settings {
+    bool has_frame, replaces_non_finite;
+    int64_t frame;
+    double non_finite;
+    bool as_labels; /* an integer type; a value that is not whole is an error */
+} ct_read_settings;
+
+/* NIfTI's free text and extensions, for `keep_metadata`. */
+typedef struct ct_metadata {
+    char descrip[80], aux_file[24], db_name[18], intent_name[16];
+    const void *extensions; /* as in a file of native byte order, without the 4 flag bytes */
+    size_t extension_bytes;
+} ct_metadata;
+
+/* Everything it points to lives in the arena of `warnings`. */
+typedef struct ct_scan {
+    const char *path, *format; /* format: "NIfTI-1" and so on */
+    ctpipe_grid grid;
+    ctpipe_type type;   /* the working type; with `type_is_bound`, the widest it can be */
+    bool type_is_bound; /* the voxels decide */
+    const char *stored_type;
+    double slope, intercept;
+    int64_t frames;
+    bool compressed;
+    size_t peak_bytes;    /* the most that reading the voxels holds, the volume included */
+    ct_file_facts *files; /* all it is made of; the checksums come with the voxels */
+    size_t file_count;
+    ct_metadata metadata;
+    ct_read_settings settings;
+    ct_warnings *warnings;
+    const void *format_state;
+} ct_scan;
+
+/* Sees every voxel once, in the final type and while it is in cache, one call at a time. */
+typedef struct ct_voxel_observer {
+    void (*see)(void *context, const void *voxels, ctpipe_type type, int64_t count);
+    void *context;
+} ct_voxel_observer;
+
+/* Leaves nothing open. Errors name the file. */
+ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *settings,
+                           ct_warnings *warnings, ct_scan *scan, ctpipe_error *error);
+/* Reads real, finite values into a buffer from exec->host, which the caller gives back.
+ * `observer` may be NULL. */
+ctpipe_status ct_scan_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
+                           ctpipe_volume *volume);
+
+/* The length of the extension (".nii.gz", ".HDR", ".mha") by which a folder search takes this
+ * file for a scan, or 0. The data half of a pair (".img", ".raw") is no scan. */
+size_t ct_scan_extension(const char *name);
+
+#endif

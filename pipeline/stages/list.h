@@ -1,0 +1,2 @@
+/* The built-in stages, in the order of the manual. Each line stands for the descriptor
+ * ct_stage_<name> in <name>.c. The includer defines CT_STAGE. */
