@@ -12,6 +12,13 @@ typedef enum ct_compression {
     CT_COMPRESSION_NONE
 } ct_compression;
 
+/* What saving a volume takes, for a plan. */
+typedef struct ct_save_cost {
+    size_t scratch_bytes;
+    double core_seconds;
+} ct_save_cost;
+ct_save_cost ct_save_expect(size_t volume_bytes, ct_compression compression, int lanes);
+
 /* Appends `header` and the view's voxels to `file`, compressed as one gzip member or not at all. */
 ctpipe_status ct_save_voxels(ct_exec *exec, const void *header, size_t header_size,
                              const ct_view *view, ct_compression compression, ct_outfile *file);

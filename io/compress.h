@@ -1,0 +1,31 @@
+/* Deflate and CRC-32 of plain bytes: by ISA-L where the build has it, else by zlib. Nothing here
+ * allocates or fails, so tasks may call it, each with a workspace of its own. */
+#ifndef CT_IO_COMPRESS_H
+#define CT_IO_COMPRESS_H
+
+#include "core/memory.h"
+
+/* How far back a match may reach. */
+#define CT_COMPRESS_WINDOW ((size_t)32768)
+/* To be aligned to 64 bytes. One call takes at most 1 GiB. */
+#define CT_COMPRESS_WORKSPACE ((size_t)512 << 10)
+
+/* The most that `size` bytes can become, in any of the forms below. */
+size_t ct_compress_bound(size_t size);
+
+/* These two give a piece of a deflate stream: blocks that are not final and end on a byte
+ * boundary, so that pieces can be joined. They return its length. */
+size_t ct_compress_fast(const void *bytes, size_t size, void *out, void *workspace);
+/* zlib's level 6. The `history` bytes before `bytes` must come before them in the stream too. */
+size_t ct_compress_small(const void *bytes, size_t size, size_t history, void *out,
+                         void *workspace);
+/* The empty final block that ends a stream of pieces. */
+#define CT_COMPRESS_END 0x03, 0x00
+
+/* A whole stream in zlib's wrapper, as PNG holds it. */
+size_t ct_compress_zlib(const void *bytes, size_t size, void *out, void *workspace);
+
+/* The CRC of gzip and PNG; start with 0. */
+uint32_t ct_crc32(uint32_t crc, const void *bytes, size_t size);
+
+#endif
