@@ -17,7 +17,8 @@ typedef struct ct_read_settings {
     bool has_frame, replaces_non_finite;
     int64_t frame;
     double non_finite;
-    bool as_labels; /* an integer type; a value that is not whole is an error */
+    bool as_labels;        /* an integer type; a value that is not whole is an error */
+    bool keeps_non_finite; /* for describing and comparing files, never for stages */
 } ct_read_settings;
 
 /* NIfTI's free text and extensions, for `keep_metadata`. */
@@ -25,7 +26,14 @@ typedef struct ct_metadata {
     char descrip[80], aux_file[24], db_name[18], intent_name[16];
     const void *extensions; /* as in a file of native byte order, without the 4 flag bytes */
     size_t extension_bytes;
+    bool extensions_lost; /* the file has more, which are malformed or too large */
 } ct_metadata;
+
+typedef enum ct_type_rule {
+    CT_TYPE_AS_STORED,
+    CT_TYPE_SHIFTED, /* int16, else int32 */
+    CT_TYPE_NARROWEST
+} ct_type_rule;
 
 /* Everything it points to lives in the arena of `warnings`. */
 typedef struct ct_scan {
@@ -33,6 +41,7 @@ typedef struct ct_scan {
     ctpipe_grid grid;
     ctpipe_type type;   /* the working type; with `type_is_bound`, the widest it can be */
     bool type_is_bound; /* the voxels decide */
+    ct_type_rule type_rule;
     const char *stored_type;
     double slope, intercept;
     int64_t frames;
