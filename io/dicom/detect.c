@@ -1,0 +1,62 @@
+#include "core/text.h"
+#include "io/dicom.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PREAMBLE_BYTES 128
+
+static uint32_t little_endian(const unsigned char *bytes, int count) {
+    uint32_t value = 0;
+    while (count-- > 0)
+        value = value << 8 | bytes[count];
+    return value;
+}
+
+static bool is_capital(unsigned char letter) {
+    return letter >= 'A' && letter <= 'Z';
+}
+
+/* Without the preamble, a file starts with short elements of group 2 or 8 in rising order. Two of
+ * them and the tag of a third tell it from raw voxels. */
+static bool starts_with_elements(const unsigned char *bytes, size_t size) {
+    uint32_t previous = 0;
+    size_t at = 0;
+    for (int element = 0; element < 3; element++) {
+        if (at + 12 > size)
+            return false;
+        const unsigned char *head = bytes + at;
+        uint32_t group = little_endian(head, 2), tag = group << 16 | little_endian(head + 2, 2);
+        if ((group != 2 && group != 8) || tag <= previous)
+            return false;
+        previous = tag;
+        if (!is_capital(head[4]) || !is_capital(head[5]))
+            at += 8 + (size_t)little_endian(head + 4, 4);
+        else if (head[4] == 'O')
+            at += 12 + (size_t)little_endian(head + 8, 4);
+        else
+            at += 8 + (size_t)little_endian(head + 6, 2);
+    }
+    return true;
+}
+
+bool ct_dicom_detect(const char *path) {
+    struct stat facts;
+    bool is_listed = lstat(path, &facts) == 0;
+    if (!is_listed || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)))
+        return false;
+    /* The name counts too, so that an emptied slice fails its series rather than shortens it. */
+    if (ct_ends_with(path, ".dcm"))
+        return true;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    unsigned char bytes[512];
+    ssize_t size = read(file, bytes, sizeof bytes);
+    close(file);
+    if (size >= PREAMBLE_BYTES + 4 && memcmp(bytes + PREAMBLE_BYTES, "DICM", 4) == 0)
+        return true;
+    return size > 0 && starts_with_elements(bytes, (size_t)size);
+}
