@@ -45,7 +45,7 @@ typedef struct ct_scan {
     const char *stored_type;
     double slope, intercept;
     int64_t frames;
-    bool compressed;
+    bool compressed, is_series;
     size_t peak_bytes;    /* the most that reading the voxels holds, the volume included */
     ct_file_facts *files; /* all it is made of; the checksums come with the voxels */
     size_t file_count;
@@ -61,6 +61,9 @@ typedef struct ct_voxel_observer {
     void *context;
 } ct_voxel_observer;
 
+/* What every way of opening begins with. */
+ctpipe_status ct_scan_start(const char *path, const ct_read_settings *settings,
+                            ct_warnings *warnings, ct_scan *scan, ctpipe_error *error);
 /* Leaves nothing open. Errors name the file. */
 ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *settings,
                            ct_warnings *warnings, ct_scan *scan, ctpipe_error *error);

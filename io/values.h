@@ -18,8 +18,8 @@ typedef struct ct_values {
     const ct_voxel_observer *observer;
     void *voxels; /* room for the widest type, so that widening needs no second volume */
     ctpipe_type type;
-    int64_t count;
-    unsigned needs; /* what the values so far ask of a type */
+    int64_t count, seen;
+    int32_t min, max; /* so far, while the voxels decide the type and all are whole */
     int64_t replaced, rounded;
 } ct_values;
 
