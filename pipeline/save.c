@@ -3,12 +3,13 @@
 #include "core/text.h"
 #include "io/compress.h"
 #include "io/nifti_header.h"
+#include "kernels/deflate.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <zlib.h>
 
-#define CHUNK_BYTES (CT_MIB / 2)
+#define CHUNK_BYTES CT_DEFLATE_CHUNK
 /* How much of a device's volume is on the host at a time. */
 #define SLAB_BYTES (32 * CT_MIB)
 
@@ -25,17 +26,28 @@ static void count_plain(sink *out, uint32_t crc, size_t size) {
     out->plain_bytes += size;
 }
 
+static ct_deflate_shape shape_of(const ct_view *view) {
+    size_t width = ct_type_size(view->type);
+    return (ct_deflate_shape){width, width * view->stored.grid.size[0]};
+}
+
+static size_t whole_groups(size_t size) {
+    return size - size % CT_DEFLATE_GROUP;
+}
+
 /* ---- Chunks on the host ---- */
 
 /* One lane's scratch. */
 typedef struct lane_buffers {
     _Alignas(64) uint8_t plain[CT_COMPRESS_WINDOW + CHUNK_BYTES];
     uint8_t workspace[CT_COMPRESS_WORKSPACE];
-    uint8_t packed[CHUNK_BYTES + CHUNK_BYTES / 64];
+    uint8_t packed[CT_DEFLATE_ROOM];
 } lane_buffers;
+_Static_assert(CT_DEFLATE_WORKSPACE <= CT_COMPRESS_WORKSPACE, "one workspace serves both");
 
 typedef struct chunk_job {
     const ct_view *view;
+    ct_simd simd;
     int64_t first, end, chunk_voxels;
     lane_buffers *lanes;
     atomic_llong next_chunk;
@@ -54,6 +66,19 @@ typedef struct piece {
     uint32_t crc;
 } piece;
 
+/* Only the volume's last chunk can end in part of a group. */
+static size_t pack_fast(const chunk_job *job, const uint8_t *plain, size_t size,
+                        lane_buffers *lane) {
+    size_t body = whole_groups(size), packed = 0;
+    if (body > 0)
+        packed = ct_deflate_chunk(job->simd, plain, body, shape_of(job->view), lane->packed,
+                                  lane->workspace);
+    if (body < size)
+        packed +=
+            ct_compress_small(plain + body, size - body, 0, lane->packed + packed, lane->workspace);
+    return packed;
+}
+
 static piece pack_chunk(const chunk_job *job, int64_t chunk, lane_buffers *lane) {
     ct_compression compression = job->out->compression;
     size_t width = ct_type_size(job->view->type);
@@ -71,7 +96,7 @@ static piece pack_chunk(const chunk_job *job, int64_t chunk, lane_buffers *lane)
     size_t packed =
         compression == CT_COMPRESSION_SMALL
             ? ct_compress_small(plain, size, history * width, lane->packed, lane->workspace)
-            : ct_compress_fast(plain, size, lane->packed, lane->workspace);
+            : pack_fast(job, plain, size, lane);
     return (piece){lane->packed, packed, size, crc};
 }
 
@@ -117,9 +142,10 @@ static void write_chunk(void *context, int64_t begin, int64_t end, int lane) {
 static ctpipe_status write_chunks(ct_exec *exec, const ct_view *view, int64_t first, int64_t end,
                                   lane_buffers *lanes, sink *out) {
     chunk_job job = {.view = view,
+                     .simd = exec->simd,
                      .first = first,
                      .end = end,
-                     .chunk_voxels = (int64_t)(CHUNK_BYTES / ct_type_size(view->type)),
+                     .chunk_voxels = (int64_t)whole_groups(CHUNK_BYTES / ct_type_size(view->type)),
                      .lanes = lanes,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .turn_passed = PTHREAD_COND_INITIALIZER,
@@ -132,6 +158,18 @@ static ctpipe_status write_chunks(ct_exec *exec, const ct_view *view, int64_t fi
     return job.status != CTPIPE_OK ? job.status : status;
 }
 
+/* For the few bytes around the voxels. */
+static ctpipe_status write_small(const uint8_t *bytes, size_t size, lane_buffers *lane, sink *out,
+                                 ctpipe_error *error) {
+    for (size_t done = 0; done < size; done += CHUNK_BYTES) {
+        size_t part = CT_MIN(size - done, CHUNK_BYTES);
+        size_t packed = ct_compress_small(bytes + done, part, 0, lane->packed, lane->workspace);
+        CT_TRY(ct_outfile_append(out->file, lane->packed, packed, error));
+    }
+    count_plain(out, ct_crc32(0, bytes, size), size);
+    return CTPIPE_OK;
+}
+
 /* ---- From a device ---- */
 
 static ctpipe_status append_to_file(void *file, const void *bytes, size_t size,
@@ -139,7 +177,28 @@ static ctpipe_status append_to_file(void *file, const void *bytes, size_t size,
     return ct_outfile_append(file, bytes, size, error);
 }
 
-/* Each slab comes with the window before it. */
+static ctpipe_status deflate_on_device(ct_exec *exec, const ct_view *view, lane_buffers *lane,
+                                       sink *out) {
+    const uint8_t *bytes = view->stored.voxels;
+    size_t size = ct_volume_bytes(&view->stored.grid, view->type), body = whole_groups(size);
+    for (size_t done = 0; done < body; done += CT_DEFLATE_DEVICE_LIMIT) {
+        const struct ct_scratch_entry *mark = exec->scratch;
+        size_t part = CT_MIN(body - done, CT_DEFLATE_DEVICE_LIMIT);
+        ct_deflate_piece packed = {0};
+        CT_TRY(ct_poll(exec));
+        CT_TRY(CT_CUDA(ct_deflate_cuda(exec, bytes + done, part, shape_of(view), &packed)));
+        CT_TRY(ct_stream_drain(exec->stream, packed.bytes, packed.size, append_to_file, out->file,
+                               exec->error));
+        count_plain(out, packed.crc, part);
+        ct_scratch_release(exec, mark);
+    }
+    if (body == size)
+        return CTPIPE_OK;
+    CT_TRY(ct_fetch(exec, lane->plain, bytes + body, size - body));
+    return write_small(lane->plain, size - body, lane, out, exec->error);
+}
+
+/* For zlib, on the host. Each slab comes with the window before it. */
 static ctpipe_status write_slabs(ct_exec *exec, const ct_view *view, lane_buffers *lanes,
                                  sink *out) {
     size_t width = ct_type_size(view->type);
@@ -168,13 +227,7 @@ static ctpipe_status write_header(ct_exec *exec, const uint8_t *header, size_t s
     /* No name and no time: the same voxels give the same file. */
     static const uint8_t gzip_header[] = {0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3};
     CT_TRY(ct_outfile_append(out->file, gzip_header, sizeof gzip_header, exec->error));
-    for (size_t done = 0; done < size; done += CHUNK_BYTES) {
-        size_t part = CT_MIN(size - done, CHUNK_BYTES);
-        size_t packed = ct_compress_small(header + done, part, 0, lane->packed, lane->workspace);
-        CT_TRY(ct_outfile_append(out->file, lane->packed, packed, exec->error));
-    }
-    count_plain(out, ct_crc32(0, header, size), size);
-    return CTPIPE_OK;
+    return write_small(header, size, lane, out, exec->error);
 }
 
 static ctpipe_status write_body(ct_exec *exec, const ct_view *view, lane_buffers *lanes,
@@ -185,7 +238,8 @@ static ctpipe_status write_body(ct_exec *exec, const ct_view *view, lane_buffers
     if (out->compression == CT_COMPRESSION_NONE)
         return ct_stream_drain(exec->stream, view->stored.voxels, ct_volume_bytes(grid, view->type),
                                append_to_file, out->file, exec->error);
-    return write_slabs(exec, view, lanes, out);
+    return out->compression == CT_COMPRESSION_FAST ? deflate_on_device(exec, view, lanes, out)
+                                                   : write_slabs(exec, view, lanes, out);
 }
 
 static ctpipe_status write_trailer(const sink *out, ctpipe_error *error) {

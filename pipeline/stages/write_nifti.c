@@ -6,7 +6,7 @@ static const ctpipe_parameter parameters[] = {
     {.name = "path",
      .kind = CTPIPE_PARAMETER_OUTPUT_PATH,
      .help = "the file, below the output folder; ends in .nii.gz or .nii",
-     .fallback = "\"{case}.nii.gz\""},
+     .fallback = "{case}.nii.gz"},
     CT_WRITER_VOLUME_PARAMETER,
     {.name = "type",
      .kind = CTPIPE_PARAMETER_CHOICE,

@@ -5,7 +5,7 @@ static const ctpipe_parameter parameters[] = {
     {.name = "path",
      .kind = CTPIPE_PARAMETER_OUTPUT_PATH,
      .help = "the file, below the output folder; ends in .npy",
-     .fallback = "\"{case}.npy\""},
+     .fallback = "{case}.npy"},
     CT_WRITER_VOLUME_PARAMETER,
     {0},
 };

@@ -1,0 +1,91 @@
+#include "tests/support/gzip.h"
+
+#include <stdio.h>
+#include <zlib.h>
+
+#if CT_HAVE_ISAL
+#include <isa-l/igzip_lib.h>
+#endif
+
+/* Of odd length, so that nothing after it is aligned by luck. */
+static const char header[] = "before the voxels.";
+
+static void assert_holds(const uint8_t *plain, size_t size, const ctpipe_volume *volume) {
+    size_t bytes = ct_volume_bytes(&volume->grid, volume->type);
+    assert_int_equal(size, sizeof header + bytes);
+    assert_memory_equal(plain, header, sizeof header);
+    assert_true(memcmp(plain + sizeof header, volume->voxels, bytes) == 0);
+}
+
+static size_t inflate_by_zlib(uint8_t *packed, size_t size, uint8_t *plain, size_t room) {
+    z_stream stream = {.next_in = packed, .avail_in = size, .next_out = plain, .avail_out = room};
+    assert_int_equal(inflateInit2(&stream, 16 + MAX_WBITS), Z_OK);
+    if (inflate(&stream, Z_FINISH) != Z_STREAM_END)
+        fail_msg("zlib, at byte %lu: %s", stream.total_out, stream.msg ? stream.msg : "no end");
+    assert_int_equal(stream.avail_in, 0);
+    inflateEnd(&stream);
+    return room - stream.avail_out;
+}
+
+#if CT_HAVE_ISAL
+static size_t inflate_by_isal(uint8_t *packed, size_t size, uint8_t *plain, size_t room) {
+    struct inflate_state stream;
+    isal_inflate_init(&stream);
+    stream.crc_flag = ISAL_GZIP;
+    stream.next_in = packed;
+    stream.avail_in = size;
+    stream.next_out = plain;
+    stream.avail_out = room;
+    assert_int_equal(isal_inflate(&stream), ISAL_DECOMP_OK);
+    assert_int_equal(stream.block_state, ISAL_BLOCK_FINISH);
+    return stream.total_out;
+}
+#endif
+
+static void assert_inflates_to(uint8_t *packed, size_t size, const ctpipe_volume *volume) {
+    size_t room = sizeof header + ct_volume_bytes(&volume->grid, volume->type) + 1;
+    uint8_t *plain = test_malloc(room);
+    assert_holds(plain, inflate_by_zlib(packed, size, plain, room), volume);
+#if CT_HAVE_ISAL
+    memset(plain, 0xa5, room);
+    assert_holds(plain, inflate_by_isal(packed, size, plain, room), volume);
+#endif
+    test_free(plain);
+}
+
+size_t test_round_trip(ct_exec *exec, const ctpipe_volume *volume, ct_compression compression) {
+    static const char *path;
+    if (!path)
+        path = test_format("%s/saved", test_folder());
+    ct_view view = ct_view_of(volume);
+    view.stored.voxels =
+        (void *)ct_table(exec, volume->voxels, ct_volume_bytes(&volume->grid, volume->type));
+    assert_non_null(view.stored.voxels);
+    ct_outfile *file;
+    assert_ok(ct_outfile_create(path, path, &file, exec->error), exec->error);
+    ctpipe_status status = ct_save_voxels(exec, header, sizeof header, &view, compression, file);
+    assert_ok(ct_outfile_finish(file, status, NULL, exec->error), exec->error);
+    ct_scratch_release(exec, NULL);
+
+    ct_arena arena = {0};
+    char *bytes;
+    size_t size;
+    assert_ok(ct_file_slurp(&arena, path, 1024 * CT_MIB, &bytes, &size, exec->error), exec->error);
+    assert_int_equal(remove(path), 0);
+    if (compression == CT_COMPRESSION_NONE)
+        assert_holds((uint8_t *)bytes, size, volume);
+    else
+        assert_inflates_to((uint8_t *)bytes, size, volume);
+    ct_arena_free(&arena);
+    return size;
+}
+
+double test_size_ratio(ct_exec *exec, const ctpipe_volume *volume, ct_compression compression,
+                       int level) {
+    size_t bytes = ct_volume_bytes(&volume->grid, volume->type);
+    uLongf by_zlib = compressBound(bytes);
+    uint8_t *packed = test_malloc(by_zlib);
+    assert_int_equal(compress2(packed, &by_zlib, volume->voxels, bytes, level), Z_OK);
+    test_free(packed);
+    return (double)test_round_trip(exec, volume, compression) / (double)by_zlib;
+}
