@@ -23,6 +23,7 @@ ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_manifest *m
 ctpipe_status ct_manifest_parse(ct_arena *arena, const char *path, const char *bytes, size_t size,
                                 ct_manifest *manifest, ctpipe_error *error);
 /* The file that a cell names, in a manifest that lies in `folder`. */
-char *ct_manifest_path(ct_arena *arena, const char *folder, const char *cell, ctpipe_error *error);
+char *ct_manifest_path(ct_arena *arena, const char *folder, const char *cell_text,
+                       ctpipe_error *error);
 
 #endif
