@@ -50,6 +50,8 @@ target_compile_definitions(ctpipe_program PRIVATE _GNU_SOURCE)
 target_link_libraries(ctpipe_program PRIVATE ctpipe)
 set_target_properties(ctpipe_program PROPERTIES OUTPUT_NAME ctpipe)
 
+include(cmake/Dicom.cmake)
+
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -8,7 +8,7 @@ typedef struct ct_dicom_series {
     const char *uid, *modality, *description; /* "" where the files have none */
     int64_t number;
     int64_t slice_count; /* frames included */
-    bool is_scout;       /* every image says that it is a localizer */
+    bool is_scout;       /* it holds only localizers and screen captures */
     const char *folder;  /* the deepest that holds all its files */
     const char **files;
     size_t file_count;

@@ -137,8 +137,7 @@ static ctpipe_status add_row(finder *self, const char *folder, const ct_manifest
     if (found_count(self) > before)
         return CTPIPE_OK;
     /* A folder without a scan becomes a case that fails, as a missing file does. */
-    ct_match empty = origin.match;
-    return add_file(self, &empty);
+    return add_file(self, &origin.match);
 }
 
 static ctpipe_status add_manifest(finder *self, const ct_pattern *pattern, bool allow_empty) {
@@ -179,7 +178,7 @@ static ctpipe_status apply_select(finder *self, ct_found_scan *scan) {
                             (long long)series->slice_count, series->slice_count == 1 ? "" : "s",
                             (long long)select->min_slices);
     else if (series->is_scout && series->problem)
-        scan->skip_reason = "it holds only scout views";
+        scan->skip_reason = "it holds only scout views or screen captures";
     else
         return CTPIPE_OK;
     return scan->skip_reason ? CTPIPE_OK : ct_failure(self->error);

@@ -1,0 +1,42 @@
+# Builds ctpipe-dicom, the helper program that reads DICOM through GDCM, and sets
+# CTPIPE_HAVE_DICOM. Include it after the library and the program are defined.
+
+option(CTPIPE_DICOM "Read DICOM if GDCM is found" ON)
+
+set(CTPIPE_HAVE_DICOM OFF)
+if(CTPIPE_DICOM)
+  # Debian's GDCM package file demands tools and bindings that libgdcm-dev does not install.
+  find_path(GDCM_INCLUDE_DIR gdcmImageReader.h PATH_SUFFIXES gdcm-3.2 gdcm-3.1 gdcm-3.0 gdcm)
+  find_library(GDCM_MSFF_LIBRARY gdcmMSFF)
+  find_library(GDCM_DSED_LIBRARY gdcmDSED)
+  find_library(GDCM_COMMON_LIBRARY gdcmCommon)
+  include(CheckLanguage)
+  check_language(CXX)
+  if(GDCM_INCLUDE_DIR AND GDCM_MSFF_LIBRARY AND GDCM_DSED_LIBRARY AND GDCM_COMMON_LIBRARY
+      AND CMAKE_CXX_COMPILER)
+    set(CTPIPE_HAVE_DICOM ON)
+  endif()
+endif()
+target_compile_definitions(ctpipe_objects PUBLIC CT_HAVE_DICOM=$<BOOL:${CTPIPE_HAVE_DICOM}>)
+if(NOT CTPIPE_HAVE_DICOM)
+  message(STATUS "Building without DICOM, which needs GDCM (libgdcm-dev) and a C++ compiler")
+  return()
+endif()
+
+enable_language(CXX)
+add_library(ctpipe_gdcm INTERFACE)
+target_include_directories(ctpipe_gdcm SYSTEM INTERFACE ${GDCM_INCLUDE_DIR})
+target_link_libraries(ctpipe_gdcm INTERFACE
+  ${GDCM_MSFF_LIBRARY} ${GDCM_DSED_LIBRARY} ${GDCM_COMMON_LIBRARY})
+target_compile_features(ctpipe_gdcm INTERFACE cxx_std_14)
+# The helper limits its own memory, which leaves no room for a sanitizer's.
+target_compile_options(ctpipe_gdcm INTERFACE
+  -Wall -Wextra -fno-sanitize=all $<$<BOOL:${CTPIPE_WERROR}>:-Werror>)
+target_link_options(ctpipe_gdcm INTERFACE -fno-sanitize=all)
+
+add_executable(ctpipe-dicom io/dicom/helper.cpp)
+target_include_directories(ctpipe-dicom PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(ctpipe-dicom PRIVATE ctpipe_gdcm)
+set_target_properties(ctpipe-dicom PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+add_dependencies(ctpipe ctpipe-dicom)
+install(TARGETS ctpipe-dicom RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/ctpipe)

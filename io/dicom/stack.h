@@ -1,0 +1,54 @@
+/* Between the files of the DICOM reader: headers.c reads each file's header, group.c sorts the
+ * files into series, stack.c orders a series' slices and gives its grid, and read.c reads them. */
+#ifndef CT_IO_DICOM_STACK_H
+#define CT_IO_DICOM_STACK_H
+
+#include "io/dicom.h"
+#include "io/dicom/protocol.h"
+
+/* Every voxel lies this close, in mm, to where its slice's tags put it. */
+#define CT_DICOM_TOLERANCE 0.01
+
+/* What reading a file's pixels takes. */
+typedef struct ct_dicom_storage {
+    int64_t file_bytes, mtime_ns; /* when its header was read */
+    int64_t pixel_offset, frame_count;
+    uint32_t flags;
+    ct_dicom_layout layout;
+} ct_dicom_storage;
+
+typedef struct ct_dicom_header {
+    const char *path, *scope;
+    size_t index; /* among the files that were given */
+    const char *uid, *modality, *description;
+    int64_t number;
+    ct_dicom_storage storage;
+    const ct_dicom_frame *frames;
+    const char *problem; /* with the file's name; NULL if it was read */
+} ct_dicom_header;
+
+typedef struct ct_dicom_slice {
+    size_t file;
+    int64_t frame;
+    double slope, intercept;
+} ct_dicom_slice;
+
+typedef struct ct_dicom_stack {
+    ctpipe_grid grid;
+    const ct_dicom_storage *storage; /* for each of the series' files */
+    const ct_dicom_slice *slices;    /* in the grid's order */
+    size_t scouts_left_out;
+} ct_dicom_stack;
+
+static inline int64_t ct_dicom_frame_bytes(const ct_dicom_layout *layout) {
+    return (int64_t)layout->rows * layout->columns * (layout->bits_allocated / 8);
+}
+
+/* Fills in headers that have their `path`. A file that cannot be read gets a `problem`. */
+ctpipe_status ct_dicom_read_headers(ct_exec *exec, ct_arena *arena, ct_dicom_header *headers,
+                                    size_t count);
+/* From the readable images of one series. CTPIPE_ERROR_INPUT says why they are no volume. */
+ctpipe_status ct_dicom_stack_make(ct_arena *arena, const ct_dicom_header *headers, size_t count,
+                                  ct_dicom_stack *stack, ctpipe_error *error);
+
+#endif
