@@ -1,3 +1,4 @@
 /* The commands, in the order of the help. Each line stands for the descriptor cli_command_<name>
  * in <name>.c. The includer defines CLI_COMMAND. */
 CLI_COMMAND(phantom)
+CLI_COMMAND(run)

@@ -37,6 +37,13 @@ json_t *ct_json_push(json_t *array, json_t *item) {
     return NULL;
 }
 
+json_t *ct_json_put(json_t *object, const char *key, json_t *value) {
+    if (json_object_set_new(object, key, value) == 0)
+        return object;
+    json_decref(object);
+    return NULL;
+}
+
 json_t *ct_json_numbers(const double *numbers, size_t count) {
     json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
@@ -159,4 +166,13 @@ ctpipe_status ct_json_dump(const json_t *value, char **string, ctpipe_error *err
     ct_json_write(&text, value);
     ct_text_add(&text, "\n");
     return ct_text_finish(&text, string, error);
+}
+
+const char *ct_json_text(ct_arena *arena, const json_t *value, ctpipe_error *error) {
+    char *string;
+    if (ct_json_dump(value, &string, error) != CTPIPE_OK)
+        return NULL;
+    const char *copy = ct_arena_copy(arena, string, strlen(string) - 1, error);
+    ct_free(string);
+    return copy;
 }

@@ -30,7 +30,7 @@ typedef struct ct_record_file {
 
 typedef struct ct_record_stage {
     const char *name;
-    const char *parameters; /* compact JSON, so that equal parameters are equal strings */
+    const char *parameters; /* JSON from ct_json_text, so that equal parameters are equal strings */
     const char *plugin;     /* its checksum; NULL for a built-in stage */
     const ct_recorded *results;
     size_t result_count;
@@ -49,7 +49,7 @@ typedef struct ct_record {
     size_t warning_count;
     const char *device; /* "cpu" or "cuda:0"; NULL if no stage was begun */
     const char *version;
-    const char *settings; /* of the input, as compact JSON */
+    const char *settings; /* of the input, likewise as JSON */
     ct_record_file *inputs, *outputs;
     size_t input_count, output_count;
     bool has_intensity; /* of the image as it was read */

@@ -1,0 +1,104 @@
+#include "progress.h"
+#include "timings.h"
+
+#include <inttypes.h>
+
+typedef struct display {
+    cli_progress progress;
+    cli_timings timings;
+    bool has_started;
+} display;
+
+static void show_event(void *user, const ctpipe_event *event) {
+    display *shown = user;
+    shown->has_started |= event->kind == CTPIPE_EVENT_STARTED;
+    if (event->kind == CTPIPE_EVENT_TIMING)
+        cli_timings_add(&shown->timings, event);
+    cli_progress_show(&shown->progress, event);
+}
+
+static int run_cases(const cli_arguments *arguments, ctpipe_pipeline *pipeline) {
+    display shown = {0};
+    cli_progress_begin(&shown.progress, cli_value(arguments, "quiet") != NULL);
+    ctpipe_context_on_progress(arguments->context, show_event, &shown);
+    ctpipe_totals totals;
+    ctpipe_error error;
+    ctpipe_status status = ctpipe_pipeline_run(pipeline, &totals, &error);
+    ctpipe_context_on_progress(arguments->context, cli_show_event, NULL);
+    bool has_run = shown.has_started && status != CTPIPE_ERROR_USAGE;
+    cli_progress_end(&shown.progress, has_run ? &totals : NULL);
+    if (has_run && cli_value(arguments, "timings"))
+        cli_timings_print(&shown.timings, cli_seconds() - shown.progress.began);
+    if (status == CTPIPE_ERROR_CANCELLED) {
+        cli_print(stderr, "ctpipe: interrupted; the same command goes on from here\n");
+        return CLI_FAILED;
+    }
+    if (status != CTPIPE_OK)
+        return cli_fail(&error);
+    return totals.failed > 0 ? CLI_FAILED : CLI_OK;
+}
+
+static int describe_cases(const cli_arguments *arguments, ctpipe_pipeline *pipeline) {
+    ctpipe_totals totals;
+    ctpipe_error error;
+    char *text;
+    if (ctpipe_pipeline_dry_run(pipeline, &totals, &text, &error) != CTPIPE_OK)
+        return cli_fail(&error);
+    cli_print_result(text);
+    fflush(stdout);
+    if (!cli_value(arguments, "quiet"))
+        cli_print(stderr,
+                  "%" PRId64 " to do, %" PRId64 " to skip, %" PRId64
+                  " would fail; nothing was written\n",
+                  totals.done, totals.skipped, totals.failed);
+    return totals.failed > 0 ? CLI_FAILED : CLI_OK;
+}
+
+static int run(const cli_arguments *arguments) {
+    ctpipe_error error;
+    for (int i = 1; i < arguments->operand_count; i++)
+        if (ctpipe_context_set(arguments->context, "input", arguments->operands[i], &error) !=
+            CTPIPE_OK)
+            return cli_fail(&error);
+    ctpipe_pipeline *pipeline;
+    if (ctpipe_pipeline_load(arguments->context, arguments->operands[0], &pipeline, &error) !=
+        CTPIPE_OK)
+        return cli_fail(&error);
+    int status = cli_value(arguments, "dry-run") ? describe_cases(arguments, pipeline)
+                                                 : run_cases(arguments, pipeline);
+    ctpipe_pipeline_free(pipeline);
+    return status;
+}
+
+static const cli_flag flags[] = {
+    {"labels", 0, "PATTERN", "labels in place of the config's, or `none`", true},
+    {"output", 'o', "DIR", "the output folder in place of the config's", true},
+    {"device", 0, "DEVICE", "auto (default), cpu, cuda or cuda:N", true},
+    CLI_FLAG_THREADS,
+    {"jobs", 0, "N", "cases in flight (default: a few more than threads)", true},
+    {"memory", 0, "SIZE", "stay under this, such as 8G (default: what is free)", true},
+    {"shard", 0, "I/N", "do every Nth case, from case I (I counts from 0)", true},
+    CLI_FLAG_PLUGIN,
+    {"force", 0, NULL, "redo cases that are up to date", true},
+    {"allow-empty", 0, NULL, "accept an input that matches nothing", true},
+    {"dry-run", 0, NULL, "show each case's grids and files from its header", false},
+    {"timings", 0, NULL, "print where the time went", false},
+    {"quiet", 'q', NULL, "print only warnings and errors", false},
+    {0},
+};
+
+const cli_command cli_command_run = {
+    .name = "run",
+    .operands = "CONFIG [INPUT...]",
+    .summary = "take scans through the stages of a config",
+    .details = "INPUT (files, folders, globs or patterns with {case}) replaces the config's images.\n"
+               "A case that fails never stops the rest. Run the same command again to go on after\n"
+               "an interruption: cases that are up to date are skipped.\n"
+               "\n"
+               "Exit status: 0 all done or skipped; 1 a case failed; 2 bad usage or config, with\n"
+               "nothing written; 130 after SIGINT and 143 after SIGTERM.",
+    .flags = flags,
+    .min_operands = 1,
+    .max_operands = -1,
+    .run = run,
+};

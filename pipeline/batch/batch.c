@@ -1,0 +1,68 @@
+#include "pipeline/batch/batch.h"
+
+#include "core/system.h"
+
+void ct_batch_stop(ct_batch *batch, const ctpipe_error *reason) {
+    pthread_mutex_lock(&batch->lock);
+    if (!atomic_exchange(&batch->is_stopping, true))
+        batch->stop_reason = *reason;
+    pthread_mutex_unlock(&batch->lock);
+}
+
+static ctpipe_status wait_for_device(ct_batch *batch, ctpipe_error *error) {
+    if (!batch->needs_devices || ct_devices_wait(&batch->devices, error) == CTPIPE_OK)
+        return CTPIPE_OK;
+    error->status = CTPIPE_ERROR_USAGE;
+    return ct_blame(error, "cannot use --device cuda");
+}
+
+static ctpipe_status open_folder(ct_batch *batch, ctpipe_error *error) {
+    if (batch->has_folder)
+        return CTPIPE_OK;
+    CT_TRY(ct_folder_open(&batch->folder, batch->config->output, error));
+    batch->has_folder = true;
+    if (!batch->folder.has_locks)
+        ct_batch_warn(batch, "no_locks",
+                      "the output folder's file system has no locks, so nothing keeps two runs "
+                      "from working on one case");
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_batch_prepare(ct_batch *batch, ctpipe_error *error) {
+    ctpipe_status status = wait_for_device(batch, error);
+    if (status == CTPIPE_OK) {
+        pthread_mutex_lock(&batch->lock);
+        status = open_folder(batch, error);
+        pthread_mutex_unlock(&batch->lock);
+    }
+    if (status != CTPIPE_OK)
+        ct_batch_stop(batch, error);
+    return status;
+}
+
+void ct_batch_count(ct_batch *batch, ctpipe_event event) {
+    ctpipe_totals *totals = &batch->totals;
+    pthread_mutex_lock(&batch->lock);
+    totals->done += event.kind == CTPIPE_EVENT_DONE;
+    totals->skipped += event.kind == CTPIPE_EVENT_SKIPPED;
+    totals->failed += event.kind == CTPIPE_EVENT_FAILED;
+    event.finished = totals->done + totals->skipped + totals->failed;
+    event.total = (int64_t)batch->list.count;
+    ct_context_emit(batch->context, &event);
+    pthread_mutex_unlock(&batch->lock);
+}
+
+void ct_batch_warn(ct_batch *batch, const char *code, const char *message) {
+    ct_context_emit(batch->context, &(ctpipe_event){.kind = CTPIPE_EVENT_WARNING,
+                                                    .code = code,
+                                                    .message = message});
+}
+
+void ct_batch_time(ct_batch *batch, const char *name, const char *step, double *since) {
+    double now = ct_seconds();
+    ct_context_emit(batch->context, &(ctpipe_event){.kind = CTPIPE_EVENT_TIMING,
+                                                    .name = name,
+                                                    .message = step,
+                                                    .seconds = now - *since});
+    *since = now;
+}

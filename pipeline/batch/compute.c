@@ -1,0 +1,190 @@
+/* Where a case runs: admission, the choice of device, and what follows when a device fails. */
+#include "pipeline/batch/job.h"
+
+#include "core/system.h"
+#include "core/text.h"
+#include "pipeline/thumbnail.h"
+
+#include <stdio.h>
+
+static void time_step(ct_job *job, const char *step) {
+    ct_batch_time(job->batch, job->input->name, step, &job->clock);
+}
+
+ctpipe_status ct_job_open(ct_job *job) {
+    ct_batch *batch = job->batch;
+    job->exec = batch->exec;
+    job->exec.host = &job->share.buffers.allocator;
+    job->exec.error = &job->error;
+    job->error.status = CTPIPE_OK;
+    job->device[0] = 0;
+    job->thumbnail = NULL;
+    if (!job->input->skip_reason)
+        return ct_case_open(&job->item, batch->config, job->input, ct_lanes(&job->exec),
+                            &job->error);
+    job->item = (ct_case){.config = batch->config, .input = job->input};
+    return CTPIPE_OK;
+}
+
+void ct_job_close(ct_job *job) {
+    ct_staging_end(&job->staging);
+    ct_case_close(&job->item);
+}
+
+/* ---- Loading ---- */
+
+static bool fits(const ct_batch *batch, size_t bytes) {
+    return bytes + batch->overhead <= batch->memory;
+}
+
+static ctpipe_status check_fit(ct_job *job, size_t bytes) {
+    const ct_batch *batch = job->batch;
+    if (fits(batch, bytes))
+        return CTPIPE_OK;
+    return ct_fail(&job->error, CTPIPE_ERROR_MEMORY, "%s: needs %s of memory, and %s %s",
+                   job->input->image.path, ct_byte_size(bytes + batch->overhead).text,
+                   batch->context->options.memory ? "--memory is" : "this process can have",
+                   ct_byte_size(batch->memory).text);
+}
+
+/* The device is picked after loading, so there has to be room for either back end. */
+static ctpipe_status admit(ct_job *job) {
+    const ct_batch *batch = job->batch;
+    const ct_case_cost *cost = &job->item.cost;
+    if (!batch->needs_devices && !fits(batch, cost->cuda_host_bytes))
+        job->wants_device = false;
+    size_t bytes = job->wants_device ? cost->cuda_host_bytes : cost->cpu_host_bytes;
+    CT_TRY(check_fit(job, bytes));
+    if (!batch->needs_devices && fits(batch, cost->cpu_host_bytes))
+        bytes = CT_MAX(bytes, cost->cpu_host_bytes);
+    ct_share_reserve(&job->share, bytes);
+    ct_share_take_core(&job->share);
+    return ct_poll(&job->exec);
+}
+
+ctpipe_status ct_job_load(ct_job *job) {
+    if (job->wants_device)
+        ct_devices_begin(&job->batch->devices);
+    time_step(job, "headers and record");
+    CT_TRY(admit(job));
+    time_step(job, "wait for memory and a core");
+    ctpipe_status status = ct_case_load(&job->item, &job->exec);
+    ct_scratch_release(&job->exec, NULL);
+    time_step(job, "read");
+    return status;
+}
+
+/* ---- Running ---- */
+
+static void time_stages(ct_job *job) {
+    const ct_config *config = job->batch->config;
+    double accounted = 0;
+    for (size_t i = 0; i < config->step_count && job->item.steps[i].has_run; i++) {
+        char label[96];
+        (void)snprintf(label, sizeof label, "stage %zu, %s", i + 1, config->steps[i].stage->name);
+        ct_context_emit(job->batch->context,
+                        &(ctpipe_event){.kind = CTPIPE_EVENT_TIMING,
+                                        .name = job->input->name,
+                                        .message = label,
+                                        .device = job->device,
+                                        .seconds = job->item.steps[i].seconds});
+        accounted += job->item.steps[i].seconds;
+    }
+    job->clock += accounted;
+    time_step(job, "between stages");
+}
+
+/* Gives back all that came from the exec's allocators. */
+static ctpipe_status run_stages(ct_job *job, ct_exec *exec) {
+    ctpipe_status status = ct_case_run(&job->item, exec, job->staging.path);
+    time_stages(job);
+    if (status == CTPIPE_OK)
+        status = ct_case_thumbnail(&job->item, exec, &job->thumbnail);
+    ct_scratch_release(exec, NULL);
+    ct_case_release(&job->item);
+    time_step(job, "thumbnail");
+    return status;
+}
+
+static ctpipe_status run_on_cpu(ct_job *job) {
+    CT_TRY(check_fit(job, job->item.cost.cpu_host_bytes));
+    ct_share_take_core(&job->share);
+    (void)snprintf(job->device, sizeof job->device, "cpu");
+    return run_stages(job, &job->exec);
+}
+
+typedef enum device_outcome {
+    DEVICE_SETTLED, /* the case succeeded, or failed as it would have anywhere */
+    DEVICE_NONE,    /* no device took it, and it is still loaded */
+    DEVICE_FAILED,
+    DEVICE_RETIRED
+} device_outcome;
+
+static ctpipe_status run_on_device(ct_job *job, device_outcome *outcome) {
+    ct_devices *devices = &job->batch->devices;
+    ct_share_give_core(&job->share);
+    ct_lease lease;
+    ctpipe_status status =
+        ct_devices_lend(devices, job->item.cost.cuda_device_bytes, &lease, &job->error);
+    time_step(job, "wait for a device");
+    *outcome = DEVICE_NONE;
+    if (!lease.gpu)
+        return status;
+    (void)snprintf(job->device, sizeof job->device, "cuda:%d", lease.gpu->index);
+    if (status == CTPIPE_OK) {
+        ct_exec exec = job->exec;
+        exec.stream = lease.stream;
+        exec.device = ct_stream_allocator(lease.stream);
+        status = run_stages(job, &exec);
+    }
+    bool is_suspect = status == CTPIPE_ERROR_DEVICE || status == CTPIPE_ERROR_MEMORY;
+    bool is_retired = ct_devices_take_back(devices, &lease, is_suspect ? &job->error : NULL);
+    *outcome = !is_suspect ? DEVICE_SETTLED : is_retired ? DEVICE_RETIRED : DEVICE_FAILED;
+    return status;
+}
+
+static ctpipe_status redo_on_cpu(ct_job *job, bool is_retired) {
+    char cause[sizeof job->error.message + 64];
+    (void)snprintf(cause, sizeof cause, "%s failed%s: %s", job->device,
+                   is_retired ? " and is no longer used" : "", job->error.message);
+    if (is_retired)
+        atomic_store(&job->batch->has_warned_of_devices, true);
+    ct_job_close(job);
+    job->wants_device = false;
+    CT_TRY(ct_job_open(job));
+    CT_TRY(ct_warn(&job->item.warnings, &job->error, "device_failed", "redone on the CPU, since %s",
+                   cause));
+    CT_TRY(ct_job_load(job));
+    CT_TRY(ct_staging_begin(&job->staging, &job->batch->folder, &job->item, &job->error));
+    return run_on_cpu(job);
+}
+
+static ctpipe_status stop_run(ct_job *job) {
+    job->error.status = CTPIPE_ERROR_DEVICE;
+    (void)ct_blame(&job->error, "the GPU failed at the case %s (run again to resume)",
+                   job->input->name);
+    ct_batch_stop(job->batch, &job->error);
+    return CTPIPE_ERROR_CANCELLED;
+}
+
+ctpipe_status ct_job_compute(ct_job *job) {
+    ct_batch *batch = job->batch;
+    CT_TRY(ct_staging_begin(&job->staging, &batch->folder, &job->item, &job->error));
+    if (!job->wants_device)
+        return run_on_cpu(job);
+    device_outcome outcome;
+    ctpipe_status status = run_on_device(job, &outcome);
+    bool none_left = outcome == DEVICE_NONE && status == CTPIPE_ERROR_DEVICE;
+    if (batch->needs_devices)
+        return outcome == DEVICE_RETIRED || none_left ? stop_run(job) : status;
+    if (outcome == DEVICE_SETTLED)
+        return status;
+    if (outcome != DEVICE_NONE)
+        return redo_on_cpu(job, outcome == DEVICE_RETIRED);
+    if (none_left && !atomic_exchange(&batch->has_warned_of_devices, true)) {
+        (void)ct_blame(&job->error, "running on the CPU");
+        ct_batch_warn(batch, "no_device", job->error.message);
+    }
+    job->error.status = CTPIPE_OK;
+    return run_on_cpu(job);
+}

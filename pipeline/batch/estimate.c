@@ -1,0 +1,54 @@
+#include "pipeline/batch/estimate.h"
+
+#include <math.h>
+
+#define CUDA_START_SECONDS 0.35 /* driver and context; it passes beside the first reads */
+#define CUDA_END_SECONDS 0.15   /* until the process is gone */
+#define CUDA_CASE_SECONDS 0.001 /* launches and waits, however small the case */
+#define CUDA_SPEEDUP 100.0      /* a device against one core */
+#define CUDA_HOST_SHARE 0.1     /* copying to and from the device, for each second of reading */
+
+#define PROGRAM_BYTES (16 * CT_MIB)
+#define JOB_BYTES (CT_MIB / 2)
+#define DRIVER_BYTES (256 * CT_MIB)
+
+static double readers(const ct_workload *work) {
+    return work->jobs > 0 ? CT_MIN(work->jobs, work->cores) : work->cores;
+}
+
+/* A case is read by one core, and computed by all that are free. */
+double ct_estimate_cpu(const ct_workload *work) {
+    double in_flight = fmax(1, fmin(work->cases, readers(work)));
+    return work->cases * (work->read_seconds / in_flight + work->core_seconds / work->cores);
+}
+
+double ct_estimate_cuda(const ct_workload *work) {
+    double host = work->read_seconds * (1 + CUDA_HOST_SHARE);
+    double device = CUDA_CASE_SECONDS + work->core_seconds / CUDA_SPEEDUP;
+    double first_wave = fmax(CUDA_START_SECONDS, work->read_seconds) + host - work->read_seconds;
+    double bound_by_device = first_wave + work->cases * device;
+    double bound_by_cores = fmax(1, work->cases / readers(work)) * host + device;
+    return fmax(bound_by_device, bound_by_cores) + CUDA_END_SECONDS;
+}
+
+bool ct_cuda_pays(const ct_workload *work) {
+    return ct_estimate_cuda(work) < ct_estimate_cpu(work);
+}
+
+/* More jobs than cores, so that a core is taken over while its job waits for disk or device. */
+int ct_default_jobs(int cores, bool uses_devices) {
+    return uses_devices ? 2 * cores : cores + 1 + cores / 4;
+}
+
+int ct_stream_limit(int cores) {
+    return CT_MAX(2, CT_MIN(cores, 12));
+}
+
+size_t ct_host_overhead(int jobs, bool uses_devices) {
+    return PROGRAM_BYTES + (size_t)jobs * JOB_BYTES + (uses_devices ? DRIVER_BYTES : 0);
+}
+
+/* The rest is for kernels' code and the allocator's rounding. */
+size_t ct_device_budget(size_t free_bytes) {
+    return free_bytes - free_bytes / 10;
+}

@@ -1,0 +1,275 @@
+#include "pipeline/batch/publish.h"
+
+#include "io/path.h"
+#include "pipeline/batch/resume.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define STAGED_INCOMPLETE "incomplete.json"
+#define STAGED_FINAL "final.json"
+
+static const char *below(const ct_staging *staging, const char *folder, const char *name) {
+    return ct_arena_printf(&staging->item->arena, staging->error, "%s/%s", folder, name);
+}
+
+static const char *full_path(const ct_staging *staging, const char *relative) {
+    return ct_path_join(&staging->item->arena, staging->folder->path, relative, staging->error);
+}
+
+ctpipe_status ct_staging_begin(ct_staging *staging, const ct_folder *folder, ct_case *item,
+                               ctpipe_error *error) {
+    *staging = (ct_staging){.folder = folder, .item = item, .error = error};
+    staging->relative = below(staging, CT_STAGING_FOLDER, item->input->name);
+    staging->path = staging->relative ? full_path(staging, staging->relative) : NULL;
+    if (!staging->path)
+        return CTPIPE_ERROR_MEMORY;
+    return ct_folder_make_empty(folder, staging->relative, error);
+}
+
+void ct_staging_end(ct_staging *staging) {
+    ctpipe_error ignored; /* the next sweep tries again */
+    if (staging->relative)
+        (void)ct_folder_remove(staging->folder, staging->relative, &ignored);
+    *staging = (ct_staging){0};
+}
+
+/* ---- Records ---- */
+
+static ctpipe_status stage_record(ct_staging *staging, const ct_record *record, const char *name) {
+    ctpipe_error *error = staging->error;
+    const char *path = below(staging, staging->path, name);
+    const char *shown =
+        ct_record_path(&staging->item->arena, staging->folder->path, record->name, error);
+    if (!path || !shown)
+        return CTPIPE_ERROR_MEMORY;
+    char *text;
+    CT_TRY(ct_record_format(record, &text, error));
+    ct_outfile *file;
+    ctpipe_status status = ct_outfile_create(path, shown, &file, error);
+    if (status == CTPIPE_OK)
+        status = ct_outfile_finish(file, ct_outfile_append(file, text, strlen(text), error), NULL,
+                                   error);
+    ct_free(text);
+    return status;
+}
+
+static ctpipe_status sync_record(ct_staging *staging, const char *name) {
+    const char *path = below(staging, staging->path, name);
+    return path ? ct_file_sync(path, staging->error) : CTPIPE_ERROR_MEMORY;
+}
+
+static ctpipe_status install_record(ct_staging *staging, const char *name) {
+    const char *from = below(staging, staging->relative, name);
+    const char *to =
+        ct_record_path(&staging->item->arena, ".", staging->item->input->name, staging->error);
+    return from && to ? ct_folder_move(staging->folder, from, to, staging->error)
+                      : CTPIPE_ERROR_MEMORY;
+}
+
+ctpipe_status ct_replace_record(ct_staging *staging, const ct_record *record) {
+    CT_TRY(stage_record(staging, record, STAGED_FINAL));
+    CT_TRY(sync_record(staging, STAGED_FINAL));
+    return install_record(staging, STAGED_FINAL);
+}
+
+/* ---- Earlier outputs ---- */
+
+typedef struct file_list {
+    ct_record_file *files;
+    size_t count;
+} file_list;
+
+static bool is_file(const char *path, const struct stat *file) {
+    struct stat other;
+    return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
+}
+
+/* One run's output may have become the next one's input. */
+static bool is_input(const ct_case *item, const struct stat *file) {
+    for (size_t i = 0; i < item->scan_count; i++)
+        for (size_t k = 0; k < item->scans[i].scan.file_count; k++)
+            if (is_file(item->scans[i].scan.files[k].path, file))
+                return true;
+    for (size_t i = 0; i < item->input->label_count; i++)
+        if (is_file(item->input->labels[i].path, file))
+            return true;
+    return is_file(item->input->image.path, file);
+}
+
+/* The outputs of `earlier` that are there and that a writer could have made, with tidy paths, and
+ * with room for `spare` more. */
+static ctpipe_status find_earlier_outputs(ct_staging *staging, const ct_record *earlier,
+                                          size_t spare, file_list *list) {
+    ct_arena *arena = &staging->item->arena;
+    *list = (file_list){.files = ct_arena_alloc(arena, earlier->output_count + spare + 1,
+                                                sizeof *list->files, staging->error)};
+    if (!list->files)
+        return CTPIPE_ERROR_MEMORY;
+    for (size_t i = 0; i < earlier->output_count; i++) {
+        ct_record_file file = earlier->outputs[i];
+        char *path = ct_arena_copy(arena, file.facts.path, strlen(file.facts.path), staging->error);
+        if (!path)
+            return CTPIPE_ERROR_MEMORY;
+        file.facts.path = path;
+        ctpipe_error ignored;
+        struct stat present;
+        if (ct_output_path_check(path, &ignored) == CTPIPE_OK &&
+            ct_folder_has_file(staging->folder, path, &present))
+            list->files[list->count++] = file;
+    }
+    return CTPIPE_OK;
+}
+
+static bool may_take_away(const ct_staging *staging, const char *path, struct stat *present) {
+    return ct_folder_has_file(staging->folder, path, present) && !is_input(staging->item, present);
+}
+
+static int by_path(const void *a, const void *b) {
+    return strcmp(((const ct_record_file *)a)->facts.path, ((const ct_record_file *)b)->facts.path);
+}
+
+/* A file that is no longer the one recorded may be another case's, or the user's own. */
+static ctpipe_status remove_if_as_recorded(ct_staging *staging, const ct_file_facts *recorded) {
+    struct stat present;
+    if (!may_take_away(staging, recorded->path, &present) || present.st_size != recorded->bytes)
+        return CTPIPE_OK;
+    const char *path = full_path(staging, recorded->path);
+    if (!path)
+        return CTPIPE_ERROR_MEMORY;
+    ct_file_facts facts;
+    ctpipe_error ignored;
+    bool same_time =
+        ct_file_stat(path, &facts, &ignored) == CTPIPE_OK && facts.mtime_ns == recorded->mtime_ns;
+    if (!same_time && !ct_has_contents(path, recorded))
+        return CTPIPE_OK;
+    CT_TRY(ct_folder_remove(staging->folder, recorded->path, staging->error));
+    ct_folder_prune(staging->folder, recorded->path);
+    return CTPIPE_OK;
+}
+
+/* The list's spare room holds the new outputs. */
+static ctpipe_status remove_superseded(ct_staging *staging, file_list old, size_t new_count) {
+    ct_record_file *new_files = old.files + old.count;
+    qsort(new_files, new_count, sizeof *new_files, by_path);
+    for (size_t i = 0; i < old.count; i++)
+        if (!bsearch(&old.files[i], new_files, new_count, sizeof *new_files, by_path))
+            CT_TRY(remove_if_as_recorded(staging, &old.files[i].facts));
+    return CTPIPE_OK;
+}
+
+static ctpipe_status set_aside(ct_staging *staging, file_list old) {
+    const char *stale = below(staging, CT_STALE_FOLDER, staging->item->input->name);
+    for (size_t i = 0; stale && i < old.count; i++) {
+        const char *path = old.files[i].facts.path, *to = below(staging, stale, path);
+        if (!to)
+            return CTPIPE_ERROR_MEMORY;
+        struct stat present;
+        if (!may_take_away(staging, path, &present))
+            continue;
+        CT_TRY(ct_folder_move(staging->folder, path, to, staging->error));
+        ct_folder_prune(staging->folder, path);
+    }
+    return stale ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
+}
+
+/* ---- Whole cases ---- */
+
+/* Everything is written and synced before the first rename, so that a full disk changes nothing.
+ * No folder is synced: a rename that a power cut undoes shows as a changed output, which is redone.
+ * For the same reason the `incomplete` record need only last if it lists earlier files. */
+static ctpipe_status stage_records(ct_staging *staging, const ct_record *record, file_list old) {
+    for (size_t i = 0; i < record->output_count; i++)
+        old.files[old.count + i] = record->outputs[i];
+    ct_record incomplete = *record;
+    incomplete.status = CT_RECORD_INCOMPLETE;
+    incomplete.thumbnail = NULL;
+    incomplete.outputs = old.files;
+    incomplete.output_count = old.count + record->output_count;
+    CT_TRY(stage_record(staging, &incomplete, STAGED_INCOMPLETE));
+    CT_TRY(stage_record(staging, record, STAGED_FINAL));
+    if (old.count > 0)
+        CT_TRY(sync_record(staging, STAGED_INCOMPLETE));
+    return sync_record(staging, STAGED_FINAL);
+}
+
+static ctpipe_status sync_outputs(ct_staging *staging) {
+    const ct_case *item = staging->item;
+    for (size_t i = 0; i < item->output_count; i++)
+        CT_TRY(ct_file_sync(item->outputs[i].staged_path, staging->error));
+    return CTPIPE_OK;
+}
+
+static ctpipe_status install_outputs(ct_staging *staging) {
+    size_t folder_length = strlen(staging->path) - strlen(staging->relative);
+    for (size_t i = 0; i < staging->item->output_count; i++) {
+        const ct_case_output *output = &staging->item->outputs[i];
+        CT_TRY(ct_folder_move(staging->folder, output->staged_path + folder_length,
+                              output->facts.path, staging->error));
+    }
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_publish(ct_staging *staging, const ct_record *earlier, const ct_record *record) {
+    const char *stale = below(staging, CT_STALE_FOLDER, record->name);
+    if (!stale)
+        return CTPIPE_ERROR_MEMORY;
+    file_list old;
+    CT_TRY(find_earlier_outputs(staging, earlier, record->output_count, &old));
+    CT_TRY(stage_records(staging, record, old));
+    CT_TRY(sync_outputs(staging));
+    CT_TRY(install_record(staging, STAGED_INCOMPLETE));
+    CT_TRY(install_outputs(staging));
+    CT_TRY(remove_superseded(staging, old, record->output_count));
+    ctpipe_error ignored; /* the result stands without it */
+    (void)ct_folder_remove(staging->folder, stale, &ignored);
+    return install_record(staging, STAGED_FINAL);
+}
+
+ctpipe_status ct_withdraw(ct_staging *staging, const ct_record *earlier, const ct_record *record) {
+    file_list old;
+    CT_TRY(find_earlier_outputs(staging, earlier, 0, &old));
+    if (old.count == 0)
+        return ct_replace_record(staging, record);
+    CT_TRY(stage_records(staging, record, old));
+    CT_TRY(install_record(staging, STAGED_INCOMPLETE));
+    CT_TRY(set_aside(staging, old));
+    return install_record(staging, STAGED_FINAL);
+}
+
+void ct_sweep_reports(const ct_folder *folder) {
+    ct_arena arena = {0};
+    ctpipe_error ignored;
+    char **names = NULL;
+    size_t count = 0;
+    if (!folder->has_locks ||
+        ct_list_folder(&arena, folder->path, &names, &count, &ignored) != CTPIPE_OK)
+        count = 0;
+    struct stat present;
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(".ctpipe-????????????????.tmp", names[i], 0) == 0 &&
+            ct_folder_has_file(folder, names[i], &present))
+            (void)ct_folder_remove(folder, names[i], &ignored);
+    ct_arena_free(&arena);
+}
+
+void ct_sweep_staging(const ct_folder *folder) {
+    ct_arena arena = {0};
+    ctpipe_error ignored;
+    char **names = NULL;
+    size_t count = 0;
+    const char *area = ct_path_join(&arena, folder->path, CT_STAGING_FOLDER, &ignored);
+    if (!folder->has_locks || !area ||
+        ct_list_folder(&arena, area, &names, &count, &ignored) != CTPIPE_OK)
+        count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *path = ct_path_join(&arena, CT_STAGING_FOLDER, names[i], &ignored);
+        bool granted = false;
+        if (path && ct_folder_lock(folder, names[i], &granted, &ignored) == CTPIPE_OK && granted) {
+            (void)ct_folder_remove(folder, path, &ignored);
+            ct_folder_unlock(folder, names[i]);
+        }
+    }
+    ct_arena_free(&arena);
+}

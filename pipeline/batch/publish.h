@@ -1,0 +1,36 @@
+/* Putting a case's files and record in place, so that a crash at any moment leaves either the
+ * earlier case, the new one, or a record that says `incomplete` and lists the files of both.
+ * The caller holds the case's lock. */
+#ifndef CT_PIPELINE_BATCH_PUBLISH_H
+#define CT_PIPELINE_BATCH_PUBLISH_H
+
+#include "pipeline/batch/folder.h"
+#include "pipeline/record.h"
+
+typedef struct ct_staging {
+    const ct_folder *folder;
+    ct_case *item;
+    const char *relative; /* to the output folder */
+    const char *path;     /* for ct_case_run */
+    ctpipe_error *error;
+} ct_staging;
+
+/* Makes the case's empty staging folder. The strings live in the case's arena. */
+ctpipe_status ct_staging_begin(ct_staging *staging, const ct_folder *folder, ct_case *item,
+                               ctpipe_error *error);
+/* Removes it with whatever is left in it. It may be all zeros. */
+void ct_staging_end(ct_staging *staging);
+
+/* Publishes the case's staged outputs under `record`, and removes those that only `earlier` had. */
+ctpipe_status ct_publish(ct_staging *staging, const ct_record *earlier, const ct_record *record);
+/* For a case without a result: sets the outputs of `earlier` aside, and writes `record`. */
+ctpipe_status ct_withdraw(ct_staging *staging, const ct_record *earlier, const ct_record *record);
+ctpipe_status ct_replace_record(ct_staging *staging, const ct_record *record);
+
+/* Removes what runs that were killed left in the staging area, and passes over what others hold.
+ * This run may have no case in flight. */
+void ct_sweep_staging(const ct_folder *folder);
+/* Removes the half-written reports of such runs. The caller holds the report's lock. */
+void ct_sweep_reports(const ct_folder *folder);
+
+#endif

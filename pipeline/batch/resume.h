@@ -1,0 +1,28 @@
+/* Whether an earlier run's record still holds. */
+#ifndef CT_PIPELINE_BATCH_RESUME_H
+#define CT_PIPELINE_BATCH_RESUME_H
+
+#include "pipeline/record.h"
+
+typedef enum ct_verdict {
+    CT_VERDICT_REDO,
+    CT_VERDICT_CURRENT,
+    CT_VERDICT_TOUCHED /* current, but files have another time or place than the record says */
+} ct_verdict;
+
+/* A case's earlier record; `record` is all zeros if it has none that can be read. Fails only for
+ * lack of memory. */
+ctpipe_status ct_earlier_record(ct_arena *arena, const char *output_folder, const char *name,
+                                ct_record *record, ctpipe_error *error);
+bool ct_same_stages(const ct_record *a, const ct_record *b);
+/* Compares `earlier` with the open case and with the files. After CT_VERDICT_TOUCHED it holds their
+ * present times and places. Without `exec`, for a quick guess, it reads no file for its checksum
+ * and takes one of the same size for unchanged. */
+ctpipe_status ct_judge_record(ct_case *item, const ct_exec *exec, const char *output_folder,
+                              ct_record *earlier, ct_verdict *verdict, ctpipe_error *error);
+/* The quick guess from nothing but the open case; false after any failure. */
+bool ct_looks_current(ct_case *item, const char *output_folder);
+/* Whether the file at `path` has the size and checksum of `recorded`. */
+bool ct_has_contents(const char *path, const ct_file_facts *recorded);
+
+#endif
