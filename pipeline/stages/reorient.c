@@ -1,0 +1,67 @@
+#include "kernels/permute.h"
+#include "pipeline/moving.h"
+
+#include <ctype.h>
+
+static bool find_axes(const ctpipe_call *call, const ctpipe_grid *grid, ct_axes *axes) {
+    const char *text = ctpipe_call_parameter(call, "to")->text;
+    if (strlen(text) != 3)
+        return false;
+    char code[4] = {0};
+    for (int axis = 0; axis < 3; axis++)
+        code[axis] = (char)toupper((unsigned char)text[axis]);
+    return ct_grid_axes_to(grid, code, axes);
+}
+
+static ctpipe_status check(ctpipe_call *call) {
+    ctpipe_grid any = ct_grid_make((int64_t[]){1, 1, 1}, (double[]){1, 1, 1});
+    ct_axes axes;
+    if (find_axes(call, &any, &axes))
+        return CTPIPE_OK;
+    return ctpipe_call_fail(call, "to",
+                            "'%s' is not an orientation: give one of R or L, one of A or P and one "
+                            "of S or I, in any order, such as RAS or LPS",
+                            ctpipe_call_parameter(call, "to")->text);
+}
+
+static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    ct_axes *axes = ctpipe_call_state(call);
+    find_axes(call, &layout->grid, axes);
+    layout->grid = ct_grid_permuted(&layout->grid, axes);
+    if (!ct_axes_are_identity(axes))
+        ctpipe_call_expect(call, (size_t)layout->grid.size[0] * 64 * 4 * call->lanes,
+                           ct_copy_seconds(layout) * (axes->from[0] == 0 ? 1 : 3));
+    return CTPIPE_OK;
+}
+
+static ctpipe_status permute(ctpipe_call *call, ctpipe_role role, const ct_view *in,
+                             const ctpipe_volume *out) {
+    return ct_permute_view(call->exec, in, ctpipe_call_state(call), out);
+}
+
+static ctpipe_status run(ctpipe_call *call) {
+    return ct_axes_are_identity(ctpipe_call_state(call)) ? CTPIPE_OK
+                                                         : ct_move_volumes(call, permute);
+}
+
+static const ctpipe_parameter parameters[] = {
+    {"to", CTPIPE_PARAMETER_TEXT, .fallback = "RAS",
+     .help = "where the three axes point, as in nibabel: any of the 48 codes, such as RAS or LPS"},
+    {0},
+};
+
+const ctpipe_stage ct_stage_reorient = {
+    .name = "reorient",
+    .summary = "Reorder and flip the axes into one anatomical orientation",
+    .details = "No value changes and every voxel keeps its world position; an oblique scan stays "
+               "oblique. Put it first to get one result from any storage order, since later "
+               "stages break ties in storage order.",
+    .example = "reorient: {to: RAS}",
+    .parameters = parameters,
+    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE,
+    .state_size = sizeof(ct_axes),
+    .check = check,
+    .plan = plan,
+    .run = run,
+    .run_cuda = run,
+};
