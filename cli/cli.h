@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 enum { CLI_OK = 0, CLI_FAILED = 1, CLI_USAGE = 2 };
+enum { CLI_MAX_FLAGS = 24 };
 
 /* A command's table of these ends with a row of zeros. */
 typedef struct cli_flag {
@@ -21,7 +22,7 @@ typedef struct cli_arguments {
     ctpipe_context *context; /* with options, plugins, signals and cli_show_event in place */
     char **operands;
     int operand_count;
-    const char **values; /* for each flag of the table; use cli_value */
+    const char *values[CLI_MAX_FLAGS]; /* for each flag of the table; use cli_value */
 } cli_arguments;
 
 typedef struct cli_command {
@@ -40,6 +41,9 @@ typedef struct cli_command {
 #define CLI_FLAG_THREADS                                                                           \
     { "threads", 0, "N", "threads to compute with (default: the usable cores)", true }
 
+/* Fills `arguments` from the words, the first of which is the command's name. Returns false, with
+ * the exit status, after --help or a mistake. */
+bool cli_parse(cli_arguments *arguments, int count, char **words, int *status);
 /* The flag's last value, "true" if it takes none, or NULL if it was not given. */
 const char *cli_value(const cli_arguments *arguments, const char *name);
 /* Leaves `number` alone if the flag was not given; says so and returns false if it is no number. */

@@ -5,11 +5,6 @@
 #include "core/device.h"
 #include "core/simd.h"
 
-typedef struct ct_cancel {
-    bool (*requested)(void *user); /* NULL: never */
-    void *user;
-} ct_cancel;
-
 /* Serves one thread; the tasks of ct_parallel may only read it. */
 typedef struct ct_exec {
     ct_pool *pool;
@@ -35,6 +30,20 @@ static inline ctpipe_status ct_failure(const ctpipe_error *error) {
     return error->status != CTPIPE_OK ? error->status : CTPIPE_ERROR_MEMORY;
 }
 
+/* The memory that kernels work on. */
+static inline ct_allocator *ct_exec_allocator(const ct_exec *exec) {
+    return exec->stream ? exec->device : exec->host;
+}
+
+/* The same threads and memory without the device. Release its scratch before it goes. */
+static inline ct_exec ct_exec_on_host(const ct_exec *exec) {
+    ct_exec host = *exec;
+    host.stream = NULL;
+    host.device = NULL;
+    host.scratch = NULL;
+    return host;
+}
+
 /* Scratch is not cleared and lives until it is released, which the engine does after each stage.
  * ct_scratch gives device memory on a device. */
 void *ct_scratch(ct_exec *exec, size_t bytes);
@@ -51,7 +60,7 @@ ctpipe_status ct_fill(ct_exec *exec, void *to, int byte, size_t bytes);
 
 /* How many lanes a task may see, for sizing per-thread scratch. */
 int ct_lanes(const ct_exec *exec);
-/* ct_pool_run, except that after a cancel no further range is begun. */
+/* See ct_pool_run. Fails only on a cancel. */
 ctpipe_status ct_parallel(ct_exec *exec, int64_t count, int64_t grain, ct_range_function *function,
                           void *context);
 bool ct_cancelled(const ct_exec *exec);

@@ -16,6 +16,8 @@ ctpipe_grid ct_grid_make(const int64_t size[3], const double spacing[3]);
 ctpipe_status ct_grid_check(const ctpipe_grid *grid, ctpipe_status status, ctpipe_error *error);
 bool ct_grid_same_size(const ctpipe_grid *a, const ctpipe_grid *b);
 double ct_grid_column_length(const ctpipe_grid *grid, int axis);
+/* Of the affine's 3x3 part; returns its determinant. */
+double ct_grid_cofactors(const ctpipe_grid *grid, double cofactors[3][3]);
 void ct_grid_world(const ctpipe_grid *grid, const double index[3], double world[3]);
 /* The matrix from indices of `from` to indices of `to`, which ct_grid_check has passed. */
 void ct_grid_transform(const ctpipe_grid *from, const ctpipe_grid *to, double matrix[3][4]);

@@ -9,6 +9,15 @@
 #define CT_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CT_MIB ((size_t)1 << 20)
 
+/* Under AddressSanitizer each allocation is a heap block of its own, so that overruns show. */
+#if defined(__SANITIZE_ADDRESS__)
+#define CT_ADDRESS_SANITIZER 1
+#elif defined(__has_feature)
+#define CT_ADDRESS_SANITIZER __has_feature(address_sanitizer)
+#else
+#define CT_ADDRESS_SANITIZER 0
+#endif
+
 /* Cleared. */
 void *ct_alloc(size_t count, size_t size, ctpipe_error *error);
 /* On failure `block` stays valid. New bytes are not cleared. */

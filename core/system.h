@@ -8,6 +8,9 @@
 int ct_usable_cores(void);
 /* Available memory, within cgroup and address-space limits. */
 size_t ct_usable_memory(void);
+/* The cgroup limits behind those two, or 0 without one. `root` is "", or a test's folder. */
+double ct_cgroup_cores(const char *root);
+double ct_cgroup_memory(const char *root);
 /* Monotonic. */
 double ct_seconds(void);
 

@@ -4,6 +4,8 @@
 
 #include "core/memory.h"
 
+#include <sys/stat.h>
+
 /* "xxh3:" and 32 hex digits of XXH3-128; empty until known. */
 typedef struct ct_checksum {
     char text[40];
@@ -16,6 +18,8 @@ typedef struct ct_file_facts {
 } ct_file_facts;
 
 ct_checksum ct_checksum_of(const void *bytes, size_t size);
+/* Sets the size and time alone. */
+void ct_file_facts_from(const struct stat *status, ct_file_facts *facts);
 /* Size and time of a regular file; keeps the pointer `path`. Errors are CTPIPE_ERROR_INPUT. */
 ctpipe_status ct_file_stat(const char *path, ct_file_facts *facts, ctpipe_error *error);
 /* The checksum as well. */

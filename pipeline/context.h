@@ -33,6 +33,8 @@ struct ctpipe_context {
     pthread_mutex_t progress_lock;
     ct_pool *pool;
     ct_buffers buffers;
+    ct_stream *stream; /* for volumes in memory, once one has run on a device */
+    int stream_device;
 };
 
 struct ctpipe_pipeline {

@@ -1,0 +1,14 @@
+/* A checksum in the making. */
+#ifndef CT_IO_DIGEST_H
+#define CT_IO_DIGEST_H
+
+#include "io/file.h"
+
+typedef struct ct_digest ct_digest;
+
+/* NULL on failure; free it with ct_free. */
+ct_digest *ct_digest_new(ctpipe_error *error);
+void ct_digest_add(ct_digest *digest, const void *bytes, size_t size);
+ct_checksum ct_digest_result(ct_digest *digest);
+
+#endif
