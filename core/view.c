@@ -1,7 +1,5 @@
 #include "core/view.h"
 
-#include "core/memory.h"
-
 #include <stdalign.h>
 
 /* Two tiles of floats fit in any first-level cache. */
@@ -12,6 +10,33 @@ ct_view ct_view_of(const ctpipe_volume *volume) {
                      .type = volume->type,
                      .min = ct_type_min(volume->type),
                      .max = ct_type_max(volume->type)};
+}
+
+ctpipe_status ct_view_push(ct_view *view, const ct_map *map, ct_arena *arena, ctpipe_error *error) {
+    ct_map *maps = ct_arena_alloc(arena, (size_t)view->map_count + 1, sizeof *maps, error);
+    if (!maps)
+        return CTPIPE_ERROR_MEMORY;
+    for (int i = 0; i < view->map_count; i++)
+        maps[i] = view->maps[i];
+    maps[view->map_count++] = *map;
+    view->maps = maps;
+    view->type = map->out_type;
+    return CTPIPE_OK;
+}
+
+void ct_map_range(const ct_map *map, ctpipe_type in_type, double *min, double *max) {
+    union {
+        uint8_t bytes[8];
+        int16_t halves[4];
+        int32_t words[2];
+        float floats[2];
+    } in, out;
+    ct_store_key(&in, in_type, 0, ct_value_key(*min, in_type));
+    ct_store_key(&in, in_type, 1, ct_value_key(*max, in_type));
+    map->apply(&(ctpipe_tile){map->state, &in, &out, 2, in_type, map->out_type});
+    int32_t a = ct_load_key(&out, map->out_type, 0), b = ct_load_key(&out, map->out_type, 1);
+    *min = ct_key_value(CT_MIN(a, b), map->out_type);
+    *max = ct_key_value(CT_MAX(a, b), map->out_type);
 }
 
 const void *ct_view_apply(const ct_view *view, const void *stored, int64_t count, void *buffer) {

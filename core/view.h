@@ -3,6 +3,7 @@
 #ifndef CT_CORE_VIEW_H
 #define CT_CORE_VIEW_H
 
+#include "core/memory.h"
 #include "core/simd.h"
 #include "core/volume.h"
 
@@ -25,6 +26,11 @@ typedef struct ct_view {
 
 /* No maps, and the whole range of the type. */
 ct_view ct_view_of(const ctpipe_volume *volume);
+
+/* Adds a map to the end, leaving the view's range to the caller. */
+ctpipe_status ct_view_push(ct_view *view, const ct_map *map, ct_arena *arena, ctpipe_error *error);
+/* Where a monotonic map takes two values of `in_type`, the lesser first. */
+void ct_map_range(const ct_map *map, ctpipe_type in_type, double *min, double *max);
 
 /* These are for the host and for any number of threads. Buffers hold `count` results. */
 

@@ -2,10 +2,12 @@
 #ifndef CT_KERNELS_LAUNCH_CUH
 #define CT_KERNELS_LAUNCH_CUH
 
+#include "core/voxel.h"
+
 extern "C" {
 #include "core/exec.h"
+#include "core/volume.h"
 }
-#include "core/voxel.h"
 
 #include <cuda_runtime.h>
 

@@ -41,9 +41,13 @@ bool ct_call_role(const ctpipe_call *call, const char *name, ctpipe_role *role);
 /* An input with its range, and on the CPU with its maps still pending. Prefer it to
  * ctpipe_call_input, which applies them to a whole new volume and outdates earlier views. */
 const ct_view *ct_call_view(ctpipe_call *call, ctpipe_role role);
+/* The volume that the parameter `within` names, or NULL if it is unset. */
+ctpipe_status ct_call_within(ctpipe_call *call, const ctpipe_volume **within);
 /* For a stage about to interpolate or average the image: warns of out-of-field padding. */
 ctpipe_status ct_call_before_blending(ctpipe_call *call);
 
+/* Fails unless a volume file lies on the current grid, in whatever storage order. */
+ctpipe_status ct_call_check_file_grid(ctpipe_call *call, const char *name);
 /* A checked path below the output folder, from a template, the case's bindings and `extra` (may
  * be NULL). It lives as long as the case. */
 const char *ct_call_output_path(ctpipe_call *call, const char *text, const ct_binding *extra);

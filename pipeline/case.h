@@ -52,7 +52,7 @@ typedef struct ct_case_cost {
 typedef struct ct_held_volume {
     ct_view view;        /* type CTPIPE_ABSENT if the case has none */
     ct_allocator *owner; /* NULL if the voxels are borrowed */
-    bool on_device;
+    ct_stream *stream;   /* NULL while they are on the host */
 } ct_held_volume;
 
 typedef struct ct_case {
@@ -62,6 +62,7 @@ typedef struct ct_case {
     ct_warnings warnings;
     ct_case_scan *scans; /* the image first */
     size_t scan_count;
+    ctpipe_layout start;   /* as the headers give it */
     ct_step_report *steps; /* one for each of the config's */
     ct_case_cost cost;
     ct_case_output *outputs;

@@ -59,7 +59,13 @@ typedef struct test_outcome {
     ctpipe_error error;
     ctpipe_volume volumes[CTPIPE_ROLE_COUNT]; /* type CTPIPE_ABSENT where there is none */
     const char *warnings;                     /* lines of "code: message" */
+    const char *results;                      /* lines of "1 percentiles.50=-12.5" */
+    bool came_back_early;                     /* a volume left the device in mid-chain */
 } test_outcome;
+
+/* Runs a whole config, less its writers. Its paths are relative to the working folder. */
+test_outcome test_run_config(ct_exec *exec, const char *config_text, const ctpipe_volume *image,
+                             const ctpipe_volume *labels);
 
 /* Runs `stages`, the YAML of a config's list ("[max, {clip: {min: 0}}]"), on test_device() with
  * guard bands. `labels` may be NULL. test_apply also asserts that it succeeded. */
