@@ -1,5 +1,4 @@
 /* The start and end of a case: its headers, or its borrowed volumes. */
-#include "io/path.h"
 #include "kernels/range.h"
 #include "pipeline/held.h"
 #include "pipeline/step.h"
@@ -69,9 +68,9 @@ static ctpipe_status open_step_files(ct_case *item, size_t index, ctpipe_error *
         const ctpipe_value *value = ct_value_member(step->parameters, row->name);
         if (row->kind != CTPIPE_PARAMETER_VOLUME_FILE || !value)
             continue;
-        const char *path = ct_template_expand(&item->arena, value->text,
-                                              item->input ? item->input->bindings : NULL, error);
-        if (!path || !(path = ct_path_join(&item->arena, config->folder, path, error)))
+        const char *path = ct_template_input_path(&item->arena, config->folder, value->text,
+                                                  item->input ? item->input->bindings : NULL, error);
+        if (!path)
             return ct_failure(error);
         ct_case_scan entry = {.role = row->name,
                               .step = (int)index,
