@@ -87,9 +87,12 @@ static ctpipe_status count_runs(ct_exec *exec, ct_runs *runs) {
 static ctpipe_status label_runs(ct_exec *exec, ct_runs *runs) {
     size_t room = CT_MAX(runs->count, 1);
     runs->parent = ct_scratch(exec, room * sizeof *runs->parent);
-    runs->tally = runs->parent ? ct_scratch(exec, room * sizeof *runs->tally) : NULL;
+    size_t tally_bytes = (runs->marker ? 2 : 1) * room * sizeof *runs->tally;
+    runs->tally = runs->parent ? ct_scratch(exec, tally_bytes) : NULL;
     if (!runs->tally)
         return ct_failure(exec->error);
+    runs->marked = runs->marker ? runs->tally + room : NULL;
+    CT_TRY(ct_fill(exec, runs->tally, 0, tally_bytes));
     CT_TRY(step_words(exec, runs, CT_NUMBER_WORDS));
     CT_TRY(step_words(exec, runs, CT_LINK_WORDS));
     return step_words(exec, runs, CT_TALLY_WORDS);
@@ -127,17 +130,18 @@ static ctpipe_status filter_runs(ct_exec *exec, ct_runs *runs, ct_component_coun
     return CTPIPE_OK;
 }
 
-/* Runs cannot lie across slices that are on their own, so x and y then trade places. */
-static ct_runs runs_on(const ctpipe_grid *grid, int slice_axis, const bool drop_border[3],
+/* Rows lie along the first linked axis, which trades places with x. */
+static ct_runs runs_on(const ctpipe_grid *grid, unsigned linked, unsigned drop_border,
                        const uint8_t *in, uint8_t *out) {
     ct_runs runs = {.in = in, .out = out, .link_axes = 1, .min_voxels = 1};
     int64_t stride[3] = {1, grid->size[0], grid->size[0] * grid->size[1]};
+    int row_axis = __builtin_ctz(linked);
     for (int axis = 0; axis < 3; axis++) {
-        int stored = slice_axis == 0 && axis < 2 ? 1 - axis : axis;
+        int stored = axis == 0 ? row_axis : axis == row_axis ? 0 : axis;
         runs.size[axis] = grid->size[stored];
         runs.stride[axis] = stride[stored];
-        runs.linked[axis] = stored != slice_axis;
-        runs.drop_border[axis] = drop_border[stored];
+        runs.linked[axis] = linked >> stored & 1;
+        runs.drop_border[axis] = drop_border >> stored & 1;
     }
     return runs;
 }
@@ -145,17 +149,18 @@ static ct_runs runs_on(const ctpipe_grid *grid, int slice_axis, const bool drop_
 ctpipe_status ct_keep_components(ct_exec *exec, const ctpipe_grid *grid,
                                  const ct_component_rule *rule, const uint8_t *in, uint8_t *out,
                                  ct_component_counts *counts) {
-    ct_runs runs = runs_on(grid, CT_NO_AXIS, rule->drop_border, in, out);
+    ct_runs runs = runs_on(grid, CT_ALL_AXES, rule->drop_border, in, out);
     runs.link_axes = rule->connectivity == 6 ? 1 : rule->connectivity == 18 ? 2 : 3;
     runs.min_voxels = (uint64_t)CT_MAX(rule->min_voxels, 1);
+    runs.marker = rule->marker;
+    runs.marked_percent = rule->marked_percent;
     runs.keep = (uint32_t)CT_MIN(rule->keep, CT_MAX_RUNS);
     return filter_runs(exec, &runs, counts);
 }
 
-ctpipe_status ct_fill_holes(ct_exec *exec, const ctpipe_grid *grid, int slice_axis,
+ctpipe_status ct_fill_holes(ct_exec *exec, const ctpipe_grid *grid, unsigned axes,
                             const uint8_t *in, uint8_t *out) {
-    bool open_ends[3] = {slice_axis != 0, slice_axis != 1, slice_axis != 2};
-    ct_runs runs = runs_on(grid, slice_axis, open_ends, in, out);
+    ct_runs runs = runs_on(grid, axes, axes, in, out);
     runs.of_background = true;
     return filter_runs(exec, &runs, NULL);
 }

@@ -15,7 +15,7 @@ template <ct_word_step Step> struct word_stepper {
     ct_runs runs;
 
     __device__ void operator()(int64_t word) const {
-        ct_pending_voxels pending = {0, 0};
+        ct_pending_voxels pending = {};
         ct_step_word(&runs, Step, word, &pending);
         ct_flush_voxels(&runs, &pending);
     }

@@ -1,21 +1,29 @@
-/* Connected components of a mask, and the holes in it. In both functions `out` may be `in`. */
+/* Connected components of a mask, and the holes in it. `out` may be `in` or the marker. */
 #ifndef CT_KERNELS_COMPONENTS_H
 #define CT_KERNELS_COMPONENTS_H
 
 #include "core/exec.h"
+#include "core/grid.h"
 #include "core/volume.h"
 
 /* The limit on a mask's runs, the stretches of set voxels along a row. */
 #define CT_MAX_RUNS ((int64_t)1 << 29)
 
-/* For the axis of slices that are each on their own. */
-#define CT_NO_AXIS (-1)
+/* Sets of axes have bit `axis` for each. */
+#define CT_ALL_AXES 7U
+
+static inline unsigned ct_axial_axes(const ctpipe_grid *grid) {
+    return CT_ALL_AXES & ~(1U << ct_grid_plane_axis(grid, CT_AXIAL));
+}
 
 typedef struct ct_component_rule {
-    int connectivity;    /* 6, 18 or 26 */
-    bool drop_border[3]; /* first drop those that touch either end of these axes */
+    int connectivity;     /* 6, 18 or 26 */
+    unsigned drop_border; /* drop those that touch either end of these axes */
     int64_t min_voxels;
-    int64_t keep; /* the largest so many, a tie going to the first in memory; 0 keeps all */
+    /* Unless NULL, drop those with no voxel in this mask, or under `marked_percent` of theirs. */
+    const uint8_t *marker;
+    unsigned marked_percent;
+    int64_t keep; /* the largest of the rest, a tie going to the first in memory; 0 keeps all */
 } ct_component_rule;
 
 typedef struct ct_component_counts {
@@ -30,9 +38,9 @@ size_t ct_components_scratch_bytes(const ctpipe_grid *grid);
 ctpipe_status ct_keep_components(ct_exec *exec, const ctpipe_grid *grid,
                                  const ct_component_rule *rule, const uint8_t *in, uint8_t *out,
                                  ct_component_counts *counts);
-/* Sets the background that has no path through voxel faces to the border of the volume, or of
- * its slice across `slice_axis`. */
-ctpipe_status ct_fill_holes(ct_exec *exec, const ctpipe_grid *grid, int slice_axis,
+/* Sets the background that cannot leave the volume by steps along `axes`: all three for holes in
+ * the volume, two for holes in its slices, one for gaps in its lines. */
+ctpipe_status ct_fill_holes(ct_exec *exec, const ctpipe_grid *grid, unsigned axes,
                             const uint8_t *in, uint8_t *out);
 
 #endif

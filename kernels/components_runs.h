@@ -31,7 +31,8 @@ typedef struct ct_runs {
     int link_axes;      /* along how many axes at once two neighbours may be apart */
     bool linked[3], drop_border[3];
     uint64_t min_voxels;
-    uint32_t keep;
+    const uint8_t *marker;
+    uint32_t marked_percent, keep;
 
     uint64_t *bits;
     uint32_t *first_run; /* for each word; at first, how many runs begin in it */
@@ -39,6 +40,7 @@ typedef struct ct_runs {
     int number_bits;
     uint32_t *parent;
     uint64_t *tally; /* a root's voxels, and CT_AT_BORDER; 0 for other runs */
+    uint64_t *marked; /* a root's voxels in the marker */
     ct_selection *selection;
 } ct_runs;
 
@@ -60,11 +62,15 @@ CT_SHARED int ct_word_voxels(const ct_runs *runs, ct_word_place place) {
     return (int)CT_MIN(runs->size[0] - place.x, 64);
 }
 
+CT_SHARED uint64_t ct_packed(const ct_runs *runs, const uint8_t *mask, ct_word_place place) {
+    return ct_pack_bits(mask + ct_first_voxel(runs, place), runs->stride[0],
+                        ct_word_voxels(runs, place));
+}
+
 CT_SHARED void ct_pack_word(const ct_runs *runs, int64_t word) {
     ct_word_place place = ct_place_word(runs, word);
-    int count = ct_word_voxels(runs, place);
-    uint64_t bits = ct_pack_bits(runs->in + ct_first_voxel(runs, place), runs->stride[0], count);
-    runs->bits[word] = runs->of_background ? ~bits & ct_bits_up_to(count - 1) : bits;
+    uint64_t flipped = runs->of_background ? ct_bits_up_to(ct_word_voxels(runs, place) - 1) : 0;
+    runs->bits[word] = ct_packed(runs, runs->in, place) ^ flipped;
 }
 
 /* Whether the word's first run began in the word before. */
@@ -82,10 +88,8 @@ CT_SHARED void ct_number_word(const ct_runs *runs, int64_t word) {
     uint32_t first_new = runs->first_run[word], first = first_new - ct_continues_run(runs, word);
     uint32_t end = first + ct_count_bits(ct_run_starts(runs->bits[word]));
     runs->first_run[word] = first;
-    for (uint32_t run = first_new; run < end; run++) {
+    for (uint32_t run = first_new; run < end; run++)
         runs->parent[run] = run;
-        runs->tally[run] = 0;
-    }
 }
 
 CT_SHARED uint32_t ct_run_at(const ct_runs *runs, int64_t word, int bit) {
@@ -171,13 +175,15 @@ CT_SHARED void ct_link_word(const ct_runs *runs, int64_t word) {
 
 /* Voxels of one component, held back so that a large one does not get an atomic for every run. */
 typedef struct ct_pending_voxels {
-    uint32_t root, count;
+    uint32_t root, count, marked;
 } ct_pending_voxels;
 
 CT_SHARED void ct_flush_voxels(const ct_runs *runs, ct_pending_voxels *pending) {
     if (pending->count)
         ct_add_voxels(runs->tally, pending->root, pending->count);
-    pending->count = 0;
+    if (pending->marked)
+        ct_add_voxels(runs->marked, pending->root, pending->marked);
+    pending->count = pending->marked = 0;
 }
 
 CT_SHARED uint64_t ct_border_bits(const ct_runs *runs, ct_word_place place) {
@@ -194,7 +200,9 @@ CT_SHARED void ct_tally_word(const ct_runs *runs, int64_t word, ct_pending_voxel
     uint64_t rest = runs->bits[word];
     if (!rest)
         return;
-    uint64_t border = ct_border_bits(runs, ct_place_word(runs, word));
+    ct_word_place place = ct_place_word(runs, word);
+    uint64_t border = ct_border_bits(runs, place);
+    uint64_t marked = runs->marker ? ct_packed(runs, runs->marker, place) : 0;
     for (uint32_t run = runs->first_run[word]; rest; run++) {
         uint64_t bits = ct_take_run(&rest);
         uint32_t root = ct_find_root(runs->parent, run);
@@ -202,6 +210,7 @@ CT_SHARED void ct_tally_word(const ct_runs *runs, int64_t word, ct_pending_voxel
             ct_flush_voxels(runs, pending);
         pending->root = root;
         pending->count += ct_count_bits(bits);
+        pending->marked += ct_count_bits(bits & marked);
         if (bits & border)
             ct_set_flag(runs->tally + root, CT_AT_BORDER);
     }
@@ -211,6 +220,8 @@ CT_SHARED void ct_tally_word(const ct_runs *runs, int64_t word, ct_pending_voxel
 CT_SHARED uint64_t ct_component_key(const ct_runs *runs, uint32_t root) {
     uint64_t tally = runs->tally[root];
     if (tally & CT_AT_BORDER || tally < runs->min_voxels)
+        return 0;
+    if (runs->marker && 100 * runs->marked[root] < CT_MAX(runs->marked_percent * tally, 1))
         return 0;
     return tally << runs->number_bits | (runs->count - 1 - root);
 }

@@ -18,9 +18,8 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     const ctpipe_grid *grid = &layout->grid;
     ct_component_rule *rule = ctpipe_call_state(call);
     rule->connectivity = connectivities[ct_call_choice(call, "connectivity")];
-    int drop = ct_call_choice(call, "drop_border"), axial = ct_grid_plane_axis(grid, CT_AXIAL);
-    for (int axis = 0; axis < 3; axis++)
-        rule->drop_border[axis] = drop == DROP_ALL || (drop == DROP_IN_PLANE && axis != axial);
+    int drop = ct_call_choice(call, "drop_border");
+    rule->drop_border = drop == DROP_ALL ? CT_ALL_AXES : drop == DROP_IN_PLANE ? ct_axial_axes(grid) : 0;
     if (ctpipe_call_parameter(call, "keep"))
         rule->keep = (int64_t)ctpipe_call_number(call, "keep");
     else if (ctpipe_call_parameter(call, "min_volume"))
@@ -46,22 +45,22 @@ static ctpipe_status run(ctpipe_call *call) {
 static const ctpipe_parameter parameters[] = {
     {.name = "keep",
      .kind = CTPIPE_PARAMETER_INTEGER,
-     .help = "Keep this many of the largest.",
+     .help = "keep this many of the largest",
      .min = 1,
      .max = 1e9},
     {.name = "min_volume",
      .kind = CTPIPE_PARAMETER_NUMBER,
-     .help = "Keep those of at least this many mm³.",
+     .help = "keep those of at least this many mm³",
      .max = 1e12},
     {.name = "connectivity",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .help = "Voxels are joined by their faces (6), edges too (18) or corners too (26).",
+     .help = "voxels are joined by their faces (6), edges too (18) or corners too (26)",
      .fallback = "6",
      .choices = "6|18|26"},
     {.name = "drop_border",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .help = "First drop those that touch the edge of an axial slice (in_plane) or any face of the "
-             "volume (all).",
+     .help = "first drop those that touch the edge of an axial slice (in_plane) or any face of the "
+             "volume (all)",
      .fallback = "none",
      .choices = "none|in_plane|all"},
     {0},

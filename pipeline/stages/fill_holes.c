@@ -10,15 +10,14 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
 static ctpipe_status run(ctpipe_call *call) {
     ct_mask_change mask;
     CT_TRY(ct_call_change_mask(call, &mask));
-    int slice_axis =
-        ct_call_flag(call, "per_slice") ? ct_grid_plane_axis(mask.grid, CT_AXIAL) : CT_NO_AXIS;
-    return ct_fill_holes(call->exec, mask.grid, slice_axis, mask.in, mask.out);
+    unsigned axes = ct_call_flag(call, "per_slice") ? ct_axial_axes(mask.grid) : CT_ALL_AXES;
+    return ct_fill_holes(call->exec, mask.grid, axes, mask.in, mask.out);
 }
 
 static const ctpipe_parameter parameters[] = {
     {.name = "per_slice",
      .kind = CTPIPE_PARAMETER_BOOLEAN,
-     .help = "Fill each axial slice on its own, whichever storage axis they lie across.",
+     .help = "fill each axial slice on its own, whichever storage axis they lie across",
      .fallback = "false"},
     {0},
 };

@@ -31,11 +31,11 @@ static const ctpipe_parameter parameters[] = {
     {.name = "sigma",
      .kind = CTPIPE_PARAMETER_NUMBER,
      .flags = CTPIPE_PARAMETER_REQUIRED | CTPIPE_PARAMETER_TRIPLE,
-     .help = "The standard deviation in mm; 0 leaves an axis alone.",
+     .help = "the standard deviation in mm; 0 leaves an axis alone",
      .max = 1000},
     {.name = "per_slice",
      .kind = CTPIPE_PARAMETER_BOOLEAN,
-     .help = "Smooth each axial slice on its own, whichever storage axis they lie across.",
+     .help = "smooth each axial slice on its own, whichever storage axis they lie across",
      .fallback = "false"},
     {0},
 };
