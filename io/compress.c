@@ -54,6 +54,8 @@ _Static_assert(sizeof(struct isal_zstream) + 64 + ISAL_DEF_LVL2_DEFAULT <= CT_CO
 
 size_t ct_compress_fast(const void *bytes, size_t size, void *out, void *workspace) {
     struct isal_zstream *stream = workspace;
+    /* ISA-L 2.30 reads state that it does not set, and may then give twice the size. */
+    memset(stream, 0, sizeof *stream);
     isal_deflate_stateless_init(stream);
     stream->level = 2;
     stream->level_buf = (uint8_t *)workspace + (sizeof *stream + 63) / 64 * 64;

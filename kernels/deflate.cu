@@ -100,7 +100,8 @@ __device__ uint32_t find_equal_word(uint16_t *last_seen, const uint32_t *words, 
                                     int lane) {
     uint32_t word = __ldg(words + place);
     int last = swap_last_seen(last_seen, word, place, lane);
-    return place - last <= CT_WINDOW_WORDS && __ldg(words + last) == word ? 4 * (place - last) : 0;
+    int distance = 4 * (place - last);
+    return distance <= CT_WINDOW_BYTES && __ldg(words + last) == word ? distance : 0;
 }
 
 __device__ void find_distances(const job &work, int chunk, int rank) {

@@ -10,7 +10,7 @@
 #include "kernels/deflate.h"
 #include "kernels/deflate_block.h"
 
-enum { CT_GROUP_WORDS = CT_DEFLATE_GROUP / 4, CT_WINDOW_WORDS = 8192 };
+enum { CT_GROUP_WORDS = CT_DEFLATE_GROUP / 4, CT_WINDOW_BYTES = 32768 };
 
 CT_SHARED uint32_t ct_word_hash(uint32_t word, int bits) {
     return word * 0x9e3779b1U >> (32 - bits);
@@ -18,7 +18,7 @@ CT_SHARED uint32_t ct_word_hash(uint32_t word, int bits) {
 
 /* Whether the group at `offset` can be compared with the bytes `distance` before it. */
 CT_SHARED bool ct_can_reach(size_t offset, size_t distance) {
-    return distance <= offset && distance <= (size_t)4 * CT_WINDOW_WORDS;
+    return distance <= offset && distance <= CT_WINDOW_BYTES;
 }
 
 /* In each run of ones, the bits from its lowest seed upward. */
@@ -36,6 +36,9 @@ typedef struct ct_repeats {
 CT_SHARED ct_repeats ct_choose_repeats(ct_repeats found) {
     uint64_t runs = found.row & (found.row << 1 | found.row >> 1);
     uint64_t changes = runs & ~found.voxel;
+    found.row = 0;
+    if (!changes)
+        return found;
     uint64_t down = ct_fill_runs_up(ct_reverse_bits(runs), ct_reverse_bits(changes));
     found.row = ct_fill_runs_up(runs, changes) | ct_reverse_bits(down);
     return found;
