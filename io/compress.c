@@ -52,7 +52,7 @@ size_t ct_compress_small(const void *bytes, size_t size, size_t history, void *o
 _Static_assert(sizeof(struct isal_zstream) + 64 + ISAL_DEF_LVL2_DEFAULT <= CT_COMPRESS_WORKSPACE,
                "the workspace holds ISA-L's state");
 
-size_t ct_compress_fast(const void *bytes, size_t size, void *out, void *workspace) {
+static size_t compress_fast(const void *bytes, size_t size, void *out, void *workspace) {
     struct isal_zstream *stream = workspace;
     /* ISA-L 2.30 reads state that it does not set, and may then give twice the size. */
     memset(stream, 0, sizeof *stream);
@@ -80,7 +80,7 @@ static uint32_t adler(const void *bytes, size_t size) {
 
 #else
 
-size_t ct_compress_fast(const void *bytes, size_t size, void *out, void *workspace) {
+static size_t compress_fast(const void *bytes, size_t size, void *out, void *workspace) {
     return compress_by_zlib(bytes, size, 0, 1, out, workspace);
 }
 
@@ -99,7 +99,7 @@ size_t ct_compress_zlib(const void *bytes, size_t size, void *out, void *workspa
     uint32_t sum = adler(bytes, size);
     const uint8_t trailer[] = {CT_COMPRESS_END, sum >> 24, sum >> 16, sum >> 8, sum};
     uint8_t *piece = (uint8_t *)out + sizeof header;
-    size_t length = ct_compress_fast(bytes, size, piece, workspace);
+    size_t length = compress_fast(bytes, size, piece, workspace);
     memcpy(out, header, sizeof header);
     memcpy(piece + length, trailer, sizeof trailer);
     return sizeof header + length + sizeof trailer;
