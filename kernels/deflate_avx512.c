@@ -39,8 +39,9 @@ CT_TARGET_AVX512 static int find_equal_words(uint64_t *last_seen, const uint8_t 
     _Alignas(64) uint64_t entries[CT_GROUP_WORDS];
     __m512i places = _mm512_add_epi32(word_offsets(), all(CT_FIRST_PLACE + (int)offset));
     for (int word = 0; word < CT_GROUP_WORDS; word += 16) {
-        __m512i hashes =
-            _mm512_mullo_epi32(_mm512_loadu_si512(group + 4 * word), all((int)ct_word_hash(1, 32)));
+        __m512i words = _mm512_loadu_si512(group + 4 * word);
+        __m512i hashes = _mm512_mullo_epi32(words ^ _mm512_srli_epi32(words, CT_HASH_FOLD),
+                                            all((int)CT_HASH_FACTOR));
         _mm512_store_si512(entries + word, widen(places, hashes, 0));
         _mm512_store_si512(entries + word + 8, widen(places, hashes, 1));
         places = _mm512_add_epi32(places, all(64));

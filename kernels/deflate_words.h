@@ -12,8 +12,13 @@
 
 enum { CT_GROUP_WORDS = CT_DEFLATE_GROUP / 4, CT_WINDOW_BYTES = 32768 };
 
+#define CT_HASH_FACTOR 0x9e3779b1U
+#define CT_HASH_FOLD 15
+
+/* The top `bits` of a hash that is one to one. Scaled integers are evenly spaced floats, which a
+ * product alone would crowd into few slots for some scales: hence the fold. */
 CT_SHARED uint32_t ct_word_hash(uint32_t word, int bits) {
-    return word * 0x9e3779b1U >> (32 - bits);
+    return (word ^ word >> CT_HASH_FOLD) * CT_HASH_FACTOR >> (32 - bits);
 }
 
 /* Whether the group at `offset` can be compared with the bytes `distance` before it. */

@@ -6,10 +6,10 @@
 #include "kernels/deflate.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <zlib.h>
 
-#define CHUNK_BYTES CT_DEFLATE_CHUNK
+/* Each chunk starts new codes, and `small` has little size to spare for that. */
+#define CHUNK_BYTES CT_MIB
 /* How much of a device's volume is on the host at a time. */
 #define SLAB_BYTES (32 * CT_MIB)
 
@@ -41,16 +41,16 @@ static size_t whole_groups(size_t size) {
 typedef struct lane_buffers {
     _Alignas(64) uint8_t plain[CT_COMPRESS_WINDOW + CHUNK_BYTES];
     uint8_t workspace[CT_COMPRESS_WORKSPACE];
-    uint8_t packed[CT_DEFLATE_ROOM];
+    uint8_t packed[CHUNK_BYTES + CHUNK_BYTES / 64];
 } lane_buffers;
 _Static_assert(CT_DEFLATE_WORKSPACE <= CT_COMPRESS_WORKSPACE, "one workspace serves both");
+_Static_assert(CT_DEFLATE_ROOM <= CHUNK_BYTES, "one buffer serves both");
 
 typedef struct chunk_job {
     const ct_view *view;
     ct_simd simd;
     int64_t first, end, chunk_voxels;
     lane_buffers *lanes;
-    atomic_llong next_chunk;
 
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t turn_passed;
@@ -126,10 +126,8 @@ static void fail_job(chunk_job *job, const ctpipe_error *error) {
     pthread_cond_broadcast(&job->turn_passed);
 }
 
-static void write_chunk(void *context, int64_t begin, int64_t end, int lane) {
+static void write_chunk(void *context, int64_t chunk, int64_t end, int lane) {
     chunk_job *job = context;
-    /* Not `begin`: a cancel may skip a range that a later one would then wait for. */
-    int64_t chunk = atomic_fetch_add(&job->next_chunk, 1);
     piece packed = pack_chunk(job, chunk, &job->lanes[lane]);
     int64_t offset = claim_in_turn(job, chunk, &packed);
     ctpipe_error error;
@@ -141,11 +139,12 @@ static void write_chunk(void *context, int64_t begin, int64_t end, int lane) {
 /* The voxels of a host view from `first` to `end`; those before have been written. */
 static ctpipe_status write_chunks(ct_exec *exec, const ct_view *view, int64_t first, int64_t end,
                                   lane_buffers *lanes, sink *out) {
+    size_t chunk_bytes = out->compression == CT_COMPRESSION_SMALL ? CHUNK_BYTES : CT_DEFLATE_CHUNK;
     chunk_job job = {.view = view,
                      .simd = exec->simd,
                      .first = first,
                      .end = end,
-                     .chunk_voxels = (int64_t)whole_groups(CHUNK_BYTES / ct_type_size(view->type)),
+                     .chunk_voxels = (int64_t)whole_groups(chunk_bytes / ct_type_size(view->type)),
                      .lanes = lanes,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .turn_passed = PTHREAD_COND_INITIALIZER,
@@ -288,6 +287,6 @@ ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path
 ct_save_cost ct_save_expect(size_t volume_bytes, ct_compression compression, int lanes) {
     /* Measured on CT, in bytes a second on one core. */
     static const double rates[] = {
-        [CT_COMPRESSION_FAST] = 4e8, [CT_COMPRESSION_SMALL] = 2e7, [CT_COMPRESSION_NONE] = 4e9};
+        [CT_COMPRESSION_FAST] = 1e9, [CT_COMPRESSION_SMALL] = 2e7, [CT_COMPRESSION_NONE] = 4e9};
     return (ct_save_cost){lanes * sizeof(lane_buffers), (double)volume_bytes / rates[compression]};
 }

@@ -8,18 +8,19 @@ static size_t bytes_of(const ctpipe_volume *volume) {
     return ct_volume_bytes(&volume->grid, volume->type);
 }
 
-/* On the CPU, with every vector width. Returns the largest file's size. */
+/* On the CPU, with every vector width and several thread counts. Returns the file's size. */
 static size_t round_trip(const ctpipe_volume *volume, ct_compression compression) {
     bool has_widths = compression == CT_COMPRESSION_FAST && strcmp(test_device(), "cpu") == 0;
-    size_t largest = 0;
+    size_t agreed = 0;
     for (int simd = has_widths ? CT_SIMD_PLAIN : ct_simd_best(); simd <= (int)ct_simd_best();
          simd++) {
         ct_exec *exec = test_exec_new(test_device(), 1 + simd, simd);
         size_t size = test_round_trip(exec, volume, compression);
-        largest = CT_MAX(largest, size);
+        assert_true(!agreed || size == agreed);
+        agreed = size;
         test_exec_free(exec);
     }
-    return largest;
+    return agreed;
 }
 
 static void fill_noise(uint8_t *bytes, size_t size, uint64_t seed) {
@@ -118,10 +119,10 @@ static void steep_histograms_meet_the_length_limit(void **state) {
 }
 
 static void small_chunks_see_the_window_before_them(void **state) {
-    ctpipe_volume volume = test_volume(CTPIPE_INT16, 10000, 100, 1);
-    for (int y = 0; y < 100; y++)
+    ctpipe_volume volume = test_volume(CTPIPE_INT16, 10000, 160, 1);
+    for (int y = 0; y < 160; y++)
         fill_noise((uint8_t *)volume.voxels + y * 20000, 20000, 5);
-    assert_in_range(round_trip(&volume, CT_COMPRESSION_SMALL), 20000, 40000);
+    assert_in_range(round_trip(&volume, CT_COMPRESSION_SMALL), 20000, 60000);
 }
 
 int main(void) {
