@@ -4,7 +4,11 @@
 
 #include "pipeline/case.h"
 
-/* A PNG of the case as it is now, labels overlaid, in base64 in the case's arena. */
+/* The axial, coronal and sagittal middle slices stand side by side, each in such a square. */
+#define CT_THUMBNAIL_SIDE 80
+
+/* A PNG of the case as it is now, with its labels or else its mask overlaid, in base64 in the
+ * case's arena. */
 ctpipe_status ct_case_thumbnail(ct_case *item, ct_exec *exec, const char **base64);
 
 #endif
