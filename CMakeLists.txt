@@ -15,6 +15,7 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
+include(cmake/Embed.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS core/*.c kernels/*.c io/*.c pipeline/*.c)
 if(CTPIPE_HAVE_CUDA)
@@ -33,6 +34,9 @@ target_compile_definitions(ctpipe_objects PUBLIC
   CT_HAVE_CUDA=$<BOOL:${CTPIPE_HAVE_CUDA}>
   CT_HAVE_ISAL=$<BOOL:${ISAL_FOUND}>)
 target_link_libraries(ctpipe_objects PUBLIC ctpipe_dependencies)
+file(GLOB page_files CONFIGURE_DEPENDS
+  pipeline/report/*.html pipeline/report/*.css pipeline/report/*.js)
+ctpipe_embed(ctpipe_objects ct_report ${page_files})
 
 add_library(ctpipe SHARED)
 add_library(ctpipe::ctpipe ALIAS ctpipe)

@@ -2,3 +2,4 @@
  * in <name>.c. The includer defines CLI_COMMAND. */
 CLI_COMMAND(phantom)
 CLI_COMMAND(run)
+CLI_COMMAND(report)
