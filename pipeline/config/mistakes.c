@@ -77,7 +77,7 @@ static void add_found_map(ct_text *text, const ctpipe_parameter *row, const ct_n
     ct_nearest nearest = nearest_in(row, node->first->key->text, true);
     if (row->kind == CTPIPE_PARAMETER_LIST && !row->parts)
         ct_text_add(text, "; put a dash and a space before each item");
-    else if (node->first->value->kind == CT_NODE_NULL && !ct_text_hint(nearest.wrong))
+    else if (ct_node_is_placeholder(node))
         ct_text_add(text, "; " CT_HINT_BRACES);
     else
         add_guess(text, &nearest);
@@ -112,6 +112,18 @@ ctpipe_status ct_refuse_key(const ct_subject *subject, const ctpipe_parameter *t
     ct_text_add(&text, nearest.name ? " (the keys are " : " (it takes none");
     ct_parameter_list_names(&text, table);
     ct_text_add(&text, ")");
+    return refuse(subject, key, &text);
+}
+
+ctpipe_status ct_refuse_table_key(const ct_subject *subject, const ctpipe_parameter *row,
+                                  const ct_node *key) {
+    ct_text text = {0};
+    ct_nearest nearest = nearest_in(&row->parts[0], key->text, false);
+    ct_text_printf(&text, "each key of '%s' is ", subject->name);
+    ct_parameter_describe(&text, &row->parts[0]);
+    ct_text_add(&text, ", not ");
+    add_quoted(&text, key->text);
+    add_guess(&text, &nearest);
     return refuse(subject, key, &text);
 }
 

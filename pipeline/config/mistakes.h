@@ -16,6 +16,8 @@ ctpipe_status ct_refuse_value(const ct_subject *subject, const ctpipe_parameter 
                               const ct_node *node);
 ctpipe_status ct_refuse_key(const ct_subject *subject, const ctpipe_parameter *table,
                             const ct_node *key);
+ctpipe_status ct_refuse_table_key(const ct_subject *subject, const ctpipe_parameter *row,
+                                  const ct_node *key);
 ctpipe_status ct_refuse_missing(const ct_subject *subject, const ctpipe_parameter *row,
                                 const ct_node *map);
 ctpipe_status ct_refuse_repeat(const ct_subject *subject, const ct_node *first_key,

@@ -225,11 +225,7 @@ static ctpipe_status read_table(const ct_subject *subject, const ctpipe_paramete
         ctpipe_status status =
             read_value(subject, &row->parts[0], member->key, &entries[count].key);
         if (status == CTPIPE_ERROR_USAGE)
-            return ct_refuse_value(subject, row,
-                                   &(ct_node){.kind = CT_NODE_MAP,
-                                              .line = member->key->line,
-                                              .column = member->key->column,
-                                              .first = (ct_member *)member});
+            return ct_refuse_table_key(subject, row, member->key);
         CT_TRY(status);
     }
     CT_TRY(drop_overridden(subject, entries, &count));
@@ -260,17 +256,16 @@ static bool has_shape(const ctpipe_parameter *row, const ct_node *node) {
 
 /* The part whose own complaint says more than a list of all the forms would, or NULL. */
 static const ctpipe_parameter *likeliest_part(const ctpipe_parameter *row, const ct_node *node) {
+    if (node->kind == CT_NODE_SCALAR || ct_node_is_placeholder(node))
+        return NULL;
     const ctpipe_parameter *likeliest = NULL;
     int candidates = 0;
     CT_EACH_ROW(part, row->parts) {
-        if (node->kind == CT_NODE_SCALAR || !has_shape(part, node))
+        if (!has_shape(part, node))
             continue;
-        if (part->kind == CTPIPE_PARAMETER_FIELDS && node->first) {
-            if (ct_parameter_find(part->parts, node->first->key->text))
-                return part;
-            if (node->first->value->kind == CT_NODE_NULL)
-                continue;
-        }
+        if (part->kind == CTPIPE_PARAMETER_FIELDS && node->first &&
+            ct_parameter_find(part->parts, node->first->key->text))
+            return part;
         likeliest = part;
         candidates++;
     }
@@ -279,26 +274,24 @@ static const ctpipe_parameter *likeliest_part(const ctpipe_parameter *row, const
 
 static ctpipe_status read_one_of(const ct_subject *subject, const ctpipe_parameter *row,
                                  const ct_node *node, ctpipe_value *value) {
+    ctpipe_error complaint;
+    const ct_document trial = {subject->document->arena, subject->document->name, &complaint};
+    const ct_subject on_trial = {&trial, subject->owner, subject->name};
     /* Lists come last, so that a scalar is a list of one only where nothing else takes it. */
     for (int lists = 0; lists < 2; lists++) {
         CT_EACH_ROW(part, row->parts) {
             if ((part->kind == CTPIPE_PARAMETER_LIST) != lists || !has_shape(part, node))
                 continue;
-            ctpipe_error complaint;
-            ct_document trial = *subject->document;
-            trial.error = &complaint;
-            ctpipe_status status =
-                read_value(&(ct_subject){&trial, subject->owner, subject->name}, part, node, value);
+            ctpipe_status status = read_value(&on_trial, part, node, value);
             if (status == CTPIPE_OK)
                 return status;
-            if (status != CTPIPE_ERROR_USAGE || part == likeliest_part(row, node)) {
-                *subject->document->error = complaint;
-                if (status != CTPIPE_ERROR_USAGE)
-                    return status;
-            }
+            if (status == CTPIPE_ERROR_MEMORY)
+                return ct_fail_memory(subject->document->error);
         }
     }
-    return likeliest_part(row, node) ? CTPIPE_ERROR_USAGE : ct_refuse_value(subject, row, node);
+    const ctpipe_parameter *likeliest = likeliest_part(row, node);
+    return likeliest ? read_value(subject, likeliest, node, value)
+                     : ct_refuse_value(subject, row, node);
 }
 
 static ctpipe_status read_value(const ct_subject *subject, const ctpipe_parameter *row,

@@ -49,6 +49,14 @@ bool ct_member_repeats(const ct_member *first, const ct_member *second) {
            (first->key != second->key || first->value != second->value);
 }
 
+bool ct_node_is_placeholder(const ct_node *node) {
+    if (node->kind != CT_NODE_MAP || node->count != 1)
+        return false;
+    const ct_node *key = node->first->key, *value = node->first->value;
+    return value->kind == CT_NODE_NULL && value->line == key->line &&
+           value->column == key->column + (int)strlen(key->text) && !ct_text_hint(key->text);
+}
+
 static void place_at_byte(builder *self, size_t offset) {
     self->place.line = self->place.column = 1;
     for (size_t i = 0; i < offset && self->text[i]; i++) {

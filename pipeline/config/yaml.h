@@ -40,6 +40,9 @@ ctpipe_status ct_yaml_parse(const ct_document *document, const char *text, const
 /* For two members whose keys mean the same: whether the user wrote both in one map. */
 bool ct_member_repeats(const ct_member *first, const ct_member *second);
 
+/* Whether it is an unquoted {case}, which YAML reads as a map with a key and no colon. */
+bool ct_node_is_placeholder(const ct_node *node);
+
 /* Fails with "name:line:column: ...", or "name: ..." for line 0. `place` points to anything that
  * has a `line` and a `column`. */
 #define ct_fail_at(document, place, ...)                                                           \
