@@ -3,3 +3,4 @@
 CLI_COMMAND(phantom)
 CLI_COMMAND(run)
 CLI_COMMAND(report)
+CLI_COMMAND(stages)

@@ -76,6 +76,26 @@ json_t *ct_json_warnings(const ct_warnings *warnings) {
     return array;
 }
 
+json_t *ct_json_value(const ctpipe_value *value) {
+    switch (value->kind) {
+    case CTPIPE_VALUE_BOOLEAN: return json_boolean(value->number != 0);
+    case CTPIPE_VALUE_NUMBER: return ct_json_number(value->number);
+    case CTPIPE_VALUE_TEXT: return ct_json_string(value->text);
+    case CTPIPE_VALUE_LIST:
+    case CTPIPE_VALUE_MAP: break;
+    }
+    json_t *all = value->kind == CTPIPE_VALUE_MAP ? json_object() : json_array();
+    for (const ctpipe_value *member = value->first; all && member; member = member->next) {
+        if (value->kind == CTPIPE_VALUE_LIST)
+            all = ct_json_push(all, ct_json_value(member));
+        else if (member->key->kind == CTPIPE_VALUE_NUMBER)
+            all = ct_json_put(all, ct_number(member->key->number).text, ct_json_value(member));
+        else
+            all = ct_json_put(all, member->key->text, ct_json_value(member));
+    }
+    return all;
+}
+
 /* Jansson's own dump gives 0.1 seventeen digits and each number of a matrix a line. */
 
 static void write_string(ct_text *text, const char *string, size_t length) {
@@ -145,7 +165,9 @@ static void write_value(ct_text *text, const json_t *value, int depth) {
     switch (json_typeof(value)) {
     case JSON_OBJECT: write_object(text, value, depth); break;
     case JSON_ARRAY: write_array(text, value, depth); break;
-    case JSON_STRING: write_string(text, json_string_value(value), json_string_length(value)); break;
+    case JSON_STRING:
+        write_string(text, json_string_value(value), json_string_length(value));
+        break;
     case JSON_INTEGER: ct_text_printf(text, "%lld", (long long)json_integer_value(value)); break;
     case JSON_REAL: write_real(text, json_real_value(value)); break;
     case JSON_TRUE: ct_text_add(text, "true"); break;

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "core/warnings.h"
 
+#include <ctpipe/stage.h>
 #include <jansson.h>
 
 /* Bytes that are not UTF-8 become the four characters \xNN. NULL gives null. */
@@ -20,6 +21,8 @@ json_t *ct_json_spacing(const ctpipe_grid *grid);
 json_t *ct_json_affine(const ctpipe_grid *grid);
 /* [{"code": ..., "message": ...}] */
 json_t *ct_json_warnings(const ct_warnings *warnings);
+/* A parameter's value, with all its members. */
+json_t *ct_json_value(const ctpipe_value *value);
 
 /* Appends `item` and returns `array`; if that fails, frees both and returns NULL. */
 json_t *ct_json_push(json_t *array, json_t *item);

@@ -8,26 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-static json_t *json_of(const ctpipe_value *value) {
-    switch (value->kind) {
-    case CTPIPE_VALUE_BOOLEAN: return json_boolean(value->number != 0);
-    case CTPIPE_VALUE_NUMBER: return ct_json_number(value->number);
-    case CTPIPE_VALUE_TEXT: return ct_json_string(value->text);
-    case CTPIPE_VALUE_LIST:
-    case CTPIPE_VALUE_MAP: break;
-    }
-    json_t *all = value->kind == CTPIPE_VALUE_MAP ? json_object() : json_array();
-    for (const ctpipe_value *member = value->first; all && member; member = member->next) {
-        if (value->kind == CTPIPE_VALUE_LIST)
-            all = ct_json_push(all, json_of(member));
-        else if (member->key->kind == CTPIPE_VALUE_NUMBER)
-            all = ct_json_put(all, ct_number(member->key->number).text, json_of(member));
-        else
-            all = ct_json_put(all, member->key->text, json_of(member));
-    }
-    return all;
-}
-
 /* Frees `value`. */
 static const char *text_of(ct_case *item, json_t *value, ctpipe_error *error) {
     const char *text = ct_json_text(&item->arena, value, error);
@@ -89,9 +69,9 @@ static ctpipe_status describe_inputs(ct_case *item, ct_record *record, ctpipe_er
     for (size_t i = 0; i < item->scan_count; i++) {
         const ct_case_scan *source = &item->scans[i];
         const ct_scan *scan = &source->scan;
-        bool has_header = scan->type != CTPIPE_ABSENT &&
-                          ct_grid_check(&scan->grid, CTPIPE_ERROR_INPUT, &(ctpipe_error){0}) ==
-                              CTPIPE_OK;
+        bool has_header =
+            scan->type != CTPIPE_ABSENT &&
+            ct_grid_check(&scan->grid, CTPIPE_ERROR_INPUT, &(ctpipe_error){0}) == CTPIPE_OK;
         for (size_t k = 0; k < scan->file_count; k++)
             CT_TRY(add_input(item, record,
                              (ct_record_file){.facts = scan->files[k],
@@ -114,7 +94,7 @@ static ctpipe_status describe_stage(ct_case *item, size_t index, ct_record_stage
                                     ctpipe_error *error) {
     const ct_step *step = &item->config->steps[index];
     *stage = (ct_record_stage){.name = step->stage->name,
-                               .parameters = text_of(item, json_of(step->parameters), error),
+                               .parameters = text_of(item, ct_json_value(step->parameters), error),
                                .plugin = step->plugin ? step->plugin->checksum.text : NULL};
     if (item->steps) {
         const ct_step_report *report = &item->steps[index];
