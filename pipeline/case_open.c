@@ -125,7 +125,7 @@ static ctpipe_status borrow(ct_case *item, ct_exec *exec, ctpipe_role role,
 ctpipe_status ct_case_borrow(ct_case *item, const ct_config *config, const ctpipe_volume *image,
                              const ctpipe_volume *labels, ct_exec *exec) {
     CT_TRY(begin(item, config, NULL, exec->error));
-    CT_TRY(ct_config_check_roles(config, labels != NULL, exec->error));
+    CT_TRY(ct_config_check_roles_unwritten(config, labels != NULL, exec->error));
     CT_TRY(borrow(item, exec, CTPIPE_IMAGE, image));
     ctpipe_layout layout = {image->grid, {image->type}};
     if (labels) {

@@ -65,6 +65,9 @@ ctpipe_status ct_config_parse(ct_config *config, const char *text, size_t size,
                               ctpipe_error *error);
 /* Refuses a stage that needs a volume which neither the input nor an earlier stage gives. */
 ctpipe_status ct_config_check_roles(const ct_config *config, bool has_labels, ctpipe_error *error);
+/* The same for a run that passes over the writers. */
+ctpipe_status ct_config_check_roles_unwritten(const ct_config *config, bool has_labels,
+                                              ctpipe_error *error);
 void ct_config_free(ct_config *config);
 
 #endif

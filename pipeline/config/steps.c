@@ -107,11 +107,14 @@ static const ctpipe_value *need_of(const ct_step *step, unsigned flag, const cha
     return NULL;
 }
 
-ctpipe_status ct_config_check_roles(const ct_config *config, bool has_labels, ctpipe_error *error) {
+static ctpipe_status check_roles(const ct_config *config, bool has_labels, bool writes,
+                                 ctpipe_error *error) {
     const ct_document document = {.name = config->path, .error = error};
     bool has_mask = false;
     for (size_t i = 0; i < config->step_count; i++) {
         const ct_step *step = &config->steps[i];
+        if (!writes && ct_stage_writes(step->stage))
+            continue;
         const ctpipe_value *need = need_of(step, CTPIPE_STAGE_NEEDS_LABELS, "labels");
         if (need && !has_labels)
             return ct_fail_at(&document, need, "%s needs labels, and %s", step->stage->name,
@@ -127,4 +130,13 @@ ctpipe_status ct_config_check_roles(const ct_config *config, bool has_labels, ct
         has_mask |= (step->stage->flags & CTPIPE_STAGE_MAKES_MASK) != 0;
     }
     return CTPIPE_OK;
+}
+
+ctpipe_status ct_config_check_roles(const ct_config *config, bool has_labels, ctpipe_error *error) {
+    return check_roles(config, has_labels, true, error);
+}
+
+ctpipe_status ct_config_check_roles_unwritten(const ct_config *config, bool has_labels,
+                                              ctpipe_error *error) {
+    return check_roles(config, has_labels, false, error);
 }

@@ -164,6 +164,12 @@ static void volumes_that_nothing_gives(void **state) {
     assert_ok(ct_config_check_roles(config, true, &error), &error);
 }
 
+static void in_memory_a_writer_needs_nothing(void **state) {
+    ctpipe_volume image = test_volume(CTPIPE_INT16, 2, 2, 2);
+    assert_contains(test_config_error("stages: [write_npy: {volume: labels}]"), "needs labels");
+    test_apply("[write_npy: {volume: labels}]", &image, NULL);
+}
+
 static void writing_nothing_is_a_warning(void **state) {
     const ct_warnings *warnings = &test_config("stages: [max]", NULL)->warnings;
     assert_int_equal(warnings->count, 1);
@@ -198,6 +204,7 @@ int main(void) {
         cmocka_unit_test(values_out_of_range_or_of_another_kind),
         cmocka_unit_test(misshapen_steps),
         cmocka_unit_test(volumes_that_nothing_gives),
+        cmocka_unit_test(in_memory_a_writer_needs_nothing),
         cmocka_unit_test(writing_nothing_is_a_warning),
         cmocka_unit_test(the_program_names_the_file_and_exits_with_2),
     };
