@@ -118,11 +118,14 @@ static void steep_histograms_meet_the_length_limit(void **state) {
     assert_in_range(round_trip(&volume, CT_COMPRESSION_FAST), 1, bytes_of(&volume) * 3 / 4);
 }
 
+/* More than a device hands to the host at once. A chunk without its window would add 6%. */
 static void small_chunks_see_the_window_before_them(void **state) {
-    ctpipe_volume volume = test_volume(CTPIPE_INT16, 10000, 160, 1);
-    for (int y = 0; y < 160; y++)
+    ctpipe_volume volume = test_volume(CTPIPE_INT16, 10000, 1750, 1);
+    for (int y = 0; y < 1750; y++)
         fill_noise((uint8_t *)volume.voxels + y * 20000, 20000, 5);
-    assert_in_range(round_trip(&volume, CT_COMPRESSION_SMALL), 20000, 60000);
+    ct_exec *exec = test_exec_new(test_device(), 2, ct_simd_best());
+    assert_true(test_size_ratio(exec, &volume, CT_COMPRESSION_SMALL, 6) <= 1.02);
+    test_exec_free(exec);
 }
 
 int main(void) {

@@ -80,12 +80,24 @@ size_t test_round_trip(ct_exec *exec, const ctpipe_volume *volume, ct_compressio
     return size;
 }
 
+static size_t size_by_zlib(const ctpipe_volume *volume, int level) {
+    size_t bytes = ct_volume_bytes(&volume->grid, volume->type), room = 2 * bytes + 1024;
+    uint8_t *packed = test_malloc(room);
+    z_stream stream = {.next_in = (uint8_t *)header,
+                       .avail_in = sizeof header,
+                       .next_out = packed,
+                       .avail_out = room};
+    assert_int_equal(deflateInit2(&stream, level, Z_DEFLATED, 16 + MAX_WBITS, 8, 0), Z_OK);
+    assert_int_equal(deflate(&stream, Z_NO_FLUSH), Z_OK);
+    stream.next_in = volume->voxels;
+    stream.avail_in = bytes;
+    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
+    deflateEnd(&stream);
+    test_free(packed);
+    return room - stream.avail_out;
+}
+
 double test_size_ratio(ct_exec *exec, const ctpipe_volume *volume, ct_compression compression,
                        int level) {
-    size_t bytes = ct_volume_bytes(&volume->grid, volume->type);
-    uLongf by_zlib = compressBound(bytes);
-    uint8_t *packed = test_malloc(by_zlib);
-    assert_int_equal(compress2(packed, &by_zlib, volume->voxels, bytes, level), Z_OK);
-    test_free(packed);
-    return (double)test_round_trip(exec, volume, compression) / (double)by_zlib;
+    return (double)test_round_trip(exec, volume, compression) / (double)size_by_zlib(volume, level);
 }

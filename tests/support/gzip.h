@@ -8,7 +8,7 @@
 /* Saves a host volume from where `exec` runs, checks that the file holds exactly a header and its
  * voxels (for gzip: in one member, with the right CRC and length), and returns the file's size. */
 size_t test_round_trip(ct_exec *exec, const ctpipe_volume *volume, ct_compression compression);
-/* The size of the saved volume over that which zlib makes of it at `level`. */
+/* The size of that file over the size of the same bytes gzipped by zlib at `level`. */
 double test_size_ratio(ct_exec *exec, const ctpipe_volume *volume, ct_compression compression,
                        int level);
 
