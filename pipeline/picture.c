@@ -135,7 +135,7 @@ ctpipe_status ct_write_slice_files(ct_exec *exec, const ct_scene *scene,
 /* In the lettering's dots. The narrowest cell keeps a slice's number clear of the letter beside
  * it. */
 enum { GAP_DOTS = 2, MARGIN_DOTS = CT_LETTER_HEIGHT + 2 * GAP_DOTS, NUMBERED_CELL_DOTS = 64 };
-enum { PIXELS_PER_DOT = 200 };
+enum { PIXELS_PER_DOT = 200, RULE_GRAY = 56 };
 
 typedef struct sheet {
     const ct_pictures *pictures;
@@ -202,6 +202,15 @@ static void letter_cell(const sheet *self, const ct_bitmap *band, int64_t cell, 
     }
 }
 
+/* Shows which slice a letter between two belongs to. */
+static void rule_cell(const ct_bitmap *band, int64_t left, int64_t width) {
+    size_t pixel = (size_t)band->pixel_bytes;
+    memset(band->pixels + ((band->height - 1) * band->width + left) * pixel, RULE_GRAY,
+           width * pixel);
+    for (int64_t y = 0; y < band->height; y++)
+        memset(band->pixels + (y * band->width + left + width - 1) * pixel, RULE_GRAY, pixel);
+}
+
 static void paste_cell(const sheet *self, const ct_bitmap *band, int64_t cell, int64_t left,
                        const uint8_t *pixels) {
     const ct_slicing *slicing = slicing_in(self->pictures, cell);
@@ -212,6 +221,8 @@ static void paste_cell(const sheet *self, const ct_bitmap *band, int64_t cell, i
         memcpy(band->pixels + ((y + row) * band->width + x) * band->pixel_bytes,
                pixels + row * row_bytes, row_bytes);
     letter_cell(self, band, cell, left, x, y);
+    if (self->pictures->has_sides)
+        rule_cell(band, left, cell_width(self, cell));
 }
 
 /* Only one row of cells is in memory at a time. */
