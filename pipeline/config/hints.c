@@ -4,7 +4,6 @@
 
 #include <string.h>
 
-#define NO_BREAK_SPACE "\xC2\xA0"
 #define HINT_NO_BREAK_SPACE "there is a no-break space here, as web pages have: type a plain one"
 #define HINT_COLON "put a space after the colon"
 
@@ -48,10 +47,10 @@ static bool has_bare_placeholder(line in) {
 static const char *line_hint(line in) {
     if (memchr(in.text, '\t', strspn(in.text, " \t-")) && in.length)
         return "YAML cannot be indented with a tab: use spaces";
+    if (in.length >= 3 && strncmp(in.text, "```", 3) == 0)
+        return "remove the ``` lines that came with the pasted text";
     if (has_bare_placeholder(in))
         return CT_HINT_BRACES;
-    if (line_has(in, NO_BREAK_SPACE))
-        return HINT_NO_BREAK_SPACE;
     if (line_has(in, ":{") || line_has(in, ":["))
         return HINT_COLON;
     return NULL;
@@ -64,6 +63,13 @@ const char *ct_syntax_hint(const char *document, const ct_syntax_problem *proble
         return CT_HINT_STAR;
     if (strstr(problem->problem, "escape") || strstr(problem->problem, "hexdecimal"))
         return CT_HINT_BACKSLASH;
+    /* After a colon it joins key and value, which shows only on a later line. */
+    for (int back = 0; back < 4 && back < problem->line; back++) {
+        line in = find_line(document, problem->line - back);
+        if (line_has(in, back ? ":" CT_NO_BREAK_SPACE : CT_NO_BREAK_SPACE))
+            return back ? "a line just above has a no-break space after its colon: type a plain one"
+                        : HINT_NO_BREAK_SPACE;
+    }
     const char *hint = line_hint(find_line(document, problem->line));
     if (hint)
         return hint;
@@ -90,7 +96,7 @@ static bool is_digit(char c) {
 const char *ct_text_hint(const char *text) {
     const char *comma = strchr(text, ',');
     const char *colon = strchr(text, ':');
-    if (strstr(text, NO_BREAK_SPACE))
+    if (strstr(text, CT_NO_BREAK_SPACE))
         return HINT_NO_BREAK_SPACE;
     if (strstr(text, "\u2212") || strstr(text, "\u2013"))
         return "that is a typographic dash: type a plain -";

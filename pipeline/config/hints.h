@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define CT_NO_BREAK_SPACE "\u00A0"
 #define CT_HINT_STAR "put quotes around a pattern that starts with *, as in \"*.nii.gz\""
 #define CT_HINT_BRACES "put quotes around a path with braces, as in \"{case}.nii.gz\""
 #define CT_HINT_BACKSLASH "a backslash between double quotes is an escape: write paths with /"

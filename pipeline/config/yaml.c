@@ -219,6 +219,8 @@ static ctpipe_status read_member(builder *self, const ct_node *home, int depth, 
     CT_TRY(read_node(self, depth, &member->key));
     if (member->key->kind == CT_NODE_LIST || member->key->kind == CT_NODE_MAP)
         return ct_fail_at(self->document, member->key, "a key must be a name; " CT_HINT_BRACES);
+    if (strncmp(member->key->text, CT_NO_BREAK_SPACE, strlen(CT_NO_BREAK_SPACE)) == 0)
+        return ct_fail_at(self->document, member->key, "%s", ct_text_hint(member->key->text));
     CT_TRY(advance(self));
     CT_TRY(read_node(self, depth, &member->value));
     if (member->after_tight_comma && member->value->kind == CT_NODE_NULL)
