@@ -55,9 +55,10 @@ static const char *problem_of(const ct_dicom_reply *reply) {
     bool is_plain = (reply->flags & CT_DICOM_IS_GREY) && reply->layout.bits_allocated % 8 == 0;
     if (reply->frame_count == 0 || reply->pixel_length < 0 || !is_plain)
         return NULL;
-    /* Some writers pad, but more than a row's worth means that the header's size is wrong. */
+    /* Some writers pad, but a row's or a column's worth means that the header is wrong. */
     int64_t excess = reply->pixel_length - expected;
-    if (excess < 0 || excess > CT_MAX(1, (int64_t)reply->layout.columns * 2))
+    int line = CT_MIN(reply->layout.rows, reply->layout.columns) * reply->layout.bits_allocated / 8;
+    if (excess < 0 || excess >= CT_MAX(2, line))
         return "its pixel data does not have the size that its header gives";
     return NULL;
 }

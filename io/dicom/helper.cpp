@@ -3,6 +3,9 @@
 #include "io/dicom/protocol.h"
 
 #include <gdcmImageReader.h>
+#include <gdcmJPEG2000Codec.h>
+#include <gdcmJPEGLSCodec.h>
+#include <gdcmSequenceOfFragments.h>
 #include <gdcmSequenceOfItems.h>
 #include <gdcmTrace.h>
 
@@ -10,6 +13,7 @@
 #include <cerrno>
 #include <cmath>
 #include <cstring>
+#include <sstream>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -33,7 +37,13 @@ const Tag MEDIA_CLASS(0x0002, 0x0002), IMAGE_TYPE(0x0008, 0x0008), SOP_CLASS(0x0
     RESCALE_GROUP(0x0028, 0x9145), SHARED_GROUPS(0x5200, 0x9229), FRAME_GROUPS(0x5200, 0x9230),
     PIXELS(0x7fe0, 0x0010);
 
+/* SOP classes. With its dot, each stands for its enhanced forms too. */
+const char DIRECTORY[] = "1.2.840.10008.1.3.10.", CT_IMAGE[] = "1.2.840.10008.5.1.4.1.1.2.",
+           MR_IMAGE[] = "1.2.840.10008.5.1.4.1.1.4.", PET_IMAGE[] = "1.2.840.10008.5.1.4.1.1.128.",
+           SECONDARY_CAPTURE[] = "1.2.840.10008.5.1.4.1.1.7.";
+
 const uint32_t UNDEFINED_LENGTH = 0xffffffff;
+const char WRONG_SIZE[] = "its pixel data does not have the size that its header gives";
 
 void send(const void *bytes, size_t size) {
     for (const char *at = static_cast<const char *>(bytes); size > 0;) {
@@ -147,10 +157,10 @@ void describe(const gdcm::File &file, ct_dicom_reply &reply) {
     auto is_kind = [&](const char *root) { return kind.rfind(root, 0) == 0; };
     auto flag = [&](uint32_t bit, bool is_set) { reply.flags |= is_set ? bit : 0; };
     const gdcm::TransferSyntax &syntax = file.GetHeader().GetDataSetTransferSyntax();
-    flag(CT_DICOM_IS_DIRECTORY, is_kind("1.2.840.10008.1.3.10."));
+    flag(CT_DICOM_IS_DIRECTORY, is_kind(DIRECTORY));
     flag(CT_DICOM_IS_IMAGE, set.FindDataElement(ROWS) || set.FindDataElement(POSITION) ||
-                                is_kind("1.2.840.10008.5.1.4.1.1.2."));
-    flag(CT_DICOM_IS_CAPTURE, is_kind("1.2.840.10008.5.1.4.1.1.7."));
+                                is_kind(CT_IMAGE) || is_kind(MR_IMAGE) || is_kind(PET_IMAGE));
+    flag(CT_DICOM_IS_CAPTURE, is_kind(SECONDARY_CAPTURE));
     flag(CT_DICOM_IS_LOCALIZER, text_of(set, IMAGE_TYPE).find("LOCALIZER") != std::string::npos);
     flag(CT_DICOM_IS_LOSSY, text_of(set, LOSSY) == "01");
     flag(CT_DICOM_IS_GREY, short_of(set, SAMPLES) <= 1 &&
@@ -174,7 +184,7 @@ uint32_t word_at(std::istream &stream, int64_t offset, bool is_big_endian = fals
 void locate_pixels(std::istream &stream, const gdcm::TransferSyntax &syntax, int64_t file_bytes,
                    ct_dicom_reply &reply) {
     if (syntax.IsEncoded())
-        throw std::runtime_error("deflated DICOM is not supported; `gdcmconv --raw` unpacks it");
+        throw std::runtime_error("the deflated transfer syntax is not supported");
     bool is_big_endian = syntax.GetSwapCode() == gdcm::SwapCode::BigEndian;
     uint32_t pixel_tag = is_big_endian ? 0x1000e07f : 0x00107fe0;
     int64_t at = stream.good() ? static_cast<int64_t>(stream.tellg()) : 0;
@@ -223,6 +233,44 @@ void check_printed() {
                                      std::string(line, strcspn(line, "\n")) + ")");
 }
 
+/* GDCM's run-length decoder reads on past the end of a short segment. */
+void check_runs(std::istream &frame, int64_t frame_bytes, int64_t pixel_count) {
+    uint32_t segments = word_at(frame, 0);
+    for (uint32_t k = 1; k <= segments; k++) {
+        int64_t at = word_at(frame, 4 * k), left = pixel_count;
+        int64_t end = k < segments ? word_at(frame, 4 * k + 4) : frame_bytes;
+        while (left > 0 && at < end) {
+            int code = static_cast<int8_t>(frame.seekg(at).get());
+            left -= code >= 0 ? code + 1 : code > INT8_MIN ? 1 - code : 0;
+            at += code >= 0 ? code + 2 : code > INT8_MIN ? 2 : 1;
+        }
+        if (left > 0 || left < -1 || at > end || end - at > 3)
+            throw std::runtime_error(WRONG_SIZE);
+    }
+}
+
+/* For these codecs GDCM does not hold the compressed data against the header. */
+void check_compressed_size(const gdcm::Image &image) {
+    const gdcm::SequenceOfFragments *fragments = image.GetDataElement().GetSequenceOfFragments();
+    gdcm::TransferSyntax syntax = image.GetTransferSyntax();
+    gdcm::JPEGLSCodec jpeg_ls;
+    gdcm::JPEG2000Codec jpeg_2000;
+    for (size_t i = 0; fragments && i < fragments->GetNumberOfFragments(); i++) {
+        const gdcm::ByteValue *bytes = fragments->GetFragment(i).GetByteValue();
+        std::istringstream data(bytes ? std::string(bytes->GetPointer(), bytes->GetLength()) : "");
+        if (syntax == gdcm::TransferSyntax::RLELossless) {
+            check_runs(data, data.str().size(), int64_t{image.GetColumns()} * image.GetRows());
+            continue;
+        }
+        for (gdcm::ImageCodec *codec : std::vector<gdcm::ImageCodec *>{&jpeg_ls, &jpeg_2000})
+            if (codec->CanDecode(syntax) && codec->GetHeaderInfo(data, syntax) &&
+                !std::equal(image.GetDimensions(), image.GetDimensions() + 2,
+                            codec->GetDimensions()))
+                throw std::runtime_error(WRONG_SIZE);
+        return;
+    }
+}
+
 std::vector<char> read_pixels(std::istream &stream, size_t size) {
     gdcm::ImageReader reader;
     reader.SetStream(stream);
@@ -231,7 +279,8 @@ std::vector<char> read_pixels(std::istream &stream, size_t size) {
     const gdcm::Image &image = reader.GetImage();
     const DataSet &set = reader.GetFile().GetDataSet();
     if (image.GetBufferLength() != size || image.GetColumns() != short_of(set, COLUMNS))
-        throw std::runtime_error("its pixel data does not have the size that its header gives");
+        throw std::runtime_error(WRONG_SIZE);
+    check_compressed_size(image);
     std::vector<char> pixels(size);
     bool is_decoded = image.GetBuffer(pixels.data());
     check_printed();
