@@ -21,8 +21,7 @@ ctpipe_status ct_name_origin(ct_arena *arena, const ct_config *config, ct_origin
                              ctpipe_error *error) {
     const ct_binding *captures = origin->match.captures;
     const char *template = config->input.case_name;
-    /* The config's `case` was written for its own pattern, not for a file that replaces it. */
-    if (template && (captures || origin->pattern->line > 0))
+    if (template)
         origin->name = ct_template_expand(arena, template, captures, error);
     else if (captures)
         origin->name = join_captures(arena, captures, error);
