@@ -1,8 +1,11 @@
-#The tests write their DICOM files themselves, and have GDCM compress them.
+# The tests write their DICOM files themselves, and have GDCM compress them.
 
-if (CTPIPE_HAVE_DICOM)
-add_executable(dicom_compress ${CMAKE_CURRENT_LIST_DIR} / compress.cpp)
-    target_link_libraries(dicom_compress PRIVATE ctpipe_gdcm)
-        add_dependencies(test_dicom_reading dicom_compress) target_compile_definitions(
-            test_dicom_reading PRIVATE TEST_COMPRESS = "$<TARGET_FILE:dicom_compress>") else()
-            target_compile_definitions(test_dicom_reading PRIVATE TEST_COMPRESS = "") endif()
+if(CTPIPE_HAVE_DICOM)
+  add_executable(dicom_compress ${CMAKE_CURRENT_LIST_DIR}/compress.cpp)
+  target_link_libraries(dicom_compress PRIVATE ctpipe_gdcm)
+  add_dependencies(test_dicom_reading dicom_compress)
+  target_compile_definitions(test_dicom_reading PRIVATE
+    TEST_COMPRESS="$<TARGET_FILE:dicom_compress>")
+else()
+  target_compile_definitions(test_dicom_reading PRIVATE TEST_COMPRESS="")
+endif()
