@@ -91,6 +91,11 @@ void ct_grid_transform(const ctpipe_grid *from, const ctpipe_grid *to, double ma
     }
 }
 
+static void corner_index(const ctpipe_grid *grid, int corner, double index[3]) {
+    for (int axis = 0; axis < 3; axis++)
+        index[axis] = corner >> axis & 1 ? (double)(grid->size[axis] - 1) : 0;
+}
+
 bool ct_grid_matches(const ctpipe_grid *a, const ctpipe_grid *b) {
     if (!ct_grid_same_size(a, b))
         return false;
@@ -98,13 +103,25 @@ bool ct_grid_matches(const ctpipe_grid *a, const ctpipe_grid *b) {
     ct_grid_transform(a, b, matrix);
     for (int corner = 0; corner < 8; corner++) {
         double index[3];
-        for (int axis = 0; axis < 3; axis++)
-            index[axis] = corner >> axis & 1 ? (double)(a->size[axis] - 1) : 0;
+        corner_index(a, corner, index);
         for (int axis = 0; axis < 3; axis++)
             if (!(fabs(apply_row(matrix[axis], index) - index[axis]) <= 0.01))
                 return false;
     }
     return true;
+}
+
+double ct_grid_distance(const ctpipe_grid *a, const ctpipe_grid *b) {
+    double furthest = 0;
+    for (int corner = 0; corner < 8; corner++) {
+        double index[3], in_a[3], in_b[3];
+        corner_index(a, corner, index);
+        ct_grid_world(a, index, in_a);
+        ct_grid_world(b, index, in_b);
+        furthest =
+            fmax(furthest, hypot(hypot(in_a[0] - in_b[0], in_a[1] - in_b[1]), in_a[2] - in_b[2]));
+    }
+    return furthest;
 }
 
 double ct_grid_shear(const ctpipe_grid *grid) {

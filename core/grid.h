@@ -23,6 +23,8 @@ void ct_grid_world(const ctpipe_grid *grid, const double index[3], double world[
 void ct_grid_transform(const ctpipe_grid *from, const ctpipe_grid *to, double matrix[3][4]);
 /* One size, and corners within 0.01 voxel. */
 bool ct_grid_matches(const ctpipe_grid *a, const ctpipe_grid *b);
+/* The furthest apart that two grids of one size put a voxel. */
+double ct_grid_distance(const ctpipe_grid *a, const ctpipe_grid *b);
 /* The largest |cosine| between two axes: 0 unless the grid is sheared. */
 double ct_grid_shear(const ctpipe_grid *grid);
 

@@ -9,12 +9,10 @@ static const struct {
     int code;
     ct_stored_type type;
 } DATATYPES[] = {
-    {DT_UINT8, CT_STORED_UINT8},     {DT_INT8, CT_STORED_INT8},
-    {DT_UINT16, CT_STORED_UINT16},   {DT_INT16, CT_STORED_INT16},
-    {DT_UINT32, CT_STORED_UINT32},   {DT_INT32, CT_STORED_INT32},
-    {DT_UINT64, CT_STORED_UINT64},   {DT_INT64, CT_STORED_INT64},
-    {DT_FLOAT32, CT_STORED_FLOAT32}, {DT_FLOAT64, CT_STORED_FLOAT64},
-    {DT_RGB24, CT_STORED_RGB24},     {DT_RGBA32, CT_STORED_RGBA32},
+    {DT_UINT8, CT_STORED_UINT8},     {DT_INT8, CT_STORED_INT8},     {DT_UINT16, CT_STORED_UINT16},
+    {DT_INT16, CT_STORED_INT16},     {DT_UINT32, CT_STORED_UINT32}, {DT_INT32, CT_STORED_INT32},
+    {DT_UINT64, CT_STORED_UINT64},   {DT_INT64, CT_STORED_INT64},   {DT_FLOAT32, CT_STORED_FLOAT32},
+    {DT_FLOAT64, CT_STORED_FLOAT64}, {DT_RGB24, CT_STORED_RGB24},   {DT_RGBA32, CT_STORED_RGBA32},
 };
 
 /* Older niftilib headers end at MNI 152. */
@@ -24,7 +22,7 @@ enum { LAST_SPACE_CODE = 5 };
 
 int ct_nifti_datatype(ctpipe_type type) {
     for (size_t i = 0; i < CT_COUNT(DATATYPES); i++)
-        if (ct_stored_traits_of(DATATYPES[i].type)->working == type)
+        if (DATATYPES[i].type == ct_stored_type_of(type))
             return DATATYPES[i].code;
     return DT_UNKNOWN;
 }

@@ -65,8 +65,8 @@ static ctpipe_grid sform_grid(const ct_nifti_fields *fields) {
     /* A 2D file need not say where a third axis would point. */
     double(*m)[4] = grid.affine;
     for (int row = 0; row < 3; row++)
-        m[row][2] = m[(row + 1) % 3][0] * m[(row + 2) % 3][1] -
-                    m[(row + 2) % 3][0] * m[(row + 1) % 3][1];
+        m[row][2] =
+            m[(row + 1) % 3][0] * m[(row + 2) % 3][1] - m[(row + 2) % 3][0] * m[(row + 1) % 3][1];
     double scale = voxel_size(fields, 2) / ct_grid_column_length(&grid, 2);
     for (int row = 0; row < 3 && isfinite(scale); row++)
         m[row][2] *= scale;
@@ -81,16 +81,7 @@ static double column_distance(const ctpipe_grid *a, const ctpipe_grid *b, int co
 
 double ct_nifti_qform_distance(const ct_nifti_fields *fields) {
     ctpipe_grid sform = sform_grid(fields), qform = qform_grid(fields);
-    double furthest = 0;
-    for (int corner = 0; corner < 8; corner++) {
-        double index[3], s[3], q[3];
-        for (int axis = 0; axis < 3; axis++)
-            index[axis] = corner >> axis & 1 ? (double)(fields->size[axis] - 1) : 0;
-        ct_grid_world(&sform, index, s);
-        ct_grid_world(&qform, index, q);
-        furthest = fmax(furthest, hypot(hypot(s[0] - q[0], s[1] - q[1]), s[2] - q[2]));
-    }
-    return furthest;
+    return ct_grid_distance(&sform, &qform);
 }
 
 static bool forms_agree(const ct_nifti_fields *fields) {

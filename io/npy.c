@@ -29,7 +29,7 @@ static const struct {
 size_t ct_npy_header(const ctpipe_grid *grid, ctpipe_type type, char bytes[CT_NPY_HEADER_LIMIT]) {
     const char *code = "u1";
     for (size_t i = 0; i < CT_COUNT(DTYPES) && type != CTPIPE_UINT8; i++)
-        if (ct_stored_traits_of(DTYPES[i].type)->working == type)
+        if (DTYPES[i].type == ct_stored_type_of(type))
             code = DTYPES[i].code;
     const char *order = code[1] == '1' ? "|" : CT_HOST_IS_BIG_ENDIAN ? ">" : "<";
     const char *channels = type == CTPIPE_RGB24 ? ", 3" : type == CTPIPE_RGBA32 ? ", 4" : "";
@@ -152,7 +152,7 @@ static ctpipe_status open_array(ct_reader *reader, ct_scan *scan, ctpipe_error *
 ctpipe_status ct_npy_open(const char *path, const ct_read_settings *settings, ct_warnings *warnings,
                           ct_scan *scan, ctpipe_error *error) {
     CT_TRY(ct_scan_start(path, settings, warnings, scan, error));
-    scan->format = CT_NPY_FORMAT;
+    scan->format = "NumPy";
     ct_reader reader;
     ctpipe_status status = open_array(&reader, scan, error);
     ct_reader_close(&reader);

@@ -5,7 +5,6 @@
 #include "io/scan.h"
 
 #define CT_NPY_HEADER_LIMIT 256
-#define CT_NPY_FORMAT "NumPy"
 
 /* Returns the header's length. Colour gets a last axis of 3 or 4. */
 size_t ct_npy_header(const ctpipe_grid *grid, ctpipe_type type, char bytes[CT_NPY_HEADER_LIMIT]);

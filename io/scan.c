@@ -2,6 +2,7 @@
 #include "io/scan.h"
 
 #include "core/text.h"
+#include "core/volume.h"
 #include "io/block.h"
 #include "io/dicom.h"
 #include "io/foreign.h"
@@ -95,4 +96,15 @@ ctpipe_status ct_scan_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer
     if (scan->is_series)
         return ct_dicom_read(exec, scan, observer, volume);
     return ct_block_read(exec, scan, observer, volume);
+}
+
+ctpipe_status ct_scan_read_frames(ct_exec *exec, const ct_scan *scan, ctpipe_volume *volume) {
+    if (scan->frames > CT_MAX_VOXELS / ct_voxel_count(&scan->grid))
+        return ct_fail(exec->error, CTPIPE_ERROR_INPUT,
+                       "%s: its frames together are past the limit of %" PRId64 " voxels",
+                       scan->path, CT_MAX_VOXELS);
+    ct_scan stacked = *scan;
+    stacked.grid.size[2] *= scan->frames;
+    stacked.frames = 1;
+    return ct_scan_read(exec, &stacked, NULL, volume);
 }

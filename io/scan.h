@@ -71,6 +71,8 @@ ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *sett
  * `observer` may be NULL. */
 ctpipe_status ct_scan_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
                            ctpipe_volume *volume);
+/* The same for all frames, stacked along z. */
+ctpipe_status ct_scan_read_frames(ct_exec *exec, const ct_scan *scan, ctpipe_volume *volume);
 
 /* The length of the extension (".nii.gz", ".HDR", ".mha") by which a folder search takes this
  * file for a scan, or 0. The data half of a pair (".img", ".raw") is no scan. */

@@ -22,6 +22,13 @@ const ct_stored_traits *ct_stored_traits_of(ct_stored_type type) {
     return &TRAITS[type];
 }
 
+ct_stored_type ct_stored_type_of(ctpipe_type working) {
+    ct_stored_type type = CT_STORED_UINT8;
+    while (type < CT_STORED_RGBA32 && TRAITS[type].working != working)
+        type++;
+    return type;
+}
+
 #define LOADER(bits)                                                                               \
     CT_INLINE uint##bits##_t load##bits(const uint8_t *bytes, int64_t index, bool swapped) {       \
         uint##bits##_t word;                                                                       \

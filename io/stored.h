@@ -38,6 +38,7 @@ typedef struct ct_stored_traits {
 } ct_stored_traits;
 
 const ct_stored_traits *ct_stored_traits_of(ct_stored_type type);
+ct_stored_type ct_stored_type_of(ctpipe_type working);
 /* Copies voxels into this machine's byte order. Neither side needs alignment; they may be one. */
 void ct_stored_copy(ct_simd simd, const ct_encoding *encoding, const void *stored, int64_t count,
                     void *native);
