@@ -1,0 +1,25 @@
+# Each fuzz_<name>.c is a libFuzzer target with CTPIPE_FUZZ, and otherwise a test of its seeds.
+
+option(CTPIPE_FUZZ "Build the fuzz targets with libFuzzer (needs clang)" OFF)
+
+add_library(fuzz_harness OBJECT fuzz/harness.c fuzz/read_scan.c)
+target_link_libraries(fuzz_harness PUBLIC test_support)
+target_compile_definitions(fuzz_harness PRIVATE FUZZ_WITH_LIBFUZZER=$<BOOL:${CTPIPE_FUZZ}>)
+
+if(CTPIPE_FUZZ)
+  if(NOT CMAKE_C_COMPILER_ID MATCHES Clang)
+    message(FATAL_ERROR "CTPIPE_FUZZ needs clang: add -DCMAKE_C_COMPILER=clang")
+  endif()
+  target_compile_options(ctpipe_objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
+  target_link_options(fuzz_harness PUBLIC -fsanitize=fuzzer)
+endif()
+
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+foreach(source IN LISTS fuzz_sources)
+  cmake_path(GET source STEM target)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE fuzz_harness)
+  if(NOT CTPIPE_FUZZ)
+    ctpipe_add_test(${target} cpu ${target})
+  endif()
+endforeach()

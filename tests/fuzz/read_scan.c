@@ -1,0 +1,69 @@
+#include "core/text.h"
+#include "io/nifti_header.h"
+#include "io/npy.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <stdlib.h>
+
+/* Exactly as much as is asked for, so that the sanitizer sees the first byte too many. */
+static void *take(ct_allocator *self, size_t bytes, ctpipe_error *error) {
+    void *buffer = NULL;
+    fuzz_require(posix_memalign(&buffer, 64, bytes) == 0);
+    return buffer;
+}
+
+static void give(ct_allocator *self, void *buffer) {
+    free(buffer);
+}
+
+static void count_voxels(void *context, const void *voxels, ctpipe_type type, int64_t count) {
+    *(int64_t *)context += count;
+}
+
+static void check_volume(const ct_scan *scan, const ctpipe_volume *volume, int64_t seen) {
+    ctpipe_error error;
+    fuzz_require(seen == ct_voxel_count(&volume->grid));
+    fuzz_require(ct_grid_check(&volume->grid, CTPIPE_ERROR_INPUT, &error) == CTPIPE_OK);
+    fuzz_require(scan->type_is_bound || volume->type == scan->type);
+    fuzz_require(!scan->settings.as_labels || ct_type_is_integer(volume->type));
+    bool finite = true;
+    for (int64_t i = 0; i < seen && volume->type == CTPIPE_FLOAT32; i++)
+        finite &= isfinite(((const float *)volume->voxels)[i]) != 0;
+    fuzz_require(finite);
+
+    const void *header;
+    size_t size;
+    fuzz_require(ct_nifti_header(&volume->grid, volume->type, &scan->metadata, scan->warnings,
+                                 &header, &size, &error) == CTPIPE_OK);
+    fuzz_require(size % 16 == 0);
+}
+
+void fuzz_read_scan(const char *path, unsigned choice) {
+    ctpipe_error error = {0};
+    ct_allocator host = {take, give};
+    ct_exec exec = {.host = &host, .error = &error, .simd = choice & 16 ? ct_simd_best() : 0};
+    ct_read_settings settings = {.has_frame = choice & 1,
+                                 .frame = (choice & 3) == 3,
+                                 .as_labels = choice & 4,
+                                 .replaces_non_finite = choice & 8,
+                                 .non_finite = -1024};
+    ct_arena arena = {0};
+    ct_warnings warnings = {.arena = &arena};
+    ct_scan scan;
+    ctpipe_volume volume;
+    int64_t seen = 0;
+    ctpipe_status status =
+        ct_ends_with(path, ".npy")
+            ? ct_npy_open(path, &settings, &warnings, &scan, &error)
+            : ct_scan_open(&(ct_source){path, NULL}, &settings, &warnings, &scan, &error);
+    if (status == CTPIPE_OK)
+        status = ct_scan_read(&exec, &scan, &(ct_voxel_observer){count_voxels, &seen}, &volume);
+    if (status == CTPIPE_OK) {
+        check_volume(&scan, &volume, seen);
+        give(&host, volume.voxels);
+    } else {
+        fuzz_require(status == CTPIPE_ERROR_INPUT && error.status == status);
+        fuzz_require(strstr(error.message, "/scan.") != NULL);
+    }
+    ct_arena_free(&arena);
+}
