@@ -1,0 +1,4 @@
+stages:
+  - max
+  - normalize: {method: max}
+  - write_nifti
