@@ -11,7 +11,7 @@ static ctpipe_status refuse_grid(const ct_record *record, const ct_scan *scan, b
                                  ctpipe_error *error) {
     const ct_record_file *last = NULL;
     for (size_t i = 0; i < record->output_count; i++)
-        if (record->outputs[i].is_volume)
+        if (record->outputs[i].is_volume && !(last && ct_grid_same_size(&last->grid, &scan->grid)))
             last = &record->outputs[i];
     if (!last)
         return refuse(error, "%s: the case %s wrote no volume, so there is no grid to restore from",

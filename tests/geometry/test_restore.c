@@ -1,0 +1,179 @@
+/* `ctpipe restore`, from a real run's records. */
+#include "tests/support/support.h"
+
+#include <stdio.h>
+
+enum { NX = 14, NY = 12, NZ = 9, VOXELS = NX * NY * NZ };
+
+static const ctpipe_grid scan_grid = {
+    .size = {NX, NY, NZ},
+    .spacing = {1, 1.25, 2.125},
+    .affine = {{-1, 0, 0, 31.5}, {0, 1.25, 1, -7}, {0, 0, 1.875, 120}}, /* LAS, and tilted */
+    .space_code = 2};
+
+static double ramp(int64_t i) {
+    int64_t x = i % NX, y = i / NX % NY, z = i / (NX * NY);
+    return (double)(2 * x + 3 * y - 5 * z) + 0.5;
+}
+
+static double label(int64_t i) {
+    return (double)(1 + i * 7 % 251);
+}
+
+static double voxel(const ctpipe_volume *volume, int64_t i) {
+    return ct_load_double(volume->voxels, volume->type, i);
+}
+
+static void assert_exits(test_process process, int status, const char *message) {
+    assert_contains(process.err, message);
+    assert_int_equal(process.status, status);
+}
+
+/* Runs the cases `a` and `b` through the stages, and writes image and labels in both formats. */
+static const char *run_stages(const char *stages) {
+    const char *folder = test_folder();
+    ctpipe_volume image = test_volume(CTPIPE_FLOAT32, NX, NY, NZ);
+    ctpipe_volume labels = test_volume(CTPIPE_UINT8, NX, NY, NZ);
+    image.grid = labels.grid = scan_grid;
+    for (int64_t i = 0; i < VOXELS; i++) {
+        ((float *)image.voxels)[i] = (float)ramp(i);
+        ((uint8_t *)labels.voxels)[i] = (uint8_t)label(i);
+    }
+    for (int name = 'a'; name <= 'b'; name++) {
+        test_save(test_format("%s/images/%c.nii", folder, name), &image);
+        test_save(test_format("%s/labels/%c.nii", folder, name), &labels);
+    }
+    test_write_text(test_format("%s/config.yaml", folder),
+                    test_format("input: {image: 'images/{case}.nii', labels: 'labels/{case}.nii'}\n"
+                                "output: out\n"
+                                "stages: [%s, write_nifti,\n"
+                                "  {write_nifti: {path: '{case}_seg.nii', volume: labels}},\n"
+                                "  {write_npy: {path: '{case}_seg.npy', volume: labels}}]\n",
+                                stages));
+    assert_exits(test_ctpipe(folder, "run", "config.yaml", "--device", "cpu"), 0, "");
+    return folder;
+}
+
+#define restore(folder, ...)                                                                       \
+    test_ctpipe(folder, "restore", "-o", "back.nii.gz", "out/records/a.json", __VA_ARGS__)
+
+static ctpipe_volume load_restored(const char *folder, const char *path) {
+    ctpipe_volume volume = test_load(test_format("%s/%s", folder, path));
+    assert_memory_equal(volume.grid.size, scan_grid.size, sizeof scan_grid.size);
+    assert_int_equal(volume.grid.space_code, scan_grid.space_code);
+    for (int i = 0; i < 12; i++)
+        assert_true(volume.grid.affine[i / 4][i % 4] == scan_grid.affine[i / 4][i % 4]);
+    return volume;
+}
+
+static bool is_in_box(int64_t i, int64_t margin) {
+    int64_t x = i % NX, y = i / NX % NY, z = i / (NX * NY);
+    return x >= 2 + margin && x < 12 - margin && y >= 1 + margin && y < 10 - margin &&
+           z >= 1 + margin && z < 8 - margin;
+}
+
+#define CROP "{crop: {start: [2, 1, 1], size: [10, 9, 7]}}"
+
+static void assert_labels_in_box(const char *folder, const char *path, double fill) {
+    ctpipe_volume back = load_restored(folder, path);
+    assert_true(ct_type_is_integer(back.type));
+    for (int64_t i = 0; i < VOXELS; i++)
+        assert_int_equal((int64_t)voxel(&back, i), (int64_t)(is_in_box(i, 0) ? label(i) : fill));
+}
+
+static void labels_come_back_exactly_and_the_fill_goes_where_the_crop_cut(void **state) {
+    const char *folder = run_stages(CROP ", {reorient: {to: SRP}}, {resample: {spacing: 0.4}}, "
+                                         "{fit: {multiple_of: 16}}");
+    assert_exits(restore(folder, "out/a_seg.nii"), 0, "");
+    assert_labels_in_box(folder, "back.nii.gz", 0);
+    assert_exits(restore(folder, "out/a_seg.npy", "--fill", "-1"), 0, "");
+    assert_labels_in_box(folder, "back.nii.gz", -1);
+
+    ctpipe_volume whole = test_load(test_format("%s/out/a_seg.nii", folder)), floats = whole;
+    floats.type = CTPIPE_FLOAT32;
+    floats.voxels = test_memory(ct_volume_bytes(&floats.grid, floats.type));
+    for (int64_t i = 0; i < ct_voxel_count(&floats.grid); i++)
+        ((float *)floats.voxels)[i] = (float)voxel(&whole, i);
+    assert_exits(restore(folder, test_save(test_format("%s/floats.nii", folder), &floats)), 0, "");
+    assert_labels_in_box(folder, "back.nii.gz", 0);
+
+    assert_exits(restore(folder, "out/a_seg.nii", "--as", "image"), 0, "");
+    assert_int_equal(load_restored(folder, "back.nii.gz").type, CTPIPE_FLOAT32);
+}
+
+static void a_map_comes_back_through_untilt_and_resampling(void **state) {
+    const char *folder = run_stages(CROP ", untilt, reorient, {resample: {spacing: [0.7, 0.6, 0], "
+                                         "grid: extent}}");
+    assert_exits(restore(folder, "out/a.nii.gz", "--fill", "-7.25"), 0, "");
+    ctpipe_volume back = load_restored(folder, "back.nii.gz");
+    for (int64_t i = 0; i < VOXELS; i++)
+        if (is_in_box(i, 2))
+            assert_true(fabs(voxel(&back, i) - ramp(i)) < 1e-4);
+        else
+            assert_true((voxel(&back, i) == -7.25) == !is_in_box(i, 0));
+    assert_exits(restore(folder, "out/a.nii.gz", "--as", "labels"), 1, "a.nii.gz");
+}
+
+static void other_grids_and_projections_are_refused(void **state) {
+    const char *folder = run_stages(CROP ", {write_npy: {path: '{case}_las.npy'}}, reorient, "
+                                         "{write_nifti: {path: '{case}_ras.nii'}}, project");
+    assert_exits(restore(folder, "labels/a.nii"), 1, "is that of no output");
+    assert_exits(restore(folder, "out/a_las.npy"), 1, "different grids");
+    assert_exits(restore(folder, "out/a_seg.nii"), 1, "projection");
+    assert_exits(restore(folder, "missing.nii"), 1, "missing.nii");
+    ctpipe_volume moved = test_load(test_format("%s/out/a_ras.nii", folder));
+    moved.grid.affine[0][3] += 0.1;
+    assert_exits(restore(folder, test_save(test_format("%s/moved.nii", folder), &moved)), 1,
+                 "Only the affine differs");
+    assert_false(test_exists(test_format("%s/back.nii.gz", folder)));
+    assert_exits(restore(folder, "out/a_ras.nii"), 0, "");
+}
+
+static void nothing_of_the_case_is_overwritten(void **state) {
+    const char *folder = run_stages("reorient");
+    const char *const paths[] = {"out/a_seg.nii", "./images/a.nii", "labels/a.nii", "out/a.nii.gz"};
+    for (size_t i = 0; i < CT_COUNT(paths); i++)
+        assert_exits(
+            test_ctpipe(folder, "restore", "out/records/a.json", "out/a_seg.nii", "-o", paths[i]),
+            2, "would replace");
+    assert_exits(test_ctpipe(folder, "restore", "out", "out/{case}_seg.nii", "-o", "out"), 1,
+                 "would replace");
+}
+
+static void bad_usage_is_exit_2(void **state) {
+    const char *folder = run_stages("reorient");
+    assert_exits(restore(folder, "out/a_seg.nii", "--as", "mask"), 2, "labels or image");
+    assert_exits(restore(folder, "out/a_seg.nii", "--fill", "1e99"), 2, "float32");
+    assert_exits(restore(folder, "out/a_seg.nii", "-o", "back.png"), 2, ".nii.gz");
+    assert_exits(test_ctpipe(folder, "restore", "out", "out/a_seg.nii"), 2, "-o");
+    assert_exits(test_ctpipe(folder, "restore", "out", "out/a_seg.nii", "-o", "b"), 2, "{case}");
+    assert_exits(test_ctpipe(folder, "restore", "out", "{name}.nii", "-o", "b"), 2, "name");
+}
+
+static void a_batch_goes_on_past_a_missing_volume(void **state) {
+    const char *folder = run_stages(CROP);
+    assert_exits(test_ctpipe(folder, "restore", "out", "out/{case}_seg.npy", "-o", "all"), 0,
+                 "2 restored");
+    assert_labels_in_box(folder, "all/a.nii.gz", 0);
+    assert_labels_in_box(folder, "all/b.nii.gz", 0);
+
+    assert_int_equal(remove(test_format("%s/out/a_seg.npy", folder)), 0);
+    test_write_text(test_format("%s/out/records/0.json", folder), "{");
+    test_process process = test_ctpipe(folder, "restore", "out", "out/{case}_seg.npy", "-o", "some");
+    assert_exits(process, 1, "1 restored, 0 skipped, 2 failed");
+    assert_contains(process.err, "a_seg.npy");
+    assert_false(test_exists(test_format("%s/some/a.nii.gz", folder)));
+    assert_labels_in_box(folder, "some/b.nii.gz", 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(labels_come_back_exactly_and_the_fill_goes_where_the_crop_cut),
+        cmocka_unit_test(a_map_comes_back_through_untilt_and_resampling),
+        cmocka_unit_test(other_grids_and_projections_are_refused),
+        cmocka_unit_test(nothing_of_the_case_is_overwritten),
+        cmocka_unit_test(bad_usage_is_exit_2),
+        cmocka_unit_test(a_batch_goes_on_past_a_missing_volume),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
