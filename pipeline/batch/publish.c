@@ -4,6 +4,7 @@
 #include "pipeline/batch/resume.h"
 
 #include <fnmatch.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -194,11 +195,30 @@ static ctpipe_status stage_records(ct_staging *staging, const ct_record *record,
     return sync_record(staging, STAGED_FINAL);
 }
 
-static ctpipe_status sync_outputs(ct_staging *staging) {
-    const ct_case *item = staging->item;
-    for (size_t i = 0; i < item->output_count; i++)
-        CT_TRY(ct_file_sync(item->outputs[i].staged_path, staging->error));
-    return CTPIPE_OK;
+typedef struct sync_job {
+    const ct_case_output *outputs;
+    atomic_bool has_failed;
+    ctpipe_error error;
+} sync_job;
+
+static void sync_range(void *context, int64_t begin, int64_t end, int lane) {
+    sync_job *job = context;
+    ctpipe_error error;
+    for (int64_t i = begin; i < end; i++)
+        if (ct_file_sync(job->outputs[i].staged_path, &error) != CTPIPE_OK &&
+            !atomic_exchange(&job->has_failed, true))
+            job->error = error;
+}
+
+/* Side by side, since the disk serves the syncs that are waiting with one flush. syncfs would also
+ * wait for whatever else is being written to the file system. */
+static ctpipe_status sync_outputs(ct_staging *staging, ct_exec *exec) {
+    sync_job job = {.outputs = staging->item->outputs};
+    CT_TRY(ct_parallel(exec, (int64_t)staging->item->output_count, 4, sync_range, &job));
+    if (!atomic_load(&job.has_failed))
+        return CTPIPE_OK;
+    *staging->error = job.error;
+    return job.error.status;
 }
 
 static ctpipe_status install_outputs(ct_staging *staging) {
@@ -211,14 +231,14 @@ static ctpipe_status install_outputs(ct_staging *staging) {
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_publish(ct_staging *staging, const ct_record *earlier, const ct_record *record) {
+ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *earlier, const ct_record *record) {
     const char *stale = below(staging, CT_STALE_FOLDER, record->name);
     if (!stale)
         return CTPIPE_ERROR_MEMORY;
     file_list old;
     CT_TRY(find_earlier_outputs(staging, earlier, record->output_count, &old));
     CT_TRY(stage_records(staging, record, old));
-    CT_TRY(sync_outputs(staging));
+    CT_TRY(sync_outputs(staging, exec));
     CT_TRY(install_record(staging, STAGED_INCOMPLETE));
     CT_TRY(install_outputs(staging));
     CT_TRY(remove_superseded(staging, old, record->output_count));
