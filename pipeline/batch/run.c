@@ -4,8 +4,7 @@
 #include "pipeline/batch/job.h"
 #include "pipeline/batch/resume.h"
 #include "pipeline/batch/selection.h"
-
-__attribute__((weak)) ctpipe_status ct_write_report(ctpipe_context *, const char *, ctpipe_error *);
+#include "pipeline/report.h"
 
 #include <time.h>
 
@@ -152,7 +151,7 @@ static ctpipe_status write_report(ct_batch *batch, ctpipe_error *error) {
             pause_briefly();
     }
     ct_sweep_reports(&batch->folder);
-    ctpipe_status status = ct_write_report ? ct_write_report(batch->context, batch->folder.path, error) : CTPIPE_OK;
+    ctpipe_status status = ct_write_report(batch->context, batch->folder.path, error);
     ct_folder_unlock(&batch->folder, REPORT_LOCK);
     return status;
 }

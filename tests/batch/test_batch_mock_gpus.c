@@ -1,5 +1,6 @@
 /* How a batch uses its GPUs, against mock ones. The definitions here take the place of the
  * library's own when it is loaded; a mock runs its case's stages on the CPU. */
+#include "core/volume.h"
 #include "pipeline/batch/estimate.h"
 #include "pipeline/thumbnail.h"
 #include "tests/support/batch.h"
@@ -13,6 +14,8 @@
 #define PLENTY (4096 * CT_MIB)
 
 enum { CASES = 6, MOST_GPUS = 3 };
+/* So that a scan of batch_project needs 4 MiB on a mock. */
+enum { VOXEL_BYTES = 10 << 10 };
 
 typedef enum fault { PASSING_ERROR, OUT_OF_MEMORY, STICKY_ERROR, FAULT_KINDS } fault;
 
@@ -111,6 +114,7 @@ ct_allocator *ct_stream_allocator(ct_stream *stream) {
 
 ctpipe_status ct_case_load(ct_case *item, ct_exec *exec) {
     LOCKED(mock.loads++);
+    item->cost.cuda_device_bytes = (size_t)ct_voxel_count(&item->scans[0].scan.grid) * VOXEL_BYTES;
     return REAL(ct_case_load)(item, exec);
 }
 
@@ -132,6 +136,11 @@ ctpipe_status ct_case_run(ct_case *item, ct_exec *exec, const char *staging_fold
 ctpipe_status ct_case_thumbnail(ct_case *item, ct_exec *exec, const char **base64) {
     *base64 = NULL;
     return exec->stream ? device_call(exec->stream->gpu, exec->error) : CTPIPE_OK;
+}
+
+/* Hundreds of runs need not wait for the disk. */
+ctpipe_status ct_file_sync(const char *path, ctpipe_error *error) {
+    return CTPIPE_OK;
 }
 
 /* ---- Running against them ---- */
@@ -246,7 +255,7 @@ static void without_a_device_cuda_refuses_and_auto_says_so(void **state) {
 
 static void cases_are_admitted_by_device_memory(void **state) {
     const char *project = batch_project(CASES, STAGES);
-    batch_scan(project, "scans/big.nii", 256, 80, 1);
+    batch_scan(project, "scans/big.nii", 20, 5, 1);
     install(1, 10 * CT_MIB);
     mock.case_microseconds = 10000;
     expect(run_on(project, "cuda", "7"), CASES, 1);
