@@ -1,5 +1,5 @@
-/* Deflate and CRC-32 of plain bytes: by zlib, or ISA-L where it is built in and serves. Nothing here
- * allocates or fails, so tasks may call it, each with a workspace of its own. */
+/* Deflate and CRC-32 of plain bytes: by zlib, or ISA-L where it is built in and serves. Nothing
+ * here allocates or fails, so tasks may call it, each with a workspace of its own. */
 #ifndef CT_IO_COMPRESS_H
 #define CT_IO_COMPRESS_H
 

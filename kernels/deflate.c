@@ -26,6 +26,15 @@ CT_INLINE bool is_sampled(int group) {
     return ct_word_hash(group, SAMPLE_SHIFT) == 0;
 }
 
+CT_INLINE int find_equal_words(ct_deflater *chunk, const ct_deflate_steps *steps, size_t offset,
+                               uint16_t *distances) {
+    const uint8_t *bytes = chunk->bytes + offset;
+    int found = steps->find_equal_words(chunk->last_seen, bytes, offset, distances);
+    if (ct_has_half_steps(chunk->shape) && offset > 0)
+        steps->find_equal_words(chunk->last_seen, bytes - 2, offset - 2, NULL);
+    return found;
+}
+
 CT_VECTORISED(parse, (ct_deflater * chunk, const ct_deflate_steps *steps), (chunk, steps)) {
     ct_deflate_shape shape = chunk->shape;
     int credit = MOST_CREDIT;
@@ -48,7 +57,7 @@ CT_VECTORISED(parse, (ct_deflater * chunk, const ct_deflate_steps *steps), (chun
         repeats = ct_choose_repeats(repeats);
 
         if (repeats.row != UINT64_MAX && (credit > 0 || is_sampled(group))) {
-            int found = steps->find_equal_words(chunk->last_seen, bytes, offset, distances);
+            int found = find_equal_words(chunk, steps, offset, distances);
             credit = CT_MIN(CT_MAX(credit, 0) + found - WORTHWHILE_MATCHES, MOST_CREDIT);
         } else {
             memset(distances, 0, sizeof chunk->distances[group]);

@@ -20,6 +20,7 @@ constexpr int stored_segment_bytes = CT_DEFLATE_STORED_HEADER + segment_groups *
 constexpr int lead_in_groups = 32;
 /* Together they fill the 48 KiB of shared memory that a block gets on any card. */
 constexpr int hash_slots = 3072;
+static_assert((lead_in_groups + segment_groups) * CT_DEFLATE_GROUP <= 65536, "places fit 16 bits");
 
 struct chunk_plan {
     ct_deflate_block block;
@@ -69,10 +70,13 @@ __device__ uint32_t warp_sum(uint32_t value) {
 
 /* ---- Distances ---- */
 
+/* Reads the aligned word after `byte` too. */
+__device__ uint32_t word_at(const uint32_t *words, int byte) {
+    return __funnelshift_r(__ldg(words + byte / 4), __ldg(words + byte / 4 + 1), byte % 4 * 8);
+}
+
 __device__ bool repeats_at(const uint32_t *words, int word, int distance) {
-    int byte = 4 * word - distance;
-    return __funnelshift_r(__ldg(words + byte / 4), __ldg(words + byte / 4 + 1), byte % 4 * 8) ==
-           __ldg(words + word);
+    return word_at(words, 4 * word - distance) == __ldg(words + word);
 }
 
 __device__ uint64_t find_repeats(const job &work, const seat &me, int group, size_t distance) {
@@ -82,13 +86,13 @@ __device__ uint64_t find_repeats(const job &work, const seat &me, int group, siz
                       repeats_at(work.words, me.word(group, 1), (int)distance));
 }
 
-/* Enters 32 words in the table as if one after the other. Returns the last place before `place`
- * that had the same slot, or 0. */
+/* Enters 32 words in the table as if one after the other. Returns the last place, in bytes, that
+ * had the same slot before `place`, or 0. */
 __device__ int swap_last_seen(uint16_t *last_seen, uint32_t word, int place, int lane) {
     uint32_t slot = __umulhi(ct_word_hash(word, 32), hash_slots);
     uint32_t peers = __match_any_sync(all_lanes, slot);
     uint32_t earlier = peers & ((1U << lane) - 1);
-    int last = earlier ? place - lane + ct_highest_bit(earlier) : last_seen[slot];
+    int last = earlier ? place - 4 * (lane - ct_highest_bit(earlier)) : last_seen[slot];
     __syncwarp();
     if (peers >> lane == 1)
         last_seen[slot] = (uint16_t)place;
@@ -96,12 +100,13 @@ __device__ int swap_last_seen(uint16_t *last_seen, uint32_t word, int place, int
     return last;
 }
 
-__device__ uint32_t find_equal_word(uint16_t *last_seen, const uint32_t *words, int place,
-                                    int lane) {
-    uint32_t word = __ldg(words + place);
-    int last = swap_last_seen(last_seen, word, place, lane);
-    int distance = 4 * (place - last);
-    return distance <= CT_WINDOW_BYTES && __ldg(words + last) == word ? distance : 0;
+__device__ uint32_t find_equal_word(uint16_t *last_seen, const uint32_t *words, int index,
+                                    ct_deflate_shape shape, int lane) {
+    uint32_t word = __ldg(words + index);
+    int place = 4 * index, last = swap_last_seen(last_seen, word, place, lane);
+    if (ct_has_half_steps(shape) && index >= 32)
+        swap_last_seen(last_seen, word_at(words, place - 2), place - 2, lane);
+    return place - last <= CT_WINDOW_BYTES && word_at(words, last) == word ? place - last : 0;
 }
 
 __device__ void find_distances(const job &work, int chunk, int rank) {
@@ -114,8 +119,8 @@ __device__ void find_distances(const job &work, int chunk, int rank) {
 
     const int origin = CT_MAX(me.first_group - lead_in_groups, 0) * CT_GROUP_WORDS;
     const uint32_t *near = work.words + origin;
-    for (int place = me.lane; place < me.word(me.first_group, 0) - origin; place += 32)
-        swap_last_seen(last_seen, __ldg(near + place), place, me.lane);
+    for (int index = me.lane; index < me.word(me.first_group, 0) - origin; index += 32)
+        find_equal_word(last_seen, near, index, work.shape, me.lane);
 
     for (int group = me.first_group; group < me.end_group; group++) {
         ct_repeats repeats =
@@ -125,7 +130,8 @@ __device__ void find_distances(const job &work, int chunk, int rank) {
         for (int half = 0; half < 2; half++) {
             uint32_t distance = 0;
             if (repeats.voxel != UINT64_MAX)
-                distance = find_equal_word(last_seen, near, me.word(group, half) - origin, me.lane);
+                distance = find_equal_word(last_seen, near, me.word(group, half) - origin,
+                                           work.shape, me.lane);
             if (repeats.row >> me.word(0, half) & 1)
                 distance = (uint32_t)work.shape.row_bytes;
             else if (repeats.voxel >> me.word(0, half) & 1)

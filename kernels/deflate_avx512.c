@@ -46,6 +46,10 @@ CT_TARGET_AVX512 static int find_equal_words(uint64_t *last_seen, const uint8_t 
         _mm512_store_si512(entries + word + 8, widen(places, hashes, 1));
         places = _mm512_add_epi32(places, all(64));
     }
+    if (!distances) {
+        ct_enter_entries(last_seen, entries);
+        return 0;
+    }
     ct_exchange_entries(last_seen, entries);
     int found = 0;
     for (int word = 0; word < CT_GROUP_WORDS; word += 8) {
@@ -82,7 +86,8 @@ enum { BATCH_GROUPS = 16, BATCH_WORDS = BATCH_GROUPS * CT_GROUP_WORDS };
 /* The words of some groups at which literals or a match begin. */
 typedef struct token_list {
     _Alignas(64) uint32_t words[BATCH_WORDS + 16];
-    _Alignas(64) uint32_t marks[BATCH_WORDS + 16 + 1]; /* distance << 16 | byte offset; one more ends the last */
+    _Alignas(64) uint32_t
+        marks[BATCH_WORDS + 16 + 1]; /* distance << 16 | byte offset; one more ends the last */
 } token_list;
 
 /* Sixteen tokens, ready to be packed. */
@@ -116,8 +121,10 @@ VECTOR_STEP int list_tokens(const ct_deflater *chunk, int first, int groups, tok
             __m512i distances =
                 _mm512_cvtepu16_epi32(_mm256_load_si256((void *)&chunk->distances[group][word]));
             __m512i marks = _mm512_slli_epi32(distances, 16) | offsets;
-            _mm512_storeu_si512(list->words + count, _mm512_mask_compress_epi32(words, starts, words));
-            _mm512_storeu_si512(list->marks + count, _mm512_mask_compress_epi32(marks, starts, marks));
+            _mm512_storeu_si512(list->words + count,
+                                _mm512_mask_compress_epi32(words, starts, words));
+            _mm512_storeu_si512(list->marks + count,
+                                _mm512_mask_compress_epi32(marks, starts, marks));
             count += __builtin_popcount(starts);
             offsets = _mm512_add_epi32(offsets, all(64));
         }
@@ -198,8 +205,8 @@ VECTOR_STEP void place_sixteen(packer *out, coded_tokens *tokens) {
     tokens->fills = _mm512_test_epi32_mask(starts ^ ends, all(64));
 }
 
-VECTOR_STEP void code_sixteen(const ct_code *codes, const token_list *list, int at,
-                              __mmask16 valid, coded_tokens *tokens) {
+VECTOR_STEP void code_sixteen(const ct_code *codes, const token_list *list, int at, __mmask16 valid,
+                              coded_tokens *tokens) {
     __m512i words = _mm512_load_si512(list->words + at);
     __m512i even = literal_codes(codes, words);
     __m512i odd = literal_codes(codes, _mm512_srli_epi16(words, 8));
@@ -226,7 +233,8 @@ VECTOR_STEP void code_sixteen(const ct_code *codes, const token_list *list, int 
     tokens->lengths = low.lengths;
 }
 
-/* Three short loops, because a processor overlaps their rounds better than those of one long one. */
+/* Three short loops, because a processor overlaps their rounds better than those of one long one.
+ */
 VECTOR_STEP void encode_list(packer *out, const ct_code *codes, const token_list *list, int count) {
     coded_tokens tokens[BATCH_WORDS / 16 + 1];
     int last = count / 16;

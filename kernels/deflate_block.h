@@ -147,7 +147,7 @@ CT_SHARED int ct_header_find_runs(int count, ct_deflate_work *work) {
 
 /* The order of the third alphabet's own lengths: 16, 17, 18, 0, then 8, 7, 9, 6 ... 1, 15. */
 CT_SHARED int ct_header_order(int place) {
-    return place < 4 ? (CT_RUN_SAME + place) % CT_RUN_SYMBOLS
+    return place < 4   ? (CT_RUN_SAME + place) % CT_RUN_SYMBOLS
            : place % 2 ? 9 - place / 2
                        : 6 + place / 2;
 }
@@ -178,7 +178,9 @@ CT_SHARED void ct_deflate_plan_block(const uint32_t *counts, ct_deflate_block *b
                       ct_plain_bits(ct_code_length(work->run_codes[ct_header_order(place)]), 3));
     for (int run = 0; run < runs; run++) {
         uint32_t index = work->run_symbols[run];
-        uint32_t extra_length = index < CT_RUN_SAME ? 0 : index == CT_RUN_MANY_ZEROS ? 7 : index - 14;
+        uint32_t extra_length = index < CT_RUN_SAME          ? 0
+                                : index == CT_RUN_MANY_ZEROS ? 7
+                                                             : index - 14;
         ct_symbol symbol = {index, work->run_extras[run], extra_length};
         ct_header_add(block, ct_symbol_bits(work->run_codes, symbol));
     }

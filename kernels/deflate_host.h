@@ -54,10 +54,17 @@ CT_INLINE void ct_exchange_entries(uint64_t *last_seen, uint64_t entries[CT_GROU
     }
 }
 
+CT_INLINE void ct_enter_entries(uint64_t *last_seen, const uint64_t entries[CT_GROUP_WORDS]) {
+#pragma GCC unroll 16
+    for (const uint64_t *next = entries; next < entries + CT_GROUP_WORDS; next++)
+        last_seen[*next >> (64 - CT_HOST_HASH_BITS)] = *next;
+}
+
 typedef struct ct_deflate_steps {
     /* Which of a group's words equal the bytes `distance` before them. */
     uint64_t (*find_repeats)(const uint8_t *group, size_t distance);
-    /* Gives each word the distance to its last equal, or 0. Returns how many have one. */
+    /* Gives each word the distance to its last equal, or 0. Returns how many have one.
+     * Without `distances`, the words are only entered in the table. */
     int (*find_equal_words)(uint64_t *last_seen, const uint8_t *group, size_t offset,
                             uint16_t *distances);
     /* Puts the repeats' distances over those, and returns the group's starts. */

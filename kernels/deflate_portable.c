@@ -40,6 +40,10 @@ CT_INLINE int find_equal_words(uint64_t *last_seen, const uint8_t *group, size_t
     uint32_t place = CT_FIRST_PLACE + offset;
     for (int i = 0; i < CT_GROUP_WORDS; i++, place += 4)
         entries[i] = (uint64_t)ct_word_hash(load_word(group, i), 32) << 32 | place;
+    if (!distances) {
+        ct_enter_entries(last_seen, entries);
+        return 0;
+    }
     ct_exchange_entries(last_seen, entries);
     uint16_t found = 0;
     for (int i = 0; i < CT_GROUP_WORDS; i++) {
@@ -107,20 +111,23 @@ CT_INLINE void encode(const ct_deflater *chunk, ct_bit_writer *out) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `target` is an attribute
-#define DEFINE_STEPS(width, target) \
-    target static uint64_t find_repeats_##width(const uint8_t *group, size_t distance) { \
-        return find_repeats(group, distance); \
-    } \
-    target static int find_equal_words_##width(uint64_t *last_seen, const uint8_t *group, size_t offset, uint16_t *distances) { \
-        return find_equal_words(last_seen, group, offset, distances); \
-    } \
-    target static uint64_t settle_##width(uint16_t *distances, ct_repeats repeats, ct_deflate_shape shape) { \
-        return settle(distances, repeats, shape); \
-    } \
-    target static void encode_##width(const ct_deflater *chunk, ct_bit_writer *out) { \
-        encode(chunk, out); \
-    } \
-    const ct_deflate_steps ct_deflate_steps_##width = {find_repeats_##width, find_equal_words_##width, settle_##width, encode_##width}
+#define DEFINE_STEPS(width, target)                                                                \
+    target static uint64_t find_repeats_##width(const uint8_t *group, size_t distance) {           \
+        return find_repeats(group, distance);                                                      \
+    }                                                                                              \
+    target static int find_equal_words_##width(uint64_t *last_seen, const uint8_t *group,          \
+                                               size_t offset, uint16_t *distances) {               \
+        return find_equal_words(last_seen, group, offset, distances);                              \
+    }                                                                                              \
+    target static uint64_t settle_##width(uint16_t *distances, ct_repeats repeats,                 \
+                                          ct_deflate_shape shape) {                                \
+        return settle(distances, repeats, shape);                                                  \
+    }                                                                                              \
+    target static void encode_##width(const ct_deflater *chunk, ct_bit_writer *out) {              \
+        encode(chunk, out);                                                                        \
+    }                                                                                              \
+    const ct_deflate_steps ct_deflate_steps_##width = {                                            \
+        find_repeats_##width, find_equal_words_##width, settle_##width, encode_##width}
 // NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_STEPS(plain, );

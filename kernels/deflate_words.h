@@ -26,6 +26,12 @@ CT_SHARED bool ct_can_reach(size_t offset, size_t distance) {
     return distance <= offset && distance <= CT_WINDOW_BYTES;
 }
 
+/* Whether the words that start halfway between two words are remembered too, for later ones to
+ * match. Narrow voxels repeat there as often as anywhere. */
+CT_SHARED bool ct_has_half_steps(ct_deflate_shape shape) {
+    return shape.voxel_bytes < 4;
+}
+
 /* In each run of ones, the bits from its lowest seed upward. */
 CT_SHARED uint64_t ct_fill_runs_up(uint64_t runs, uint64_t seeds) {
     return (((runs + seeds) ^ runs) & runs) | seeds;

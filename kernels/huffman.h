@@ -40,7 +40,8 @@ CT_SHARED uint64_t ct_reverse_bits(uint64_t bits) {
 }
 
 /* Lists the used symbols in `nodes`; at least two, since readers refuse an incomplete code.
- * Rare ones are weighted up to about the longest code, which leaves little for the limit to mend. */
+ * Rare ones are weighted up to about the longest code, which leaves little for the limit to mend.
+ */
 CT_SHARED int ct_huffman_gather(const uint32_t *counts, int symbols, int limit,
                                 ct_huffman_work *work) {
     uint32_t total = 0;

@@ -20,7 +20,8 @@ static const char *study(const ctpipe_volume *image) {
 static test_process run(const char *folder, const char *stages) {
     test_write_text(
         test_format("%s/config.yaml", folder),
-        test_format("input: {image: a.nii, labels: labels.nii}\noutput: out\nstages: %s\n", stages));
+        test_format("input: {image: a.nii, labels: labels.nii}\noutput: out\nstages: %s\n",
+                    stages));
     return test_ctpipe(folder, "run", "config.yaml", "--device", test_device());
 }
 
