@@ -40,12 +40,14 @@ typedef struct blend_pass {
     int64_t out_pitch;
 } blend_pass;
 
+/* `taps` and `count` are constants, so that the sums stay in registers. */
 CT_INLINE void blend_run(const float *restrict nearest, const float *const *others,
-                         const float *weights, int taps, int64_t offset, int64_t count,
+                         const float *weights, int taps, int64_t offset, int count,
                          float *restrict out) {
-    float sums[BAND];
+    float sums[2 * BAND];
     for (int i = 0; i < count; i++)
         sums[i] = -0.0F;
+#pragma GCC unroll 20
     for (int k = 0; k < taps; k++) {
         const float *other = others[k] + offset;
         for (int i = 0; i < count; i++)
@@ -55,20 +57,26 @@ CT_INLINE void blend_run(const float *restrict nearest, const float *const *othe
         out[i] = nearest[i] + sums[i];
 }
 
-CT_INLINE void blend_with_taps(blend_pass pass, int count) {
+/* The last run of a line overlaps the one before it. */
+CT_INLINE void blend_in_runs(blend_pass pass, int count, int run) {
     ct_taps taps = *pass.taps;
     int64_t base = reach_of(&taps, pass.begin, pass.end).begin;
-    for (int64_t at = 0; at < pass.length; at += BAND)
-        for (int64_t j = pass.begin; j < pass.end; j++) {
-            const float *nearest = pass.lines[taps.nearest[j] - base] + at;
-            const float *const *others = pass.lines + (taps.first[j] - base);
-            float *out = pass.out + (j - pass.begin) * pass.out_pitch + at;
-            if (at + BAND <= pass.length)
-                blend_run(nearest, others, taps.weights + j * count, count, at, BAND, out);
-            else
-                blend_run(nearest, others, taps.weights + j * count, count, at, pass.length - at,
-                          out);
-        }
+    for (int64_t next = 0; next < pass.length; next += run) {
+        int64_t at = CT_MIN(next, pass.length - run);
+        for (int64_t j = pass.begin; j < pass.end; j++)
+            blend_run(pass.lines[taps.nearest[j] - base] + at, pass.lines + (taps.first[j] - base),
+                      taps.weights + j * count, count, at, run,
+                      pass.out + (j - pass.begin) * pass.out_pitch + at);
+    }
+}
+
+CT_INLINE void blend_with_taps(blend_pass pass, int count) {
+    if (pass.length >= 2*BAND)
+        blend_in_runs(pass, count, 2*BAND);
+    else if (pass.length >= BAND)
+        blend_in_runs(pass, count, BAND);
+    else
+        blend_in_runs(pass, count, 1);
 }
 
 CT_VECTORISED(blend, (const blend_pass *pass), (pass)) {
@@ -133,7 +141,7 @@ CT_INLINE void resample_band(const zoom_work *work, float *memory, int64_t z, in
     for (int64_t x = xs.begin; x < xs.end; x++)
         lines[x - xs.begin] = memory + at->turned + ct_clamp_index(x, nx) * BAND;
     blend[work->simd](
-        &(blend_pass){&job->taps[0], 0, out_nx, end - begin, lines, memory + at->blended, BAND});
+        &(blend_pass){&job->taps[0], 0, out_nx, BAND, lines, memory + at->blended, BAND});
     turn(memory + at->blended, BAND, out_nx, end - begin, out, out_nx);
 }
 
@@ -157,6 +165,9 @@ CT_INLINE void zoom_band(const zoom_work *work, float *memory, int64_t band, int
     const ct_taps *taps = &job->taps[2];
     int64_t begin = band * BAND, end = CT_MIN(begin + BAND, size[1]), area = size[0] * size[1];
     int64_t last_z = size[2] * (part + 1) / work->parts, newest = -1;
+    /* A short band is blended along x as a whole one. */
+    memset(memory + work->layout.turned, 0,
+           (work->layout.blended - work->layout.turned) * sizeof *memory);
 
     for (int64_t z = size[2] * part / work->parts, next; z < last_z; z = next) {
         /* Output slices between the same two inputs are made together, from one trip to the ring.
