@@ -62,7 +62,8 @@ function showWarnings(batch, select) {
   const groups = new Map();
   for (const row of batch.cases) {
     for (const { code, message } of row.warnings) {
-      if (!groups.has(code)) groups.set(code, { rows: new Set(), example: `${row.name}: ${message}` });
+      const example = `${row.name}: ${message}`;
+      if (!groups.has(code)) groups.set(code, { rows: new Set(), example });
       groups.get(code).rows.add(row);
     }
   }
@@ -71,7 +72,8 @@ function showWarnings(batch, select) {
   for (const [code, { rows, example }] of rarestFirst) {
     const count = element("b", {}, countCases(rows.size));
     const onclick = () => select(code, (row) => rows.has(row));
-    addEntry("#warnings", "warned", code, onclick, count, rows.size > 1 ? ", such as " : ", ", example);
+    const link = rows.size > 1 ? ", such as " : ", ";
+    addEntry("#warnings", "warned", code, onclick, count, link, example);
   }
 }
 

@@ -37,13 +37,13 @@ function histogram(title, rows, valueOf, select) {
   }
   const tallest = Math.max(...bins.map((members) => members.length));
   const bars = bins.map((members) => bar(title, members, tallest, valueOf, select));
-  const ends = (isSpread ? [low, high] : [low]).map((end) => element("span", {}, formatNumber(end)));
+  const ends = isSpread ? [low, high] : [low];
   return element(
     "figure",
     {},
     element("figcaption", {}, title, element("small", {}, `median ${formatNumber(median)}`)),
     element("div", { className: "bars" }, ...bars),
-    element("div", { className: "axis" }, ...ends),
+    element("div", { className: "axis" }, ...ends.map((x) => element("span", {}, formatNumber(x)))),
   );
 }
 

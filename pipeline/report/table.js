@@ -94,8 +94,8 @@ class CaseTable {
     find("thead tr").append(...this.headers);
     find("#search").oninput = () => this.filter();
     find("#selection").onclick = () => this.select("", () => true);
-    find("#previous").onclick = () => this.turnTo(this.first - PAGE_ROWS);
-    find("#next").onclick = () => this.turnTo(this.first + PAGE_ROWS);
+    find("#previous").onclick = () => this.show(this.first - PAGE_ROWS);
+    find("#next").onclick = () => this.show(this.first + PAGE_ROWS);
     // By name, and then with the worst first.
     this.sortBy(0);
     this.sortBy(1);
@@ -129,11 +129,6 @@ class CaseTable {
     this.show(0);
   }
 
-  turnTo(first) {
-    this.show(first);
-    find("#cases").scrollIntoView();
-  }
-
   show(first) {
     this.first = first;
     const page = this.shown.slice(first, first + PAGE_ROWS);
@@ -142,6 +137,7 @@ class CaseTable {
     find("tbody").replaceChildren(
       ...page.map((row) => element("tr", {}, ...this.columns.map((column) => cell(row, column)))),
     );
+    find(".scroller").scrollTop = 0;
     const end = first + page.length;
     const isPaged = this.shown.length > PAGE_ROWS;
     const span = isPaged ? `${formatCount(first + 1)} to ${formatCount(end)} of ` : "";
