@@ -8,7 +8,7 @@
 
 /* `table` may be NULL. */
 #define CT_EACH_ROW(row, table)                                                                    \
-    for (const ctpipe_parameter *row = (table); (row) && (row)->kind; (row)++)
+    for (const ctpipe_parameter *(row) = (table); (row) && (row)->kind; (row)++)
 
 /* Ignores letter case; NULL if there is none. */
 const ctpipe_parameter *ct_parameter_find(const ctpipe_parameter *table, const char *name);

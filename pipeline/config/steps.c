@@ -99,12 +99,10 @@ ctpipe_status ct_read_steps(const ct_document *document, const ct_node *list,
 
 /* The parameter, or the whole step, that needs the volume; NULL if none does. */
 static const ctpipe_value *need_of(const ct_step *step, unsigned flag, const char *role) {
-    if (step->stage->flags & flag)
-        return step->parameters;
     for (const ctpipe_value *member = step->parameters->first; member; member = member->next)
         if (chooses(step, member, role))
             return member->line ? member : step->parameters;
-    return NULL;
+    return step->stage->flags & flag ? step->parameters : NULL;
 }
 
 static ctpipe_status check_roles(const ct_config *config, bool has_labels, bool writes,

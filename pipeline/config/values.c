@@ -124,13 +124,13 @@ static ctpipe_status read_scalar(const ct_subject *subject, const ctpipe_paramet
 
 /* [1,5, 3] is a valid triple and [0,5, 99,5] a valid list, but hardly the ones that were meant.
  * Commas that are all tight, or all followed by a space, part values. */
-static const ct_node *suspect_comma(const ct_node *list) {
-    const ct_node *tight = NULL;
+static const ct_member *suspect_comma(const ct_node *list) {
+    const ct_member *tight = NULL;
     bool spaced = false;
     for (const ct_member *item = list->first; item && item->next; item = item->next) {
         const ct_node *left = item->value, *right = item->next->value;
         if (item->next->after_tight_comma)
-            tight = tight ? tight : left;
+            tight = tight ? tight : item;
         else
             spaced |= right->line != left->line ||
                       (size_t)(right->column - left->column) > strlen(left->text) + 1;
@@ -141,9 +141,9 @@ static const ct_node *suspect_comma(const ct_node *list) {
 /* A scalar serves for all `count` items. */
 static ctpipe_status read_items(const ct_subject *subject, const ctpipe_parameter *item_row,
                                 const ct_node *node, int count, ctpipe_value *value) {
-    const ct_node *suspect = suspect_comma(node);
+    const ct_member *suspect = suspect_comma(node);
     if (suspect && item_row->kind == CTPIPE_PARAMETER_NUMBER)
-        return ct_fail_at(subject->document, suspect, "'%s': " CT_HINT_COMMA, subject->name);
+        return ct_fail_at(subject->document, suspect->value, "'%s': " CT_HINT_COMMA, subject->name);
     ctpipe_value *items = allocate(subject, count, sizeof *items);
     if (!items)
         return CTPIPE_ERROR_MEMORY;

@@ -15,6 +15,24 @@ static const char *repeated(const char *format, int count) {
     return text;
 }
 
+static void stages_that_would_be_huge(void **state) {
+    static const char *const rows[][2] = {{"resample: {spacing: 0.001}", "limit"},
+                                          {"fit: {size: 100000}", "limit"},
+                                          {"gaussian: {sigma: 500}", "128"},
+                                          {"median: {radius: 500}", "to 15"}};
+    const char *folder = test_folder();
+    ctpipe_volume scan = test_volume(CTPIPE_INT16, 30, 30, 30);
+    test_save(test_format("%s/a.nii", folder), &scan);
+    for (size_t i = 0; i < CT_COUNT(rows); i++) {
+        test_write_text(test_format("%s/c.yaml", folder),
+                        test_format("stages: [%s, write_npy]", rows[i][0]));
+        test_process process = test_ctpipe(folder, "run", "c.yaml", "a.nii", "-o", "out");
+        assert_in_range(process.status, 1, 2);
+        assert_contains(process.err, rows[i][1]);
+        assert_false(test_exists(test_format("%s/out/a.npy", folder)));
+    }
+}
+
 static void size(void **state) {
     const char *comments = repeated("#234567\n", (4 << 20) / 8 - 2);
     test_config(test_format("%sstages: [max]", comments), NULL);
@@ -75,10 +93,13 @@ static void all_of_that_took_under_100_mb(void **state) {
     struct rusage usage;
     assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
     assert_in_range(usage.ru_maxrss, 1, 100000000 / 1024);
+    assert_int_equal(getrusage(RUSAGE_CHILDREN, &usage), 0);
+    assert_in_range(usage.ru_maxrss, 1, 100000000 / 1024);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(stages_that_would_be_huge),
         cmocka_unit_test(size),
         cmocka_unit_test(nesting),
         cmocka_unit_test(aliases_that_multiply),

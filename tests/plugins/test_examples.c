@@ -49,11 +49,12 @@ static const double *blurred(const ctpipe_volume *image) {
     for (int axis = 0; axis < 3; axis++) {
         size_t length = (size_t)image->grid.size[axis];
         double *out = test_memory(count * sizeof *out);
-        for (size_t i = 0; i < count; i++) {
-            size_t at = i / stride % length;
-            out[i] =
-                (in[at ? i - stride : i] + 2 * in[i] + in[at + 1 < length ? i + stride : i]) / 4;
-        }
+        for (size_t i = 0; i < count;)
+            for (size_t at = 0; at < length; at++)
+                for (size_t end = i + stride; i < end; i++)
+                    out[i] = (in[at ? i - stride : i] + 2 * in[i] +
+                              in[at + 1 < length ? i + stride : i]) /
+                             4;
         in = out;
         stride *= length;
     }

@@ -104,7 +104,8 @@ static void the_program_loads_only_what_it_is_told_to(void **state) {
                     "times = 1");
     assert_contains(test_ctpipe(folder, "stages", "--schema", "--plugin", "sample.so").out,
                     "how many steps");
-    assert_int_equal(test_ctpipe(folder, "stages", "--plugin", TEST_PLUGINS "/clash.so").status, 2);
+    const char *clash = TEST_PLUGINS "/clash.so";
+    assert_int_equal(test_ctpipe(folder, "stages", "--plugin", clash).status, 2);
 
     /* An empty entry is not the working folder. */
     setenv("CTPIPE_PLUGIN_PATH", test_format(":%s:", test_folder()), 1);

@@ -101,11 +101,11 @@ static void add_value(ct_text *text, const ctpipe_value *value) {
     assert_int_equal(count, value->count);
 }
 
-const char *test_config_steps(const ct_config *read) {
+const char *test_config_steps(const ct_config *loaded) {
     ct_text text = {0};
-    for (size_t i = 0; i < read->step_count; i++) {
-        ct_text_printf(&text, "%s%s", i ? " " : "", read->steps[i].stage->name);
-        add_value(&text, read->steps[i].parameters);
+    for (size_t i = 0; i < loaded->step_count; i++) {
+        ct_text_printf(&text, "%s%s", i ? " " : "", loaded->steps[i].stage->name);
+        add_value(&text, loaded->steps[i].parameters);
     }
     const char *steps = test_format("%s", text.data ? text.data : "");
     ct_text_free(&text);

@@ -12,6 +12,6 @@ const ct_config *test_config(const char *text, const ct_overrides *overrides);
 /* Must be refused as bad usage, by the reader or for want of labels or a mask. */
 const char *test_config_error(const char *text);
 /* "clip{min=0 max=1} max{}": numbers by value, so that two spellings of one config are equal. */
-const char *test_config_steps(const ct_config *config);
+const char *test_config_steps(const ct_config *loaded);
 
 #endif
