@@ -10,7 +10,8 @@
 /* Hounsfield units. Fat is near -100, and a wooden board near -500. */
 #define LEAST_TISSUE (-300.0)
 #define DENSEST_AIR (-500.0)
-#define LEAST_IN_VIEW (-1023.0) /* scanners pad with -1024 and below */
+#define LEAST_LUNG (-920.0)
+#define LEAST_IN_VIEW (-1500.0) /* scanners pad with -2048 or -3024 */
 
 /* Radii in mm. */
 #define SHELL 5.0 /* no table top or strap holds this ball */
@@ -41,10 +42,10 @@ static ctpipe_status fill(const finder *job, unsigned axes, const uint8_t *in, u
 }
 
 /* Keeps the components of `mask` that have at least `percent` of their voxels in `marker`. */
-static ctpipe_status keep_marked(const finder *job, uint8_t *mask, const uint8_t *marker,
-                                 unsigned percent) {
+static ctpipe_status keep_marked(const finder *job, const uint8_t *mask, const uint8_t *marker,
+                                 unsigned percent, uint8_t *out) {
     ct_component_rule rule = {.connectivity = 6, .marker = marker, .marked_percent = percent};
-    return ct_keep_components(job->exec, job->grid, &rule, mask, mask, NULL);
+    return ct_keep_components(job->exec, job->grid, &rule, mask, out, NULL);
 }
 
 /* Noise leaves specks of air in fat, and each would erode a whole ball. */
@@ -77,22 +78,33 @@ static ctpipe_status find_solid_body(const finder *job, bool *found) {
 static ctpipe_status count_cavities_as_tissue(const finder *job) {
     CT_TRY(fill(job, job->in_plane, job->tissue, job->spare));
     CT_TRY(combine(job, job->spare, CT_A_NOT_B, job->tissue));
-    CT_TRY(keep_marked(job, job->spare, job->body, 20));
+    CT_TRY(keep_marked(job, job->spare, job->body, 20, job->spare));
     return combine(job, job->tissue, CT_A_OR_B, job->spare);
 }
 
-/* A lung that the field of view cuts is no hole. Unlike the air outside, it lies mostly between
- * parts of the body, along the rows or the columns of its slices. */
+/* Adds the components of `air` that have at least `percent` of their voxels in `marker`, which is
+ * used up. */
+static ctpipe_status add_marked(const finder *job, const uint8_t *air, uint8_t *marker,
+                                unsigned percent) {
+    CT_TRY(keep_marked(job, air, marker, percent, marker));
+    return combine(job, job->body, CT_A_OR_B, marker);
+}
+
+/* A cavity that the field of view cuts is no hole. It is told from the air outside by lying
+ * between parts of the body, along rows or columns: mostly, or somewhat and with the density of
+ * lung. Density alone would let in the cushions. */
 static ctpipe_status add_cut_cavities(const finder *job) {
     unsigned rows = job->in_plane & (0 - job->in_plane), columns = job->in_plane ^ rows;
-    uint8_t *between = job->spare, *air = job->tissue;
-    CT_TRY(fill(job, rows, job->body, between));
+    uint8_t *marker = job->spare, *air = job->tissue;
+    CT_TRY(fill(job, rows, job->body, marker));
     CT_TRY(fill(job, columns, job->body, air));
-    CT_TRY(combine(job, between, CT_A_OR_B, air));
+    CT_TRY(combine(job, marker, CT_A_OR_B, air));
     CT_TRY(ct_threshold(job->exec, job->image, LEAST_IN_VIEW, INFINITY, NULL, air));
     CT_TRY(combine(job, air, CT_A_NOT_B, job->body));
-    CT_TRY(keep_marked(job, air, between, 50));
-    CT_TRY(combine(job, job->body, CT_A_OR_B, air));
+    CT_TRY(keep_marked(job, air, marker, 5, air));
+    CT_TRY(add_marked(job, air, marker, 50));
+    CT_TRY(ct_threshold(job->exec, job->image, LEAST_LUNG, DENSEST_AIR, NULL, marker));
+    CT_TRY(add_marked(job, air, marker, 67));
     return fill(job, job->in_plane, job->body, job->body);
 }
 

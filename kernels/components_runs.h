@@ -39,7 +39,7 @@ typedef struct ct_runs {
     uint32_t count;
     int number_bits;
     uint32_t *parent;
-    uint64_t *tally; /* a root's voxels, and CT_AT_BORDER; 0 for other runs */
+    uint64_t *tally;  /* a root's voxels, and CT_AT_BORDER; 0 for other runs */
     uint64_t *marked; /* a root's voxels in the marker */
     ct_selection *selection;
 } ct_runs;

@@ -101,8 +101,9 @@ static void smooth_row(const smoothing *job, float *row, int64_t nx, float *out)
 static void smooth_in_plane(const void *context, const ct_strip *strip, int64_t z, void *slot) {
     const smoothing *job = context;
     int64_t nx = job->in->stored.grid.size[0], ny = job->in->stored.grid.size[1];
-    const float *source = ct_view_floats(job->in, job->simd, (z * ny + strip->first_source_row) * nx,
-                                         strip->source_rows * nx, strip->work);
+    const float *source =
+        ct_view_floats(job->in, job->simd, (z * ny + strip->first_source_row) * nx,
+                       strip->source_rows * nx, strip->work);
     float *row = (float *)strip->work + strip->source_rows * nx + job->taps[0].radius;
     const float *lines[2 * CT_GAUSSIAN_MAX_RADIUS + 1];
     int radius = job->taps[1].radius;

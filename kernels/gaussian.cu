@@ -51,7 +51,7 @@ __device__ __forceinline__ float4 load_smoothed(const Vector *at, int x, int wid
         float *centre = row + 4 * side;
 #pragma unroll
         for (int j = -side; j <= side; j++) {
-            bool before = j < 0 && x + j < 0, after = j > 0 && x + j >= width;
+            bool before = j < 0 && x + j<0, after = j> 0 && x + j >= width;
             float4 v = load_floats(at + (before ? -x : after ? width - 1 - x : j));
             if (before)
                 v.y = v.z = v.w = v.x;
@@ -191,8 +191,8 @@ ctpipe_status ct_gaussian_cuda(ct_exec *exec, const ctpipe_volume *in,
         static_cast<float *>(ct_scratch(exec, ct_volume_bytes(&in->grid, CTPIPE_FLOAT32)));
     if (!between)
         return ct_failure(exec->error);
-    bool walks = in->grid.size[0] % 4 == 0 &&
-                 (in->type == CTPIPE_INT16 || in->type == CTPIPE_FLOAT32);
+    bool walks =
+        in->grid.size[0] % 4 == 0 && (in->type == CTPIPE_INT16 || in->type == CTPIPE_FLOAT32);
     for (int axis = 0; axis < 3; axis++)
         walks &= taps[axis].radius <= max_walk_radius;
     return (walks ? smooth_by_walks : smooth_by_axes)(exec, in, taps, between, out);

@@ -44,13 +44,15 @@ CT_TASK(threshold) {
         const void *voxels = ct_view_read(job->in, first, count, buffer);
         const uint8_t *within = job->mask ? job->mask + first : NULL;
         uint8_t *out = (uint8_t *)job->out + first;
-        CT_BY_TYPE(job->in->type, type, threshold_tile(voxels, type, job->range, within, count, out));
+        CT_BY_TYPE(job->in->type, type,
+                   threshold_tile(voxels, type, job->range, within, count, out));
     }
 }
 
 ctpipe_status ct_threshold(ct_exec *exec, const ct_view *in, double min, double max,
                            const uint8_t *within, uint8_t *out) {
-    voxel_job job = {.in = in, .mask = within, .range = keys_between(min, max, in->type), .out = out};
+    voxel_job job = {
+        .in = in, .mask = within, .range = keys_between(min, max, in->type), .out = out};
     if (exec->stream)
         return CT_CUDA(ct_threshold_cuda(exec, &in->stored, job.range, within, out));
     return ct_parallel(exec, ct_voxel_count(&in->stored.grid), GRAIN, threshold[exec->simd], &job);
@@ -121,7 +123,8 @@ static void relabel(void *context, int64_t begin, int64_t end, int lane) {
                    for (int64_t i = 0; i < count; i++) labels[i] =
                        ct_new_label(&rule, ct_load_key(in, type, first + i)));
         CT_BY_TYPE(job->out_type, type,
-                   for (int64_t i = 0; i < count; i++) ct_store_key(out, type, first + i, labels[i]));
+                   for (int64_t i = 0; i < count; i++)
+                       ct_store_key(out, type, first + i, labels[i]));
     }
 }
 

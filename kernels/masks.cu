@@ -44,9 +44,10 @@ ctpipe_status look_up_labels(ct_exec *exec, const ctpipe_volume *in, const ct_re
                              void *out) {
     const int32_t *table = rule->table;
     int32_t first = rule->first;
-    return ct_launch_map(
-        exec, voxels_of<In>(in), static_cast<ct_voxel<Out> *>(out), ct_voxel_count(&in->grid),
-        [=] __device__(ct_voxel<In> label) { return (ct_voxel<Out>)__ldg(table + (label - first)); });
+    return ct_launch_map(exec, voxels_of<In>(in), static_cast<ct_voxel<Out> *>(out),
+                         ct_voxel_count(&in->grid), [=] __device__(ct_voxel<In> label) {
+                             return (ct_voxel<Out>)__ldg(table + (label - first));
+                         });
 }
 
 /* For the rare rest: results that need more than a byte from another type, or no table. */
@@ -89,7 +90,8 @@ ctpipe_status ct_apply_mask_cuda(ct_exec *exec, const ctpipe_volume *in, const u
                                  int32_t fill, const ctpipe_volume *out) {
     ctpipe_status (*apply)(ct_exec *, const ctpipe_volume *, const uint8_t *, int32_t, void *);
     CT_BY_TYPE(in->type, type,
-               apply = out->type == type ? apply_mask<type, type> : apply_mask<type, CTPIPE_FLOAT32>);
+               apply =
+                   out->type == type ? apply_mask<type, type> : apply_mask<type, CTPIPE_FLOAT32>);
     return apply(exec, in, mask, fill, out->voxels);
 }
 

@@ -13,7 +13,10 @@ CT_SHARED uint8_t ct_in_key_range(ct_key_range range, int32_t key) {
 }
 
 CT_SHARED uint8_t ct_combined_voxel(ct_mask_logic logic, uint8_t a, uint8_t b) {
-    return logic == CT_NOT_A ? a ^ 1 : logic == CT_A_NOT_B ? a & ~b : logic == CT_A_AND_B ? a & b : a | b;
+    return logic == CT_NOT_A     ? a ^ 1
+           : logic == CT_A_NOT_B ? a & ~b
+           : logic == CT_A_AND_B ? a & b
+                                 : a | b;
 }
 
 /* Labels that span few values are looked up in `table`, from `first` on; others are searched. */

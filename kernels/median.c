@@ -1,5 +1,6 @@
 /* On the CPU the ring holds rows of keys, with the edge repeated on either side: int16 keys for
- * types of up to 16 bits, else int32. Medians are found for a block of neighbours along x at once. */
+ * types of up to 16 bits, else int32. Medians are found for a block of neighbours along x at once.
+ */
 #include "kernels/median_network.h"
 #include "kernels/strips.h"
 
@@ -185,7 +186,8 @@ CT_INLINE void begin_search(search *restrict range, const char *const *rows, int
             const char *keys = rows[row] + dx * ct_type_size(key_type(narrow));
             for (int i = 0; i < BLOCK; i++)
                 put(&range->low, i,
-                    ct_lower_key(get(&range->low, i, narrow), get(keys, i, narrow), narrow), narrow);
+                    ct_lower_key(get(&range->low, i, narrow), get(keys, i, narrow), narrow),
+                    narrow);
             for (int i = 0; i < BLOCK; i++)
                 put(&range->high, i,
                     ct_higher_key(get(&range->high, i, narrow), get(keys, i, narrow), narrow),

@@ -105,8 +105,8 @@ template <ctpipe_type Type> struct box_filter {
 #pragma unroll
         for (int k = 0; k < 9; k++) {
             int first = k % 3 - 1, second = k / 3 - 1;
-            keys[k] = key_at(row_at(y + ry * (rx ? second : first), z + rz * second),
-                             x + rx * first);
+            keys[k] =
+                key_at(row_at(y + ry * (rx ? second : first), z + rz * second), x + rx * first);
         }
         ct_sort_nine(keys, false);
         return keys[4];

@@ -96,7 +96,8 @@ CT_TASK(spread_across_slices) {
 static ctpipe_status dilate(ct_exec *exec, const ct_dilation *job) {
     if (exec->stream)
         return CT_CUDA(ct_dilate_cuda(exec, job));
-    cpu_dilation cpu = {*job, ct_scratch(exec, sizeof(ct_parabola) * job->size[0] * ct_lanes(exec))};
+    cpu_dilation cpu = {*job,
+                        ct_scratch(exec, sizeof(ct_parabola) * job->size[0] * ct_lanes(exec))};
     if (!cpu.stacks)
         return ct_failure(exec->error);
     CT_TRY(ct_parallel(exec, job->size[2], 1, reach_slices[exec->simd], &cpu));

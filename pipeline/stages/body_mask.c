@@ -29,10 +29,13 @@ const ctpipe_stage ct_stage_body_mask = {
         "Tissue is what lies above -300 HU. An opening of 5 mm parts it from the table, and parts "
         "that hold a ball of 12 mm radius are kept. Then the cavities in each axial slice are "
         "filled, and those that a thin wall or the field of view leaves open are added.\n\n"
-        "The rules suit adults and older children. Ears and single fingers can be trimmed. Dense "
-        "material that lies on the skin with no gap stays where it touches, and stays whole if it "
-        "is over 10 mm thick. Air that arm and trunk enclose in a slice is filled. Check new kinds "
-        "of scans with `write_png: {overlay: mask}`.",
+        "Look at new kinds of scans with `write_png: {overlay: mask}`. Ears, single fingers and "
+        "gas "
+        "at the very edge of the view can be left out, as can a lung that the field of view cuts, "
+        "if the scanner padded the cut with air or the chest wall is under 10 mm. Air that an arm "
+        "and the trunk enclose is taken "
+        "in. Dense material that lies on the skin with no gap stays where it touches, and stays "
+        "whole if it is over 10 mm thick. The lengths are too large for small animals.",
     .example = "body_mask",
     .flags = CTPIPE_STAGE_MAKES_MASK,
     .plan = plan,

@@ -19,7 +19,9 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ct_component_rule *rule = ctpipe_call_state(call);
     rule->connectivity = connectivities[ct_call_choice(call, "connectivity")];
     int drop = ct_call_choice(call, "drop_border");
-    rule->drop_border = drop == DROP_ALL ? CT_ALL_AXES : drop == DROP_IN_PLANE ? ct_axial_axes(grid) : 0;
+    rule->drop_border = drop == DROP_ALL        ? CT_ALL_AXES
+                        : drop == DROP_IN_PLANE ? ct_axial_axes(grid)
+                                                : 0;
     if (ctpipe_call_parameter(call, "keep"))
         rule->keep = (int64_t)ctpipe_call_number(call, "keep");
     else if (ctpipe_call_parameter(call, "min_volume"))

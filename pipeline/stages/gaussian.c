@@ -43,10 +43,11 @@ static const ctpipe_parameter parameters[] = {
 const ctpipe_stage ct_stage_gaussian = {
     .name = "gaussian",
     .summary = "Smooth the image with a Gaussian.",
-    .details = "The result is float32 and agrees with SciPy's "
-               "`gaussian_filter(image, sigma / spacing, truncate=4, mode=\"nearest\")`. A constant "
-               "region keeps its value exactly. Labels and masks are left alone. For a full width "
-               "at half maximum, divide it by 2.3548 to get `sigma`.",
+    .details =
+        "The result is float32 and agrees with SciPy's "
+        "`gaussian_filter(image, sigma / spacing, truncate=4, mode=\"nearest\")`. A constant "
+        "region keeps its value exactly. Labels and masks are left alone. For a full width "
+        "at half maximum, divide it by 2.3548 to get `sigma`.",
     .example = "gaussian: {sigma: 1.5}",
     .parameters = parameters,
     .state_size = sizeof(double[3]),

@@ -46,9 +46,10 @@ static const ctpipe_parameter parameters[] = {
 const ctpipe_stage ct_stage_median = {
     .name = "median",
     .summary = "Replace each voxel by the median of the box around it.",
-    .details = "The result is exact, keeps the type and equals SciPy's "
-               "`median_filter(image, size=2 * radius + 1, mode=\"nearest\")`; -0 orders below +0. "
-               "Radius 1 is by far the fastest; beyond it the time grows with the voxels in the box.",
+    .details =
+        "The result is exact, keeps the type and equals SciPy's "
+        "`median_filter(image, size=2 * radius + 1, mode=\"nearest\")`; -0 orders below +0. "
+        "Radius 1 is by far the fastest; beyond it the time grows with the voxels in the box.",
     .example = "median: {radius: 1}",
     .parameters = parameters,
     .state_size = sizeof(int[3]),

@@ -44,7 +44,8 @@ static ctpipe_status run(ctpipe_call *call) {
     return ct_relabel(call->exec, in, &map, out);
 }
 
-#define LABEL {.kind = CTPIPE_PARAMETER_INTEGER, .min = INT32_MIN, .max = INT32_MAX}
+#define LABEL                                                                                      \
+    { .kind = CTPIPE_PARAMETER_INTEGER, .min = INT32_MIN, .max = INT32_MAX }
 
 static const ctpipe_parameter old_and_new[] = {LABEL, LABEL, {0}};
 static const ctpipe_parameter keep_or_label[] = {
@@ -68,8 +69,9 @@ static const ctpipe_parameter parameters[] = {
 const ctpipe_stage ct_stage_relabel = {
     .name = "relabel",
     .summary = "Renumber, merge or remove labels.",
-    .details = "All changes happen at once, so `{1: 2, 2: 1}` swaps two labels. The labels take the "
-               "narrowest type that holds every possible result.",
+    .details =
+        "All changes happen at once, so `{1: 2, 2: 1}` swaps two labels. The labels take the "
+        "narrowest type that holds every possible result.",
     .example = "relabel: {map: {1: 1, 2: 1, 5: 2}, others: 0}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_LABELS | CTPIPE_STAGE_ONLY_LABELS,

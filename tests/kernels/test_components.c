@@ -46,13 +46,19 @@ static component flood_from(const flood *job, int32_t first, int32_t *queue) {
 
 static int largest_first(const void *a, const void *b) {
     const component *left = a, *right = b;
-    return left->voxels != right->voxels ? right->voxels - left->voxels : left->first - right->first;
+    return left->voxels != right->voxels ? right->voxels - left->voxels
+                                         : left->first - right->first;
 }
 
 static flood flooded(const ctpipe_volume *mask, uint8_t value, int most_axes, int slice_axis) {
     size_t count = ct_voxel_count(&mask->grid);
-    flood job = {mask, value, most_axes, slice_axis, test_memory(count * sizeof(int32_t)),
-                 test_memory(count * sizeof(component)), 0};
+    flood job = {mask,
+                 value,
+                 most_axes,
+                 slice_axis,
+                 test_memory(count * sizeof(int32_t)),
+                 test_memory(count * sizeof(component)),
+                 0};
     int32_t *queue = test_memory(count * sizeof *queue);
     for (int32_t i = 0; i < (int32_t)count; i++)
         if (((uint8_t *)mask->voxels)[i] == value && !job.first_of[i])
@@ -74,7 +80,8 @@ static void check(const char *stage, const flood *job, int keep, int min_voxels,
     for (size_t i = 0; i < count; i++)
         expected[i] = chosen[job->first_of[i]];
     ctpipe_volume actual = test_change_mask(stage, job->mask);
-    test_assert_same_voxels(&actual, &(ctpipe_volume){job->mask->grid, CTPIPE_UINT8, expected}, stage);
+    test_assert_same_voxels(&actual, &(ctpipe_volume){job->mask->grid, CTPIPE_UINT8, expected},
+                            stage);
 }
 
 static void check_components(const ctpipe_volume *mask, int most_axes) {
@@ -159,7 +166,8 @@ static void a_snake_is_one_component_and_a_cut_makes_two(void **state) {
 }
 
 static void a_tie_goes_to_the_first_in_memory(void **state) {
-    uint8_t voxels[] = {0, 1, 0, 1, 1, 0, 1, 1, 0, 1, 1, 1}, kept[] = {0, 0, 0, 1, 1, 0, 0, 0, 0, 1, 1, 1};
+    uint8_t voxels[] = {0, 1, 0, 1, 1, 0, 1, 1, 0, 1, 1, 1},
+            kept[] = {0, 0, 0, 1, 1, 0, 0, 0, 0, 1, 1, 1};
     ctpipe_volume mask = test_volume(CTPIPE_UINT8, 1, 1, sizeof voxels);
     mask.voxels = voxels;
     assert_memory_equal(test_change_mask("components: {keep: 2}", &mask).voxels, kept, sizeof kept);
@@ -182,9 +190,10 @@ static void one_rule_is_needed(void **state) {
     ctpipe_volume mask = test_volume(CTPIPE_UINT8, 2, 2, 2);
     assert_contains(test_try("[{threshold: {min: 1}}, components]", &mask, NULL).error.message,
                     "give keep, min_volume or drop_border");
-    assert_contains(test_try("[{threshold: {min: 1}}, {components: {keep: 1, min_volume: 2}}]",
-                             &mask, NULL).error.message,
-                    "not both");
+    assert_contains(
+        test_try("[{threshold: {min: 1}}, {components: {keep: 1, min_volume: 2}}]", &mask, NULL)
+            .error.message,
+        "not both");
 }
 
 int main(void) {

@@ -11,8 +11,9 @@ static double *smoothed_along(const double *in, const ctpipe_grid *grid, int axi
     for (int64_t i = 0; i < count; i++) {
         test_place_of(grid, i, place);
         for (int k = -radius; k <= radius; k++)
-            out[i] += weights[k] / total *
-                      in[test_index_near(grid, place, k * (axis == 0), k * (axis == 1), k * (axis == 2))];
+            out[i] +=
+                weights[k] / total *
+                in[test_index_near(grid, place, k * (axis == 0), k * (axis == 1), k * (axis == 2))];
     }
     return out;
 }
@@ -30,8 +31,9 @@ static void check(const char *stages, const ctpipe_volume *image, const double v
     assert_int_equal(actual.type, CTPIPE_FLOAT32);
     for (int64_t i = 0; i < count; i++)
         if (!(fabs(((float *)actual.voxels)[i] - expected[i]) <= 2e-6 * largest))
-            fail_msg("%s on %s: voxel %lld is %g, not %g", stages, ct_grid_describe(&image->grid).text,
-                     (long long)i, ((float *)actual.voxels)[i], expected[i]);
+            fail_msg("%s on %s: voxel %lld is %g, not %g", stages,
+                     ct_grid_describe(&image->grid).text, (long long)i, ((float *)actual.voxels)[i],
+                     expected[i]);
 
     ct_exec *plain = test_exec_new("cpu", 1, CT_SIMD_PLAIN);
     test_outcome on_cpu = test_run_config(plain, test_format("stages: %s", stages), image, NULL);
@@ -40,7 +42,8 @@ static void check(const char *stages, const ctpipe_volume *image, const double v
 }
 
 static void check_sigma(const ctpipe_volume *image, const double sigma[3]) {
-    check(test_format("[{gaussian: {sigma: [%g, %g, %g]}}]", sigma[0], sigma[1], sigma[2]), image, sigma);
+    check(test_format("[{gaussian: {sigma: [%g, %g, %g]}}]", sigma[0], sigma[1], sigma[2]), image,
+          sigma);
 }
 
 static void every_type_and_awkward_size(void **state) {
@@ -55,7 +58,7 @@ static void every_type_and_awkward_size(void **state) {
 
 /* A device has kernels for radii up to 3, 6 and 8, and one for the rest. */
 static void short_long_and_uneven_kernels(void **state) {
-    static const double sigmas[][3] = {{0, 0, 0},     {0.1, 0.3, 0.8}, {1.2, 2, 0},  {2, 0, 0.4},
+    static const double sigmas[][3] = {{0, 0, 0},     {0.1, 0.3, 0.8}, {1.2, 2, 0}, {2, 0, 0.4},
                                        {0, 1.1, 1.9}, {2.2, 1, 1},     {9, 12, 11}};
     for (size_t i = 0; i < CT_COUNT(sigmas); i++) {
         ctpipe_volume image =

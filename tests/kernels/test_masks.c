@@ -33,7 +33,8 @@ static void bounds_are_inclusive_and_do_not_wrap(void **state) {
     check_threshold("min: 32768", image, ROW(CTPIPE_UINT8, 0, 0, 0, 0, 0));
     check_threshold("min: -1e300, max: 1e300", image, ROW(CTPIPE_UINT8, 1, 1, 1, 1, 1));
     check_threshold("min: 65535", ROW(CTPIPE_UINT16, 65534, 65535), ROW(CTPIPE_UINT8, 0, 1));
-    check_threshold("min: 16777217", ROW(CTPIPE_INT32, 16777216, 16777217), ROW(CTPIPE_UINT8, 0, 1));
+    check_threshold("min: 16777217", ROW(CTPIPE_INT32, 16777216, 16777217),
+                    ROW(CTPIPE_UINT8, 0, 1));
 }
 
 static void float_bounds_mean_what_they_say(void **state) {
@@ -49,8 +50,8 @@ static void thresholds_of_and_within_labels_and_masks(void **state) {
     ctpipe_volume labels = ROW(CTPIPE_INT16, -1, 0, 256, 2, 2);
     check("{threshold: {min: 5, within: labels}}", image, &labels, CTPIPE_MASK,
           ROW(CTPIPE_UINT8, 0, 0, 1, 0, 1));
-    check("{threshold: {volume: labels, min: 2, max: 2}}, {threshold: {min: 5, within: mask}}", image,
-          &labels, CTPIPE_MASK, ROW(CTPIPE_UINT8, 0, 0, 0, 0, 1));
+    check("{threshold: {volume: labels, min: 2, max: 2}}, {threshold: {min: 5, within: mask}}",
+          image, &labels, CTPIPE_MASK, ROW(CTPIPE_UINT8, 0, 0, 0, 0, 1));
     assert_contains(test_try("[threshold]", &image, NULL).error.message, "give min, max or both");
     assert_contains(test_try("[{threshold: {min: 2, max: 1}}]", &image, NULL).error.message,
                     "max is below min");
@@ -58,7 +59,8 @@ static void thresholds_of_and_within_labels_and_masks(void **state) {
 
 static void large_volumes_of_every_type_are_masked(void **state) {
     for (ctpipe_type type = CTPIPE_UINT8; type <= CTPIPE_FLOAT32; type++) {
-        ctpipe_volume image = test_full_range_noise(type, large), labels = test_random_mask(large, 0.7);
+        ctpipe_volume image = test_full_range_noise(type, large),
+                      labels = test_random_mask(large, 0.7);
         ctpipe_volume kept = test_volume(type, large[0], large[1], large[2]);
         ctpipe_volume floats = test_volume(CTPIPE_FLOAT32, large[0], large[1], large[2]);
         for (int64_t i = 0; i < ct_voxel_count(&image.grid); i++) {
@@ -69,13 +71,15 @@ static void large_volumes_of_every_type_are_masked(void **state) {
         }
         const char *mask = "{threshold: {min: 100, within: labels}}";
         check(test_format("%s, {apply_mask: {fill: 7}}", mask), image, &labels, CTPIPE_IMAGE, kept);
-        check(test_format("%s, {apply_mask: {fill: -0.5}}", mask), image, &labels, CTPIPE_IMAGE, floats);
+        check(test_format("%s, {apply_mask: {fill: -0.5}}", mask), image, &labels, CTPIPE_IMAGE,
+              floats);
     }
 }
 
 static void the_default_fill_is_the_current_minimum(void **state) {
-    check("{threshold: {min: 0}}, {clip: {min: -1000}}, apply_mask", ROW(CTPIPE_INT16, -3024, -5, 40),
-          NULL, CTPIPE_IMAGE, ROW(CTPIPE_INT16, -1000, -1000, 40));
+    check("{threshold: {min: 0}}, {clip: {min: -1000}}, apply_mask",
+          ROW(CTPIPE_INT16, -3024, -5, 40), NULL, CTPIPE_IMAGE,
+          ROW(CTPIPE_INT16, -1000, -1000, 40));
 }
 
 static void check_relabel(const char *parameters, ctpipe_volume labels, ctpipe_volume expected) {
@@ -87,7 +91,8 @@ static void labels_change_at_once_and_take_the_type_they_need(void **state) {
     check_relabel("map: {2: 1, 1: 2, 900: 3}", labels, ROW(CTPIPE_UINT8, 0, 2, 1, 255));
     check_relabel("map: {1: 300}", labels, ROW(CTPIPE_INT16, 0, 300, 2, 255));
     check_relabel("map: {255: 1}, others: -1", labels, ROW(CTPIPE_INT16, -1, -1, -1, 1));
-    check_relabel("map: {65535: 1}, others: 0", ROW(CTPIPE_UINT16, 0, 7, 65535), ROW(CTPIPE_UINT8, 0, 0, 1));
+    check_relabel("map: {65535: 1}, others: 0", ROW(CTPIPE_UINT16, 0, 7, 65535),
+                  ROW(CTPIPE_UINT8, 0, 0, 1));
     check_relabel("map: {2147483647: 5, -2147483648: 6, 3: 4}",
                   ROW(CTPIPE_INT32, INT32_MIN, 2, 3, INT32_MAX), ROW(CTPIPE_INT32, 6, 2, 4, 5));
 }

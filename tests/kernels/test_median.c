@@ -53,8 +53,8 @@ static void the_networks_hold_for_all_zeros_and_ones(void **state) {
 }
 
 static void cubes_of_every_type_and_awkward_size(void **state) {
-    static const int64_t sizes[][3] = {{1, 1, 1},  {1, 9, 7},   {67, 1, 5},  {64, 3, 1},
-                                       {2, 2, 2},  {6, 35, 67}, {129, 34, 3}};
+    static const int64_t sizes[][3] = {{1, 1, 1}, {1, 9, 7},   {67, 1, 5},  {64, 3, 1},
+                                       {2, 2, 2}, {6, 35, 67}, {129, 34, 3}};
     for (ctpipe_type type = CTPIPE_UINT8; type <= CTPIPE_FLOAT32; type++)
         for (size_t i = 0; i < CT_COUNT(sizes); i++) {
             ctpipe_volume image = test_full_range_noise(type, sizes[i]);

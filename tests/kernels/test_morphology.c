@@ -15,16 +15,19 @@ static void stamp(const ctpipe_volume *mask, int64_t index, const ball *shape, u
     for (int dz = -reach[2]; dz <= reach[2]; dz++)
         for (int dy = -reach[1]; dy <= reach[1]; dy++)
             for (int dx = -reach[0]; dx <= reach[0]; dx++) {
-                int x = dx * shape->spacing[0], y = dy * shape->spacing[1], z = dz * shape->spacing[2];
+                int x = dx * shape->spacing[0], y = dy * shape->spacing[1],
+                    z = dz * shape->spacing[2];
                 if (x * x + y * y + z * z <= shape->radius * shape->radius)
-                    ((uint8_t *)mask->voxels)[test_index_near(&mask->grid, place, dx, dy, dz)] = value;
+                    ((uint8_t *)mask->voxels)[test_index_near(&mask->grid, place, dx, dy, dz)] =
+                        value;
             }
 }
 
 /* Spreading 1 dilates, and spreading 0 erodes. */
 static ctpipe_volume spread(const ctpipe_volume *mask, const ball *shape, uint8_t value) {
     size_t count = ct_voxel_count(&mask->grid);
-    ctpipe_volume result = {mask->grid, mask->type, memcpy(test_memory(count), mask->voxels, count)};
+    ctpipe_volume result = {mask->grid, mask->type,
+                            memcpy(test_memory(count), mask->voxels, count)};
     for (size_t i = 0; i < count; i++)
         if (((uint8_t *)mask->voxels)[i] == value)
             stamp(&result, (int64_t)i, shape, value);

@@ -34,13 +34,14 @@ void test_place_of(const ctpipe_grid *grid, int64_t index, int64_t place[3]) {
 
 int64_t test_index_near(const ctpipe_grid *grid, const int64_t place[3], int dx, int dy, int dz) {
     const int64_t *size = grid->size;
-    int64_t row = ct_clamp_index(place[2] + dz, size[2]) * size[1] +
-                  ct_clamp_index(place[1] + dy, size[1]);
+    int64_t row =
+        ct_clamp_index(place[2] + dz, size[2]) * size[1] + ct_clamp_index(place[1] + dy, size[1]);
     return row * size[0] + ct_clamp_index(place[0] + dx, size[0]);
 }
 
 ctpipe_volume test_change_mask(const char *stage, const ctpipe_volume *mask) {
-    test_outcome outcome = test_apply(test_format("[{threshold: {min: 1}}, {%s}]", stage), mask, NULL);
+    test_outcome outcome =
+        test_apply(test_format("[{threshold: {min: 1}}, {%s}]", stage), mask, NULL);
     assert_false(outcome.came_back_early);
     return outcome.volumes[CTPIPE_MASK];
 }
