@@ -200,11 +200,20 @@ static ctpipe_status add_series(grouping *self, ct_dicom_header *headers, size_t
     return describe(self, headers, count, &series[self->series_count++]);
 }
 
+static int by_place(const ct_dicom_frame *a, const ct_dicom_frame *b) {
+    for (int i = 0; i < 3; i++) {
+        double first = a->position[i], second = b->position[i];
+        if (first != second && !(isnan(first) && isnan(second)))
+            return first < second || isnan(second) ? -1 : 1;
+    }
+    return 0;
+}
+
 static int by_position(const void *left, const void *right) {
     const ct_dicom_header *a = left, *b = right;
     if (!a->frames || !b->frames)
         return !a->frames - !b->frames;
-    int order = memcmp(a->frames->position, b->frames->position, sizeof a->frames->position);
+    int order = by_place(a->frames, b->frames);
     return order ? order : by_folder(a, b);
 }
 
@@ -215,8 +224,7 @@ static bool are_copies(ct_dicom_header *headers, size_t count) {
     bool repeats = !headers[0].frames;
     for (size_t i = 1; i < count && headers[i].frames && !repeats; i++)
         repeats = by_folder(&headers[i - 1], &headers[i]) != 0 &&
-                  memcmp(headers[i - 1].frames->position, headers[i].frames->position,
-                         sizeof headers[i].frames->position) == 0;
+                  by_place(headers[i - 1].frames, headers[i].frames) == 0;
     qsort(headers, count, sizeof *headers, by_folder_and_path);
     return repeats;
 }

@@ -328,6 +328,12 @@ void answer(const ct_dicom_request &request, const std::string &path) {
 
 } // namespace
 
+/* Takes the place of OpenJPEG's own, by which GDCM would start a thread on each of the machine's
+ * cores for every slice. The library already runs as many helpers as it may use cores. */
+extern "C" int opj_get_num_cpus() {
+    return 1;
+}
+
 int main() {
     rlimit no_core = {0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
