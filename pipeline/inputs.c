@@ -53,7 +53,13 @@ static ctpipe_status add_file(void *context, const ct_match *file) {
     CT_TRY(ct_poll(self->search.exec));
     if (ct_dicom_detect(file->path))
         return append(self, &self->dicom_files, scan);
-    return file->is_spelled_out ? append(self, &self->scans, scan) : CTPIPE_OK;
+    if (file->is_spelled_out)
+        return append(self, &self->scans, scan);
+    if (access(file->path, R_OK) == 0)
+        return CTPIPE_OK;
+    ctpipe_error cause;
+    ct_set_errno(&cause, CTPIPE_ERROR_INPUT, "open", file->path);
+    return ct_search_warn_unreadable(&self->search, &cause);
 }
 
 static ctpipe_status add_origin(finder *self, const ct_origin *origin) {

@@ -6,6 +6,8 @@
 #include <limits.h>
 #include <string.h>
 
+#define MAX_WARNINGS 100
+
 typedef struct walk {
     ct_search *search;
     bool every_split;
@@ -64,6 +66,15 @@ static entry_kind kind_of(const ct_search *search, const char *path, bool follow
     return A_FOLDER;
 }
 
+ctpipe_status ct_search_warn_unreadable(ct_search *search, const ctpipe_error *cause) {
+    size_t count = search->warnings->count;
+    if (count > MAX_WARNINGS)
+        return CTPIPE_OK;
+    return ct_warn(search->warnings, search->exec->error, "unreadable_input",
+                   "%s; any scan or slice in it is left out%s", cause->message,
+                   count == MAX_WARNINGS ? " (further ones are not listed)" : "");
+}
+
 static ctpipe_status list(ct_search *search, const char *folder, char ***names, size_t *count) {
     CT_TRY(ct_poll(search->exec));
     ctpipe_error cause = {0};
@@ -74,8 +85,7 @@ static ctpipe_status list(ct_search *search, const char *folder, char ***names, 
     *count = 0;
     if (status == CTPIPE_ERROR_MEMORY)
         return ct_fail_memory(search->exec->error);
-    return ct_warn(search->warnings, search->exec->error, "unreadable_folder",
-                   "%s; any scans in it are left out", cause.message);
+    return ct_search_warn_unreadable(search, &cause);
 }
 
 /* Gives the files to `found`, or with a `rest` holds that against every folder. */

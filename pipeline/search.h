@@ -34,6 +34,8 @@ ctpipe_status ct_search_pattern(ct_search *search, const ct_pattern *pattern, bo
 /* Calls `found` for each file at any depth below a folder that matched. */
 ctpipe_status ct_search_folder(ct_search *search, const ct_match *folder, ct_match_function *found,
                                void *context);
+/* For a file or folder that a search cannot look into. */
+ctpipe_status ct_search_warn_unreadable(ct_search *search, const ctpipe_error *cause);
 bool ct_has_wildcard(const char *text);
 /* Puts the place of a pattern in the config before a usage error, and returns the status. */
 ctpipe_status ct_blame_pattern(const ct_config *config, const ct_pattern *pattern,

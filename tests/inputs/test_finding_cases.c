@@ -36,6 +36,26 @@ static void a_search_passes_over_the_output_folder_links_to_folders_and_pipes(vo
     assert_cases(folder, "out/old.nii", "old=out/old.nii");
 }
 
+static void what_a_search_cannot_open_gives_a_warning(void **state) {
+    const char *folder = test_folder_with("s/a.nii|s/notes");
+    assert_string_equal(test_find_input(folder, "s").warnings, "");
+    link_in(folder, "gone", "s/IM0001");
+    test_found found = test_find_input(folder, "s");
+    assert_string_equal(found.cases, "a=s/a.nii");
+    assert_contains(found.warnings, test_format("unreadable_input: %s/s/IM0001", folder));
+}
+
+static void allow_empty_turns_the_refusal_into_a_warning(void **state) {
+    const char *folder = test_folder_with("a.nii");
+    test_write_text(test_format("%s/config.yaml", folder),
+                    "input: '*.mha'\noutput: out\nstages: [write_nifti]\n");
+    assert_int_equal(test_ctpipe(folder, "run", "config.yaml").status, 2);
+    assert_false(test_exists(test_format("%s/out", folder)));
+    test_process run = test_ctpipe(folder, "run", "config.yaml", "--allow-empty");
+    assert_int_equal(run.status, 0);
+    assert_contains(run.err, "empty_input");
+}
+
 static void globs_match_as_a_shell_does(void **state) {
     const char *folder = test_folder_with("s/a1.nii|s/a2.nii|s/b1.nii|s/.a3.nii|s/x.txt|t/p/c.nii");
     assert_cases(folder, "'s/a*.nii'", "a1=s/a1.nii a2=s/a2.nii");
@@ -156,6 +176,8 @@ int main(void) {
         cmocka_unit_test(a_file_is_named_without_its_extension),
         cmocka_unit_test(a_folder_is_searched_to_any_depth),
         cmocka_unit_test(a_search_passes_over_the_output_folder_links_to_folders_and_pipes),
+        cmocka_unit_test(what_a_search_cannot_open_gives_a_warning),
+        cmocka_unit_test(allow_empty_turns_the_refusal_into_a_warning),
         cmocka_unit_test(globs_match_as_a_shell_does),
         cmocka_unit_test(an_existing_name_is_never_a_pattern),
         cmocka_unit_test(captures_name_the_case),

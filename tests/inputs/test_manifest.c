@@ -24,7 +24,7 @@ static void assert_gives(test_found found, const char *cases) {
 static void every_spelling_gives_the_clean_result(void **state) {
     static const char *const spellings[] = {
         CLEAN,
-        "\xef\xbb\xbf" CLEAN,
+        ("\xef\xbb\xbf" CLEAN),
         "case,image,labels\r\n007,s/a.nii,l/a.nii\r\n1e3,s/b.nii,l/b.nii",
         "case,image,labels\r007,s/a.nii,l/a.nii\r1e3,s/b.nii,l/b.nii\r",
         "case;image;labels\n007;s/a.nii;l/a.nii\n1e3;s/b.nii;l/b.nii\n",
@@ -33,9 +33,9 @@ static void every_spelling_gives_the_clean_result(void **state) {
         "\"case\",\"image\",\"labels\"\n\"007\",\"s/a.nii\",l/a.nii\n=\"1e3\",s/b.nii,\"l/b.nii\"",
         " case , image ,\tlabels \n 007\u00a0, \" s/a.nii \" , l/a.nii\n1e3,\u200bs/b.nii,l/b.nii ",
         "\n\ncase,image,labels\n\n007,s/a.nii,l/a.nii\n,,\n  \n1e3,s/b.nii,l/b.nii,,\n,,,,\n",
-        "labels,\"my\nnotes\",image,case\nl/b.nii,\"a \"\"b\"\",\nc\",s/b.nii,1e3\n"
-        "l/a.nii,5\" Z\xfcrich,s/a.nii,007\n",
-        "\"Study list; one image, one label\nexported today,,\n\n" CLEAN,
+        ("labels,\"my\nnotes\",image,case\nl/b.nii,\"a \"\"b\"\",\nc\",s/b.nii,1e3\n"
+         "l/a.nii,5\" Z\xfcrich,s/a.nii,007\n"),
+        ("\"Study list; one image, one label\nexported today,,\n\n" CLEAN),
         "CASE,Image,LABELS\n007,s/a.nii,l/a.nii\n1e3,s/b.nii,l/b.nii\n",
         "case,image,labels\n007,s\\a.nii,l\\a.nii\n1e3,s\\b.nii,\"l\\b.nii\"\n",
         "case,image,labels\n007,s/a.nii,l/a.nii\n\ufeffcase,image,labels\n1e3,s/b.nii,l/b.nii\n",
