@@ -3,6 +3,7 @@
 #include "tests/support/dicom_files.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -79,6 +80,8 @@ static outcome read_touching(const char *folder, const char *touched) {
 static ctpipe_volume read_series(const char *folder) {
     outcome result = read_touching(folder, NULL);
     assert_ok(result.error.status, &result.error);
+    if (!result.volume.voxels)
+        abort();
     return result.volume;
 }
 
