@@ -79,7 +79,7 @@ CT_INLINE void paint(voxel_run *run, const ct_shape *shape, const box *around) {
         float dz = start[2] - along * line[2];
         float cover = clamp_unit(0.5f + (1 - sqrtf(dx * dx + dy * dy + dz * dz)) * sharpness);
         int32_t under = run->labels[i];
-        cover = (only_in == 0) | (under == only_in) ? cover : 0;
+        cover = ((only_in == 0) | (under == only_in)) ? cover : 0;
         run->hu[i] += cover * (hu - run->hu[i]);
         run->labels[i] = cover > 0.5f ? label : under;
     }

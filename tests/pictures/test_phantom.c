@@ -25,7 +25,8 @@ static void the_voxels_are_the_same_everywhere(void **state) {
     for (ct_simd simd = CT_SIMD_PLAIN; simd <= ct_simd_best(); simd++) {
         phantom made = generate(531, 47, 13, 1 + 2 * (int)simd, simd);
         assert_string_equal(checksum_of(&made.image).text, "xxh3:cbe909f249a5876af822bd98aff6bd3d");
-        assert_string_equal(checksum_of(&made.labels).text, "xxh3:4880a36662dbf509e94abfb6bdbf0715");
+        assert_string_equal(checksum_of(&made.labels).text,
+                            "xxh3:4880a36662dbf509e94abfb6bdbf0715");
     }
 }
 

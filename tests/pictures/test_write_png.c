@@ -235,6 +235,29 @@ static void windows_take_every_form(void **state) {
     }
 }
 
+static void extreme_values_and_widths_stay_in_order(void **state) {
+    patient who = make_patient(3, 1, 1, 1, 1, 1);
+    who.image.type = CTPIPE_FLOAT32;
+    who.image.voxels = (float[]){3e38f, 0, -3e38f};
+    const char *folder =
+        draw(&who, "write_png: {window: [range, {center: 0, width: 1e-60}, brain]}");
+    assert_memory_equal(open_picture(folder, "axial_0000").bytes,
+                        ((uint8_t[]){0, 0, 0, 128, 128, 0, 255, 255, 255}), 9);
+}
+
+static void a_raw_sheet_holds_nothing_but_its_values(void **state) {
+    patient who = make_patient(6, 5, 4, 1, 1, 1);
+    test_picture picture = open_picture(
+        draw(&who, "threshold: {min: 0}, write_png: {volume: mask, layout: montage, slices: all}"),
+        "montage");
+    int64_t excess = 0;
+    for (size_t i = 0; i < picture.size; i++)
+        excess += picture.bytes[i];
+    for (int i = 0; i < 6 * 5 * 4; i++)
+        excess -= ((int16_t *)who.image.voxels)[i] >= 0;
+    assert_int_equal(excess, 0);
+}
+
 static void raw_labels_keep_their_values(void **state) {
     patient who = make_patient(9, 8, 3, 1, 1, 2.25);
     who.labels.type = CTPIPE_INT16;
@@ -438,6 +461,8 @@ int main(void) {
         cmocka_unit_test(an_axis_may_have_one_voxel),
         cmocka_unit_test(slices_are_chosen_by_rule),
         cmocka_unit_test(windows_take_every_form),
+        cmocka_unit_test(extreme_values_and_widths_stay_in_order),
+        cmocka_unit_test(a_raw_sheet_holds_nothing_but_its_values),
         cmocka_unit_test(raw_labels_keep_their_values),
         cmocka_unit_test(an_overlay_tints_and_outlines_in_stable_colours),
         cmocka_unit_test(a_colour_image_keeps_its_colours),
