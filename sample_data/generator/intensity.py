@@ -42,7 +42,12 @@ def add_normalize(group: Group, ct: Scan, labels: Scan) -> None:
         ("minmax", "minmax", (v - v.min()) / (v.max() - v.min()), True),
         ("given", "zscore, mean: 100, std: 300", (v - 100) / 300, True),
         ("zscore", "zscore", (wide - wide.mean()) / wide.std(), False),
-        ("within", "zscore, within: labels", (wide - wide[inside].mean()) / wide[inside].std(), False),
+        (
+            "within",
+            "zscore, within: labels",
+            (wide - wide[inside].mean()) / wide[inside].std(),
+            False,
+        ),
         ("range_within", "minmax, within: labels", (v - v[inside].min()) / np.ptp(v[inside]), True),
     ]:
         stages = f"[{{normalize: {{method: {parameters}}}}}]"
@@ -107,7 +112,9 @@ def add_combine_and_grayscale(group: Group, ct: Scan, smooth: Scan) -> None:
 def make(group: Group) -> None:
     ct, labels, smooth = load("ct"), load("ct_labels"), load("smooth")
     random = np.random.default_rng(2)
-    values = random.integers(-(2**31), 2**31, ct.data.shape) >> random.integers(0, 31, ct.data.shape)
+    values = random.integers(-(2**31), 2**31, ct.data.shape) >> random.integers(
+        0, 31, ct.data.shape
+    )
     wide = group.input("wide", values.astype(np.int32), ct.affine)
     add_measures(group, ct, labels, smooth, wide)
     add_normalize(group, ct, labels)
