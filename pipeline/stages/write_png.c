@@ -263,9 +263,11 @@ static int64_t count_files(const ctpipe_call *call, const ct_pictures *pictures)
     return ct_call_choice(call, "layout") == LAYOUT_SLICES ? pictures->count : 1;
 }
 
+/* A negative `slice` leaves the placeholder in. */
 static const char *path_of(ctpipe_call *call, int64_t slice) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%04lld", (long long)slice);
+    char digits[24] = "{slice}";
+    if (slice >= 0)
+        snprintf(digits, sizeof digits, "%04lld", (long long)slice);
     const ct_binding plane = {"plane", text_of(call, "plane"), NULL};
     const ct_binding layout = {"layout", text_of(call, "layout"), &plane};
     return ct_call_output_path(call, path_template(call), &(ct_binding){"slice", digits, &layout});
@@ -290,8 +292,10 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ctpipe_call_expect(call, size.scratch_bytes, 2e-9 * pixels * (double)files * pictures.channels);
 
     CT_TRY(choose_slices(call, &pictures));
-    for (int64_t i = 0; i < files; i++) {
-        const char *path = path_of(call, pictures.slices[i]);
+    /* After a crop, the voxels decide which slices there are. */
+    bool is_known = !call->report->grid_is_bound;
+    for (int64_t i = 0; i < (is_known ? files : 1); i++) {
+        const char *path = path_of(call, is_known ? pictures.slices[i] : -1);
         CT_TRY(path ? ct_call_announce(call, path) : ctpipe_call_status(call));
     }
     return CTPIPE_OK;

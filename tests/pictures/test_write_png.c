@@ -428,6 +428,17 @@ static void slices_follow_on_from_batch_to_batch(void **state) {
     }
 }
 
+static void a_dry_run_names_the_files_that_headers_decide(void **state) {
+    patient who = make_patient(3, 3, 10, 1, 1, 1);
+    const char *folder = folder_with(&who);
+    test_write_text(test_format("%s/config.yaml", folder),
+                    "stages: [write_png, crop: {above: 999}, write_png: {plane: coronal}]");
+    test_process run =
+        test_ctpipe(folder, "run", "config.yaml", "images", "-o", "out", "--dry-run");
+    assert_contains(run.out, "a/axial_0005.png");
+    assert_contains(run.out, "a/coronal_{slice}.png");
+}
+
 static void mistakes_are_refused(void **state) {
     static const char *const mistakes[][2] = {
         {"path: '{case}.png', slices: all", "put {slice} in the path"},
@@ -470,6 +481,7 @@ int main(void) {
         cmocka_unit_test(ortho_shows_three_planes_at_one_scale),
         cmocka_unit_test(all_storage_orders_give_the_same_pictures),
         cmocka_unit_test(slices_follow_on_from_batch_to_batch),
+        cmocka_unit_test(a_dry_run_names_the_files_that_headers_decide),
         cmocka_unit_test(mistakes_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
