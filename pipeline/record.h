@@ -10,7 +10,7 @@
 #define CT_RECORD_FORMAT 1
 #define CT_RECORDS_FOLDER "records"
 #define CT_RECORD_EXTENSION ".json"
-#define CT_MAX_RECORD_BYTES (64 * CT_MIB)
+#define CT_MAX_RECORD_BYTES (16 * CT_MIB)
 
 typedef enum ct_record_status {
     CT_RECORD_OK,

@@ -168,13 +168,19 @@ void ct_folder_unlock(const ct_folder *folder, const char *name) {
     (void)set_lock(folder, name, F_UNLCK);
 }
 
-bool ct_folder_has_file(const ct_folder *folder, const char *path, struct stat *facts) {
+ctpipe_status ct_folder_find_file(const ct_folder *folder, const char *path, struct stat *facts,
+                                  bool *found, ctpipe_error *error) {
     place at;
-    if (!walk(folder, path, false, &at))
-        return false;
-    bool found = fstatat(at.parent, at.name, facts, AT_SYMLINK_NOFOLLOW) == 0;
-    leave(folder, &at);
-    return found && S_ISREG(facts->st_mode);
+    bool exists = walk(folder, path, false, &at);
+    if (exists) {
+        exists = fstatat(at.parent, at.name, facts, AT_SYMLINK_NOFOLLOW) == 0;
+        leave(folder, &at);
+    }
+    *found = exists && S_ISREG(facts->st_mode);
+    if (exists || errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EINVAL ||
+        errno == ENAMETOOLONG)
+        return CTPIPE_OK;
+    return fail_at(folder, "look at", path, error);
 }
 
 static bool remove_tree(int parent, const char *name, int depth) {

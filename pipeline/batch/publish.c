@@ -1,9 +1,7 @@
 #include "pipeline/batch/publish.h"
 
 #include "io/path.h"
-#include "pipeline/batch/resume.h"
 
-#include <fnmatch.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,34 +114,47 @@ static ctpipe_status find_earlier_outputs(ct_staging *staging, const ct_record *
         file.facts.path = path;
         ctpipe_error ignored;
         struct stat present;
-        if (ct_output_path_check(path, &ignored) == CTPIPE_OK &&
-            ct_folder_has_file(staging->folder, path, &present))
+        bool found = false;
+        if (ct_output_path_check(path, &ignored) == CTPIPE_OK)
+            CT_TRY(ct_folder_find_file(staging->folder, path, &present, &found, staging->error));
+        if (found)
             list->files[list->count++] = file;
     }
     return CTPIPE_OK;
 }
 
-static bool may_take_away(const ct_staging *staging, const char *path, struct stat *present) {
-    return ct_folder_has_file(staging->folder, path, present) && !is_input(staging->item, present);
+static ctpipe_status may_take_away(const ct_staging *staging, const char *path, bool *may) {
+    struct stat present;
+    CT_TRY(ct_folder_find_file(staging->folder, path, &present, may, staging->error));
+    *may = *may && !is_input(staging->item, &present);
+    return CTPIPE_OK;
 }
 
 static int by_path(const void *a, const void *b) {
     return strcmp(((const ct_record_file *)a)->facts.path, ((const ct_record_file *)b)->facts.path);
 }
 
-/* A file that is no longer the one recorded may be another case's, or the user's own. */
-static ctpipe_status remove_if_as_recorded(ct_staging *staging, const ct_file_facts *recorded) {
-    struct stat present;
-    if (!may_take_away(staging, recorded->path, &present) || present.st_size != recorded->bytes)
-        return CTPIPE_OK;
+static ctpipe_status is_as_recorded(ct_staging *staging, const ct_file_facts *recorded, bool *is) {
     const char *path = full_path(staging, recorded->path);
     if (!path)
         return CTPIPE_ERROR_MEMORY;
-    ct_file_facts facts;
-    ctpipe_error ignored;
-    bool same_time =
-        ct_file_stat(path, &facts, &ignored) == CTPIPE_OK && facts.mtime_ns == recorded->mtime_ns;
-    if (!same_time && !ct_has_contents(path, recorded))
+    ct_file_facts present;
+    CT_TRY(ct_file_stat(path, &present, staging->error));
+    *is = present.bytes == recorded->bytes;
+    if (*is && present.mtime_ns != recorded->mtime_ns) {
+        CT_TRY(ct_file_checksum(path, &present, staging->error));
+        *is = strcmp(present.checksum.text, recorded->checksum.text) == 0;
+    }
+    return CTPIPE_OK;
+}
+
+/* A file that is no longer the one recorded may be another case's, or the user's own. */
+static ctpipe_status remove_if_as_recorded(ct_staging *staging, const ct_file_facts *recorded) {
+    bool may;
+    CT_TRY(may_take_away(staging, recorded->path, &may));
+    if (may)
+        CT_TRY(is_as_recorded(staging, recorded, &may));
+    if (!may)
         return CTPIPE_OK;
     CT_TRY(ct_folder_remove(staging->folder, recorded->path, staging->error));
     ct_folder_prune(staging->folder, recorded->path);
@@ -166,8 +177,9 @@ static ctpipe_status set_aside(ct_staging *staging, file_list old) {
         const char *path = old.files[i].facts.path, *to = below(staging, stale, path);
         if (!to)
             return CTPIPE_ERROR_MEMORY;
-        struct stat present;
-        if (!may_take_away(staging, path, &present))
+        bool may;
+        CT_TRY(may_take_away(staging, path, &may));
+        if (!may)
             continue;
         CT_TRY(ct_folder_move(staging->folder, path, to, staging->error));
         ct_folder_prune(staging->folder, path);
@@ -242,8 +254,7 @@ ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *ea
     CT_TRY(install_record(staging, STAGED_INCOMPLETE));
     CT_TRY(install_outputs(staging));
     CT_TRY(remove_superseded(staging, old, record->output_count));
-    ctpipe_error ignored; /* the result stands without it */
-    (void)ct_folder_remove(staging->folder, stale, &ignored);
+    CT_TRY(ct_folder_remove(staging->folder, stale, staging->error));
     return install_record(staging, STAGED_FINAL);
 }
 
@@ -256,40 +267,4 @@ ctpipe_status ct_withdraw(ct_staging *staging, const ct_record *earlier, const c
     CT_TRY(install_record(staging, STAGED_INCOMPLETE));
     CT_TRY(set_aside(staging, old));
     return install_record(staging, STAGED_FINAL);
-}
-
-void ct_sweep_reports(const ct_folder *folder) {
-    ct_arena arena = {0};
-    ctpipe_error ignored;
-    char **names = NULL;
-    size_t count = 0;
-    if (!folder->has_locks ||
-        ct_list_folder(&arena, folder->path, &names, &count, &ignored) != CTPIPE_OK)
-        count = 0;
-    struct stat present;
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(".ctpipe-????????????????.tmp", names[i], 0) == 0 &&
-            ct_folder_has_file(folder, names[i], &present))
-            (void)ct_folder_remove(folder, names[i], &ignored);
-    ct_arena_free(&arena);
-}
-
-void ct_sweep_staging(const ct_folder *folder) {
-    ct_arena arena = {0};
-    ctpipe_error ignored;
-    char **names = NULL;
-    size_t count = 0;
-    const char *area = ct_path_join(&arena, folder->path, CT_STAGING_FOLDER, &ignored);
-    if (!folder->has_locks || !area ||
-        ct_list_folder(&arena, area, &names, &count, &ignored) != CTPIPE_OK)
-        count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const char *path = ct_path_join(&arena, CT_STAGING_FOLDER, names[i], &ignored);
-        bool granted = false;
-        if (path && ct_folder_lock(folder, names[i], &granted, &ignored) == CTPIPE_OK && granted) {
-            (void)ct_folder_remove(folder, path, &ignored);
-            ct_folder_unlock(folder, names[i]);
-        }
-    }
-    ct_arena_free(&arena);
 }

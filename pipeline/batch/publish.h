@@ -27,10 +27,4 @@ ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *ea
 ctpipe_status ct_withdraw(ct_staging *staging, const ct_record *earlier, const ct_record *record);
 ctpipe_status ct_replace_record(ct_staging *staging, const ct_record *record);
 
-/* Removes what runs that were killed left in the staging area, and passes over what others hold.
- * This run may have no case in flight. */
-void ct_sweep_staging(const ct_folder *folder);
-/* Removes the half-written reports of such runs. The caller holds the report's lock. */
-void ct_sweep_reports(const ct_folder *folder);
-
 #endif

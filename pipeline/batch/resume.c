@@ -2,16 +2,27 @@
 
 #include "io/path.h"
 
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 ctpipe_status ct_earlier_record(ct_arena *arena, const char *output_folder, const char *name,
                                 ct_record *record, ctpipe_error *error) {
+    *record = (ct_record){0};
     const char *path = ct_record_path(arena, output_folder, name, error);
     if (!path)
         return CTPIPE_ERROR_MEMORY;
-    ctpipe_error unreadable;
-    ctpipe_status status = ct_record_load(arena, path, record, &unreadable);
-    if (status != CTPIPE_OK || strcmp(record->name, name) != 0)
+    struct stat facts;
+    if (stat(path, &facts) != 0)
+        return errno == ENOENT ? CTPIPE_OK : ct_fail_errno(error, CTPIPE_ERROR_INPUT, "open", path);
+    if (!S_ISREG(facts.st_mode) || (size_t)facts.st_size > CT_MAX_RECORD_BYTES)
+        return CTPIPE_OK;
+    char *text;
+    size_t size;
+    CT_TRY(ct_file_slurp(arena, path, CT_MAX_RECORD_BYTES, &text, &size, error));
+    ctpipe_error damage;
+    ctpipe_status status = ct_record_parse(arena, text, size, record, &damage);
+    if (status == CTPIPE_OK && strcmp(record->name, name) != 0)
         *record = (ct_record){0};
     return status == CTPIPE_ERROR_MEMORY ? ct_fail_memory(error) : CTPIPE_OK;
 }
@@ -32,7 +43,7 @@ bool ct_same_stages(const ct_record *a, const ct_record *b) {
     return true;
 }
 
-bool ct_has_contents(const char *path, const ct_file_facts *recorded) {
+static bool has_contents(const char *path, const ct_file_facts *recorded) {
     ct_file_facts facts;
     ctpipe_error ignored;
     return ct_file_checksum(path, &facts, &ignored) == CTPIPE_OK &&
@@ -52,7 +63,7 @@ static bool is_unchanged(judge *state, const ct_file_facts *present, bool is_mov
         return false;
     if (present->mtime_ns == recorded->mtime_ns && !is_moved)
         return true;
-    if (state->exec && (ct_cancelled(state->exec) || !ct_has_contents(present->path, recorded)))
+    if (state->exec && (ct_cancelled(state->exec) || !has_contents(present->path, recorded)))
         return false;
     state->is_touched = true;
     recorded->mtime_ns = present->mtime_ns;

@@ -10,8 +10,8 @@ typedef enum ct_verdict {
     CT_VERDICT_TOUCHED /* current, but files have another time or place than the record says */
 } ct_verdict;
 
-/* A case's earlier record; `record` is all zeros if it has none that can be read. Fails only for
- * lack of memory. */
+/* A case's earlier record, or all zeros if it has none or a damaged one. A record that cannot be
+ * read just now is an error, since replacing it would lose track of its outputs. */
 ctpipe_status ct_earlier_record(ct_arena *arena, const char *output_folder, const char *name,
                                 ct_record *record, ctpipe_error *error);
 bool ct_same_stages(const ct_record *a, const ct_record *b);
@@ -22,7 +22,5 @@ ctpipe_status ct_judge_record(ct_case *item, const ct_exec *exec, const char *ou
                               ct_record *earlier, ct_verdict *verdict, ctpipe_error *error);
 /* The quick guess from nothing but the open case; false after any failure. */
 bool ct_looks_current(ct_case *item, const char *output_folder);
-/* Whether the file at `path` has the size and checksum of `recorded`. */
-bool ct_has_contents(const char *path, const ct_file_facts *recorded);
 
 #endif

@@ -4,6 +4,7 @@
 #include "pipeline/batch/job.h"
 #include "pipeline/batch/resume.h"
 #include "pipeline/batch/selection.h"
+#include "pipeline/batch/sweep.h"
 #include "pipeline/report.h"
 
 #include <time.h>

@@ -4,6 +4,7 @@
 #include "io/path.h"
 #include "pipeline/json.h"
 #include "pipeline/record.h"
+#include "pipeline/record/parse.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -262,16 +263,12 @@ static void read_record(reader *in, const json_t *root, ct_record *record) {
 ctpipe_status ct_record_parse(ct_arena *arena, const char *text, size_t size, ct_record *record,
                               ctpipe_error *error) {
     *record = (ct_record){0};
-    json_error_t cause;
-    json_t *root = json_loadb(text, size, 0, &cause);
-    reader in = {.arena = arena, .error = error};
-    if (!root && (!cause.text[0] || json_error_code(&cause) == json_error_out_of_memory))
-        in.status = ct_fail_memory(error);
-    else if (!root)
-        in.status = ct_fail(error, CTPIPE_ERROR_INPUT, "not a ctpipe record: line %d: %s",
-                            cause.line, cause.text);
-    else
+    json_t *root;
+    reader in = {arena, error, ct_parse_json(text, size, &root, error)};
+    if (in.status == CTPIPE_OK)
         read_record(&in, root, record);
+    else if (in.status == CTPIPE_ERROR_INPUT)
+        (void)ct_blame(error, "not a ctpipe record");
     json_decref(root);
     if (in.status != CTPIPE_OK)
         *record = (ct_record){0};

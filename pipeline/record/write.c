@@ -2,6 +2,7 @@
 #include "core/volume.h"
 #include "pipeline/json.h"
 #include "pipeline/record.h"
+#include "pipeline/record/parse.h"
 
 #include <string.h>
 
@@ -39,7 +40,11 @@ static json_t *put_volume(json_t *object, ctpipe_type type, const ctpipe_grid *g
 }
 
 static json_t *object_from(const char *text) {
-    return text ? json_loads(text, 0, NULL) : json_object();
+    json_t *object;
+    ctpipe_error ignored;
+    if (!text)
+        return json_object();
+    return ct_parse_json(text, strlen(text), &object, &ignored) == CTPIPE_OK ? object : NULL;
 }
 
 static json_t *file_object(const ct_record_file *file) {

@@ -140,6 +140,7 @@ static void shards_split_the_cases_and_leave_the_report(void **state) {
 }
 
 int main(void) {
+    test_folders_in_memory();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(twenty_kills_end_as_one_clean_run),
         cmocka_unit_test(a_signal_stops_a_long_stage_within_two_seconds),

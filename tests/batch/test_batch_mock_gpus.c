@@ -138,11 +138,6 @@ ctpipe_status ct_case_thumbnail(ct_case *item, ct_exec *exec, const char **base6
     return exec->stream ? device_call(exec->stream->gpu, exec->error) : CTPIPE_OK;
 }
 
-/* Hundreds of runs need not wait for the disk. */
-ctpipe_status ct_file_sync(const char *path, ctpipe_error *error) {
-    return CTPIPE_OK;
-}
-
 /* ---- Running against them ---- */
 
 typedef struct outcome {
@@ -294,13 +289,14 @@ static void walk_faults(const char *device, int gpus, const char *jobs) {
     ct_record clean = batch_record(project, "c000");
     int walked = 0;
     for (fault kind = 0; kind < FAULT_KINDS; kind++) {
-        for (int position = 1, calls = 1; position <= calls; position++, walked++) {
+        bool was_reached = true;
+        for (int position = 1; was_reached; position++, walked++) {
             assert_int_equal(rename(batch_path(project, "out"), test_folder()), 0);
             install(gpus, PLENTY);
             mock.kind = kind;
             mock.failing_call = position;
             outcome result = run_on(project, device, jobs);
-            calls = CT_MAX(mock.calls, position < 4 ? 4 : 0);
+            was_reached = mock.calls >= position;
             check_fault(project, device, result);
             batch_assert_truthful(project, "out");
             assert_string_equal(batch_record(project, "c000").outputs[0].facts.checksum.text,
@@ -346,6 +342,7 @@ static void only_a_sticky_error_retires_the_device(void **state) {
 }
 
 int main(void) {
+    test_folders_in_memory();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_decides_from_headers_before_any_call),
         cmocka_unit_test(the_device_starts_beside_the_first_read),

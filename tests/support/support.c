@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 static ct_arena arena;
-static char root[] = "/tmp/ctpipe-test-XXXXXX";
+static char root[64] = "/tmp/ctpipe-test-XXXXXX";
 static pid_t root_owner;
 
 void test_assert_ok(ctpipe_status status, const ctpipe_error *error, const char *file, int line) {
@@ -81,6 +81,11 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static void remove_root(void) {
     if (getpid() == root_owner)
         nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+void test_folders_in_memory(void) {
+    if (!root_owner && access("/dev/shm", W_OK) == 0)
+        snprintf(root, sizeof root, "/dev/shm/ctpipe-test-XXXXXX");
 }
 
 const char *test_folder(void) {

@@ -33,6 +33,8 @@ const char *test_format(const char *format, ...) CT_PRINTF(1);
 void *test_memory(size_t bytes);
 /* A new empty folder, removed when the program ends. */
 const char *test_folder(void);
+/* Call first in main, in a program that syncs thousands of small files. */
+void test_folders_in_memory(void);
 /* Makes the folders above the file, and returns `path`. */
 const char *test_write(const char *path, const void *bytes, size_t size);
 const char *test_write_text(const char *path, const char *text);
