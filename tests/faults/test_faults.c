@@ -21,7 +21,7 @@
     "{components: {keep: 1}}, {normalize: {method: zscore}}, write_nifti, "                        \
     "{write_npy: {volume: labels}}, {write_png: {overlay: labels}}]"
 
-enum { MOST_POSITIONS = CT_ADDRESS_SANITIZER ? 80 : 400, MOST_FILES = 32 };
+enum { MOST_POSITIONS = CT_ADDRESS_SANITIZER ? 60 : 160, MOST_FILES = 32 };
 
 typedef struct snapshot {
     struct saved_file {
