@@ -5,7 +5,7 @@ option(CTPIPE_DICOM "Read DICOM if GDCM is found" ON)
 
 set(CTPIPE_HAVE_DICOM OFF)
 if(CTPIPE_DICOM)
-  # Debian's GDCM package file demands tools and bindings that libgdcm-dev does not install.
+  # Debian's GDCM package file complains of each tool and binding that is not installed.
   find_path(GDCM_INCLUDE_DIR gdcmImageReader.h PATH_SUFFIXES gdcm-3.2 gdcm-3.1 gdcm-3.0 gdcm)
   find_library(GDCM_MSFF_LIBRARY gdcmMSFF)
   find_library(GDCM_DSED_LIBRARY gdcmDSED)
