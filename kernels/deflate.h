@@ -30,6 +30,11 @@ size_t ct_deflate_chunk(ct_simd simd, const void *bytes, size_t size, ct_deflate
 
 #define CT_DEFLATE_DEVICE_LIMIT (256 * CT_MIB)
 
+/* The most scratch that `size` bytes take: the output, the words' distances and the codes. */
+static inline size_t ct_deflate_device_scratch(size_t size) {
+    return size + size / 2 + size / 128 + 4096;
+}
+
 typedef struct ct_deflate_piece {
     const void *bytes; /* device scratch */
     size_t size;

@@ -119,6 +119,7 @@ CT_SHARED void ct_huffman_mend(uint16_t *with_length, int limit) {
 /* A complete code, none longer than `limit` (12 at most), for each symbol that has a count. */
 CT_SHARED void ct_huffman_build(const uint32_t *counts, int symbols, int limit, ct_code *codes,
                                 ct_huffman_work *work) {
+    memset(work->leaves, 0, sizeof work->leaves);
     int used = ct_huffman_gather(counts, symbols, limit, work);
     ct_huffman_sort_digit(work->nodes, work->leaves, used, 0, work->buckets);
     ct_huffman_sort_digit(work->leaves, work->nodes, used, 1, work->buckets);

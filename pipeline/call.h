@@ -15,6 +15,7 @@ struct ctpipe_call {
     int lanes;            /* threads, for a plan's per-thread scratch */
     ctpipe_layout before; /* what comes in */
     ctpipe_layout after;  /* what `plan` and `measure` made of it */
+    size_t device_bytes;  /* `plan` may set it: more scratch, taken only on a device */
 
     /* The engine's own. */
     void *state;

@@ -63,7 +63,7 @@ static void count_step(ct_case *item, const ctpipe_call *call, size_t index, mem
     for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
         made += may_replace(call, role) ? role_bytes(&call->after, role) : 0;
 
-    raise_to(&cost->cuda_device_bytes, held + made);
+    raise_to(&cost->cuda_device_bytes, held + made + call->device_bytes);
     if (!ct_stage_runs_on_device(stage))
         raise_to(&cost->cuda_host_bytes, 2 * held + made);
     else /* a writer has buffers on the host as well */

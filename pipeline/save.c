@@ -26,8 +26,13 @@ static void count_plain(sink *out, uint32_t crc, size_t size) {
     out->plain_bytes += size;
 }
 
+/* Never 0, as it would be for a volume that is absent. */
+static size_t width_of(const ct_view *view) {
+    return CT_MAX(ct_type_size(view->type), 1);
+}
+
 static ct_deflate_shape shape_of(const ct_view *view) {
-    size_t width = ct_type_size(view->type);
+    size_t width = width_of(view);
     return (ct_deflate_shape){width, width * view->stored.grid.size[0]};
 }
 
@@ -144,7 +149,7 @@ static ctpipe_status write_chunks(ct_exec *exec, const ct_view *view, int64_t fi
                      .simd = exec->simd,
                      .first = first,
                      .end = end,
-                     .chunk_voxels = (int64_t)whole_groups(chunk_bytes / ct_type_size(view->type)),
+                     .chunk_voxels = (int64_t)whole_groups(chunk_bytes / width_of(view)),
                      .lanes = lanes,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .turn_passed = PTHREAD_COND_INITIALIZER,
@@ -200,7 +205,7 @@ static ctpipe_status deflate_on_device(ct_exec *exec, const ct_view *view, lane_
 /* For zlib, on the host. Each slab comes with the window before it. */
 static ctpipe_status write_slabs(ct_exec *exec, const ct_view *view, lane_buffers *lanes,
                                  sink *out) {
-    size_t width = ct_type_size(view->type);
+    size_t width = width_of(view);
     int64_t total = ct_voxel_count(&view->stored.grid);
     int64_t slab_voxels = CT_MIN(total, (int64_t)(SLAB_BYTES / width));
     ct_view slab = *view;
@@ -253,7 +258,8 @@ static ctpipe_status write_trailer(const sink *out, ctpipe_error *error) {
 
 static ctpipe_status write_all(ct_exec *exec, const void *header, size_t header_size,
                                const ct_view *view, sink *out) {
-    lane_buffers *lanes = ct_host_scratch(exec, ct_lanes(exec) * sizeof *lanes);
+    bool on_lanes = !exec->stream || out->compression == CT_COMPRESSION_SMALL;
+    lane_buffers *lanes = ct_host_scratch(exec, (on_lanes ? ct_lanes(exec) : 1) * sizeof *lanes);
     if (!lanes)
         return ct_failure(exec->error);
     CT_TRY(write_header(exec, header, header_size, lanes, out));
@@ -285,8 +291,14 @@ ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path
 }
 
 ct_save_cost ct_save_expect(size_t volume_bytes, ct_compression compression, int lanes) {
-    /* Measured on CT, in bytes a second on one core. */
-    static const double rates[] = {
-        [CT_COMPRESSION_FAST] = 1e9, [CT_COMPRESSION_SMALL] = 2e7, [CT_COMPRESSION_NONE] = 4e9};
-    return (ct_save_cost){lanes * sizeof(lane_buffers), (double)volume_bytes / rates[compression]};
+    const double fast_bytes_per_second = 1e9; /* measured on CT, on one core with AVX-512 */
+    ct_save_cost cost = {.host_bytes = lanes * sizeof(lane_buffers)};
+    if (compression == CT_COMPRESSION_SMALL)
+        cost.host_bytes += CT_MIN(volume_bytes, SLAB_BYTES);
+    if (compression == CT_COMPRESSION_FAST) {
+        cost.device_bytes =
+            ct_deflate_device_scratch(CT_MIN(volume_bytes, CT_DEFLATE_DEVICE_LIMIT));
+        cost.core_seconds = (double)volume_bytes / fast_bytes_per_second;
+    }
+    return cost;
 }

@@ -14,8 +14,8 @@ typedef enum ct_compression {
 
 /* What saving a volume takes, for a plan. */
 typedef struct ct_save_cost {
-    size_t scratch_bytes;
-    double core_seconds;
+    size_t host_bytes, device_bytes;
+    double core_seconds; /* that a device would save the cores */
 } ct_save_cost;
 ct_save_cost ct_save_expect(size_t volume_bytes, ct_compression compression, int lanes);
 

@@ -15,7 +15,9 @@ bool ct_writer_path_ends(const ctpipe_call *call, const char *extension) {
 void ct_writer_expect(ctpipe_call *call, ctpipe_type type, ct_compression compression) {
     size_t bytes = ct_volume_bytes(&call->before.grid, type);
     ct_save_cost cost = ct_save_expect(bytes, compression, call->lanes);
-    ctpipe_call_expect(call, cost.scratch_bytes, cost.core_seconds);
+    ctpipe_call_expect(call, cost.host_bytes, cost.core_seconds);
+    bool converts = type != call->before.types[ct_writer_role(call)];
+    call->device_bytes = cost.device_bytes + (converts ? bytes : 0);
 }
 
 ctpipe_status ct_writer_save(ctpipe_call *call, const void *header, size_t header_size,

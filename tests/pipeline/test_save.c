@@ -1,144 +1,36 @@
-/* Whatever the voxels, the file inflates to them. */
+/* Whatever the voxels, the file inflates to them. These volumes reach every path of the device's
+ * encoder, yet are small enough for compute-sanitizer's racecheck. */
 #include "kernels/deflate.h"
 #include "tests/support/gzip.h"
 
-static const ctpipe_type widths[] = {CTPIPE_UINT8, CTPIPE_INT16, CTPIPE_RGB24, CTPIPE_FLOAT32};
-
-static size_t bytes_of(const ctpipe_volume *volume) {
-    return ct_volume_bytes(&volume->grid, volume->type);
-}
-
-/* On the CPU, with every vector width and several thread counts. Returns the file's size. */
-static size_t round_trip(const ctpipe_volume *volume, ct_compression compression) {
-    bool has_widths = compression == CT_COMPRESSION_FAST && strcmp(test_device(), "cpu") == 0;
-    size_t agreed = 0;
-    for (int simd = has_widths ? CT_SIMD_PLAIN : ct_simd_best(); simd <= (int)ct_simd_best();
-         simd++) {
-        ct_exec *exec = test_exec_new(test_device(), 1 + simd, simd);
-        size_t size = test_round_trip(exec, volume, compression);
-        assert_true(!agreed || size == agreed);
-        agreed = size;
-        test_exec_free(exec);
-    }
-    return agreed;
-}
-
-static void fill_noise(uint8_t *bytes, size_t size, uint64_t seed) {
-    for (size_t i = 0; i < size; i++)
-        bytes[i] = (uint8_t)(test_random(&seed) >> 8);
-}
-
-/* Stretches of noise, of runs, and of copies from the row above or from anywhere before. */
-static ctpipe_volume patchwork(ctpipe_type type, int64_t nx, int64_t ny, int64_t nz) {
-    ctpipe_volume volume = test_volume(type, nx, ny, nz);
-    uint8_t *bytes = volume.voxels;
-    size_t size = bytes_of(&volume), width = ct_type_size(type);
-    uint64_t seed = size;
-    fill_noise(bytes, size, seed);
-    for (size_t at = 0; at < size;) {
-        size_t distances[] = {0, width, width * nx, 4 * (1 + test_random(&seed) % 9000)};
-        size_t distance = distances[test_random(&seed) % CT_COUNT(distances)];
-        size_t longest = (size_t)4 << test_random(&seed) % 9;
-        size_t end = at + 1 + test_random(&seed) % longest;
-        for (; at < end && at < size; at++)
-            bytes[at] = bytes[at < distance ? at : at - distance];
-    }
-    return volume;
-}
-
 static void odd_sizes_of_every_width(void **state) {
-    static const int64_t sizes[][3] = {{1, 1, 1},   {7, 9, 5},    {255, 1, 1},  {256, 1, 1},
-                                       {1, 257, 3}, {64, 64, 64}, {513, 131, 5}};
+    static const ctpipe_type widths[] = {CTPIPE_UINT8, CTPIPE_INT16, CTPIPE_RGB24, CTPIPE_FLOAT32};
+    static const int64_t sizes[][3] = {{1, 1, 1}, {7, 9, 5}, {255, 1, 1}, {256, 1, 1}, {1, 257, 3}};
     for (size_t width = 0; width < CT_COUNT(widths); width++)
         for (size_t i = 0; i < CT_COUNT(sizes); i++) {
-            ctpipe_volume volume = patchwork(widths[width], sizes[i][0], sizes[i][1], sizes[i][2]);
-            round_trip(&volume, CT_COMPRESSION_FAST);
-            round_trip(&volume, CT_COMPRESSION_SMALL);
-            round_trip(&volume, CT_COMPRESSION_NONE);
+            ctpipe_volume volume =
+                test_patchwork(widths[width], sizes[i][0], sizes[i][1], sizes[i][2]);
+            for (ct_compression kind = CT_COMPRESSION_FAST; kind <= CT_COMPRESSION_NONE; kind++)
+                test_round_trips(&volume, kind);
         }
 }
 
-static void constant_volumes_shrink_a_hundredfold(void **state) {
-    for (size_t i = 0; i < CT_COUNT(widths); i++) {
-        ctpipe_volume volume = test_volume(widths[i], 101, 99, 61);
-        size_t width = ct_type_size(widths[i]), size = bytes_of(&volume);
-        for (size_t at = 0; at < size; at++)
-            ((uint8_t *)volume.voxels)[at] = (uint8_t)(0x30 + at % width);
-        assert_in_range(round_trip(&volume, CT_COMPRESSION_FAST), 1, size / 100);
-    }
-}
-
-static void noise_is_stored(void **state) {
-    ctpipe_volume volume = test_volume(CTPIPE_INT16, 301, 300, 3);
-    size_t size = bytes_of(&volume), framing = 5 * (size / 32768 + 1) + 64;
-    fill_noise(volume.voxels, size, 1);
-    assert_in_range(round_trip(&volume, CT_COMPRESSION_FAST), size, size + framing);
-}
-
-static void stored_and_coded_chunks_alternate(void **state) {
-    ctpipe_volume volume = patchwork(CTPIPE_UINT8, 512, CT_DEFLATE_CHUNK / 512 + 1, 5);
-    for (size_t chunk = 1; chunk < 5; chunk += 2)
-        fill_noise((uint8_t *)volume.voxels + chunk * CT_DEFLATE_CHUNK, CT_DEFLATE_CHUNK, chunk);
-    assert_in_range(round_trip(&volume, CT_COMPRESSION_FAST), 2 * CT_DEFLATE_CHUNK,
-                    4 * CT_DEFLATE_CHUNK);
-}
-
-static void rows_match_up_to_the_edge_of_the_window(void **state) {
-    static const int64_t rows[] = {1001, 32767, 32768, 32769, 32772};
-    for (size_t i = 0; i < CT_COUNT(rows); i++) {
-        ctpipe_volume volume = test_volume(CTPIPE_UINT8, rows[i], 8, 1);
-        for (int y = 0; y < 8; y++)
-            fill_noise((uint8_t *)volume.voxels + y * rows[i], rows[i], 2);
-        size_t size = round_trip(&volume, CT_COMPRESSION_FAST);
-        assert_true(rows[i] > 32768 || size < 2 * (size_t)rows[i]);
-    }
-}
-
-static void earlier_equal_values_are_found(void **state) {
-    ctpipe_volume volume = test_volume(CTPIPE_FLOAT32, 200, 200, 5);
-    uint32_t palette[64];
-    fill_noise((uint8_t *)palette, sizeof palette, 3);
-    uint64_t seed = 4;
-    for (int64_t i = 0; i < ct_voxel_count(&volume.grid); i++)
-        ((uint32_t *)volume.voxels)[i] = palette[test_random(&seed) % CT_COUNT(palette)];
-    /* Literals alone would take seven bits a byte. */
-    assert_in_range(round_trip(&volume, CT_COMPRESSION_FAST), 1, bytes_of(&volume) / 3);
-}
-
-/* Each value is half as common as the one before, so an unlimited code would pass 15 bits. The
- * other bytes of each word keep it from matching. */
-static void steep_histograms_meet_the_length_limit(void **state) {
-    ctpipe_volume volume = test_volume(CTPIPE_INT32, 256, 256, 2);
-    uint32_t *words = volume.voxels;
-    for (uint32_t i = 0; i < 256 * 256 * 2; i++) {
-        uint32_t place = i % 65536;
-        words[i] = (uint32_t)__builtin_ctz(place + 1) | (32 + place % 31) << 8 |
-                   (32 + place / 31 % 31) << 16 | (32 + place / 961 % 31) << 24;
-    }
-    assert_in_range(round_trip(&volume, CT_COMPRESSION_FAST), 1, bytes_of(&volume) * 3 / 4);
-}
-
-/* More than a device hands to the host at once. A chunk without its window would add 6%. */
-static void small_chunks_see_the_window_before_them(void **state) {
-    ctpipe_volume volume = test_volume(CTPIPE_INT16, 10000, 1750, 1);
-    for (int y = 0; y < 1750; y++)
-        fill_noise((uint8_t *)volume.voxels + y * 20000, 20000, 5);
-    ct_exec *exec = test_exec_new(test_device(), 2, ct_simd_best());
-    assert_true(test_size_ratio(exec, &volume, CT_COMPRESSION_SMALL, 6) <= 1.02);
-    test_exec_free(exec);
+/* Mostly zeros, which are quick, with a patch at the start of each 32 KiB that a warp takes. */
+static void a_coded_chunk_is_followed_by_a_stored_one(void **state) {
+    ctpipe_volume volume = test_volume(CTPIPE_FLOAT32, 67, CT_DEFLATE_CHUNK / 4 / 67 + 5, 1);
+    ctpipe_volume patch = test_patchwork(CTPIPE_FLOAT32, 67, 5, 1);
+    uint8_t *bytes = volume.voxels;
+    for (size_t at = 0; at < CT_DEFLATE_CHUNK; at += 32768)
+        memcpy(bytes + at, patch.voxels, test_bytes(&patch));
+    test_noise(bytes + CT_DEFLATE_CHUNK, test_bytes(&volume) - CT_DEFLATE_CHUNK, 1);
+    assert_in_range(test_round_trips(&volume, CT_COMPRESSION_FAST), 1, CT_DEFLATE_CHUNK / 8);
 }
 
 int main(void) {
     test_devices();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(odd_sizes_of_every_width),
-        cmocka_unit_test(constant_volumes_shrink_a_hundredfold),
-        cmocka_unit_test(noise_is_stored),
-        cmocka_unit_test(stored_and_coded_chunks_alternate),
-        cmocka_unit_test(rows_match_up_to_the_edge_of_the_window),
-        cmocka_unit_test(earlier_equal_values_are_found),
-        cmocka_unit_test(steep_histograms_meet_the_length_limit),
-        cmocka_unit_test(small_chunks_see_the_window_before_them),
+        cmocka_unit_test(a_coded_chunk_is_followed_by_a_stored_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
