@@ -41,7 +41,7 @@ int ct_default_jobs(int cores, bool uses_devices) {
 }
 
 int ct_stream_limit(int cores) {
-    return CT_MAX(2, CT_MIN(cores, 12));
+    return CT_MAX(2, CT_MIN(cores, 16));
 }
 
 size_t ct_host_overhead(int jobs, bool uses_devices) {
