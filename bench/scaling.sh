@@ -23,6 +23,7 @@ echo "stages: [max, {normalize: {method: max}}, write_nifti]" >config.yaml
 copies() {
     local folder=${1%%.*}-$2
     mkdir "$folder"
+    # shellcheck disable=SC2016 # the inner shell expands them
     seq -f "$folder/%05g.nii.gz" "$2" | xargs -n 200 sh -c 'tee "$@" <"$0" >/dev/null' "$1"
     echo "$folder"
 }
