@@ -29,7 +29,9 @@ def add_medians(group: Group, ct: Scan, smooth: Scan, turned: Scan) -> None:
         ("per_slice_turned", "radius: 2, per_slice: true", turned, (1, 5, 5)),
     ]:
         image = ndimage.median_filter(scan.data, size=size, mode="nearest")
-        group.add(f"median_{name}", f"[{{median: {{{parameters}}}}}]", scan, image=image, exact=True)
+        group.add(
+            f"median_{name}", f"[{{median: {{{parameters}}}}}]", scan, image=image, exact=True
+        )
 
 
 def add_chains(group: Group, ct: Scan) -> None:
