@@ -31,14 +31,16 @@ static ctpipe_status tabulate_limits(ct_exec *exec, const ct_sampling axes[3], c
 ctpipe_status ct_zoom(ct_exec *exec, const ct_view *in, const ct_sampling axes[3], bool clamp,
                       const ctpipe_volume *out) {
     ct_zoom_job job = {.in = in, .out = out};
-    bool overshoots = false;
+    bool is_cubic = false;
     for (int axis = 0; axis < 3; axis++) {
         CT_TRY(ct_sampling_taps(exec, &axes[axis], &job.taps[axis]));
-        overshoots |= job.taps[axis].count == CT_CUBIC_TAPS;
+        is_cubic |= job.taps[axis].count == CT_CUBIC_TAPS;
     }
-    if (clamp && overshoots)
+    if (clamp && is_cubic)
         CT_TRY(tabulate_limits(exec, axes, &job));
-    return exec->stream ? CT_CUDA(ct_zoom_cuda(exec, &job)) : ct_zoom_cpu(exec, &job);
+    if (!exec->stream)
+        return ct_zoom_cpu(exec, &job);
+    return CT_CUDA(is_cubic ? ct_zoom_cubic_cuda(exec, &job) : ct_zoom_linear_cuda(exec, &job));
 }
 
 ctpipe_status ct_zoom_nearest(ct_exec *exec, const ct_view *in, const ct_sampling axes[3],

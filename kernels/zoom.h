@@ -32,7 +32,8 @@ typedef struct ct_brackets {
 } ct_brackets;
 
 ctpipe_status ct_zoom_cpu(ct_exec *exec, const ct_zoom_job *job);
-ctpipe_status ct_zoom_cuda(ct_exec *exec, const ct_zoom_job *job);
+ctpipe_status ct_zoom_linear_cuda(ct_exec *exec, const ct_zoom_job *job);
+ctpipe_status ct_zoom_cubic_cuda(ct_exec *exec, const ct_zoom_job *job);
 ctpipe_status ct_zoom_labels_cuda(ct_exec *exec, const ctpipe_volume *in, ct_brackets brackets,
                                   ct_ballot ballot, const ctpipe_volume *out);
 

@@ -71,8 +71,8 @@ CT_INLINE void blend_in_runs(blend_pass pass, int count, int run) {
 }
 
 CT_INLINE void blend_with_taps(blend_pass pass, int count) {
-    if (pass.length >= 2*BAND)
-        blend_in_runs(pass, count, 2*BAND);
+    if (pass.length >= 2 * BAND)
+        blend_in_runs(pass, count, 2 * BAND);
     else if (pass.length >= BAND)
         blend_in_runs(pass, count, BAND);
     else

@@ -12,33 +12,7 @@ struct axis_taps : ct_taps {
     __device__ int inside(int index) const {
         return min(max(index, 0), size - 1);
     }
-    __device__ float weight(int j) const {
-        return count ? weights[j] : 0;
-    }
-    __device__ float lerp(float near, float far, float by) const {
-        return count ? ct_lerp(near, far, by) : near;
-    }
 };
-
-/* Linear, in one pass: the eight neighbours come from the cache. */
-template <ctpipe_type type>
-ctpipe_status zoom_linear(ct_exec *exec, const void *in, axis_taps xs, axis_taps ys, axis_taps zs,
-                          const ctpipe_volume *out) {
-    int64_t nx = xs.size, area = nx * ys.size;
-    return ct_launch_columns<8, float>(exec, out, [=] __device__(int x, int y, int z) {
-        int x_near = xs.inside(xs.nearest[x]), x_far = xs.inside(xs.first[x]);
-        int64_t y_near = ys.inside(ys.nearest[y]) * nx, y_far = ys.inside(ys.first[y]) * nx;
-        auto along_y = [&](int64_t slice, int column) {
-            return ys.lerp(ct_load_float(in, type, slice * area + (y_near + column)),
-                           ct_load_float(in, type, slice * area + (y_far + column)), ys.weight(y));
-        };
-        auto in_slice = [&](int slice) {
-            return xs.lerp(along_y(slice, x_near), along_y(slice, x_far), xs.weight(x));
-        };
-        return zs.lerp(in_slice(zs.inside(zs.nearest[z])), in_slice(zs.inside(zs.first[z])),
-                       zs.weight(z));
-    });
-}
 
 /* Cubic takes a pass for each axis. A block stages `tile_span` voxels of `tile_lines` lines in
  * shared memory and makes the outputs that they determine. A warp makes one output of every line
@@ -213,14 +187,19 @@ ctpipe_status pick_and_limit(ct_exec *exec, const ct_zoom_job *job, const axis_t
     });
 }
 
-ctpipe_status zoom_cubic(ct_exec *exec, const ct_zoom_job *job, const axis_taps taps[3]) {
+} // namespace
+
+ctpipe_status ct_zoom_cubic_cuda(ct_exec *exec, const ct_zoom_job *job) {
+    ctpipe_volume volume = job->in->stored;
+    axis_taps taps[3];
     bool picks = false;
     int passes = 0;
     for (int axis = 0; axis < 3; axis++) {
+        taps[axis] = {job->taps[axis], (int)volume.grid.size[axis]};
+        CT_TRY(ct_taps_send(exec, job->out->grid.size[axis], &taps[axis]));
         passes += taps[axis].count != 0;
         picks |= taps[axis].count == 0 && !taps[axis].is_identity;
     }
-    ctpipe_volume volume = job->in->stored;
     const int order[3] = {1, 0, 2};
     for (int axis : order)
         if (taps[axis].count != 0) {
@@ -228,45 +207,4 @@ ctpipe_status zoom_cubic(ct_exec *exec, const ct_zoom_job *job, const axis_taps 
             CT_TRY(blend_axis(exec, job, axis, taps[axis], out, &volume));
         }
     return picks || job->low ? pick_and_limit(exec, job, taps, &volume) : CTPIPE_OK;
-}
-
-template <ctpipe_type type, class Voxel>
-ctpipe_status vote(ct_exec *exec, const ctpipe_volume *in, ct_brackets brackets, ct_ballot ballot,
-                   const ctpipe_volume *out) {
-    const void *voxels = in->voxels;
-    int64_t nx = in->grid.size[0], ny = in->grid.size[1];
-    return ct_launch_columns<2, Voxel>(exec, out, [=] __device__(int x, int y, int z) {
-        const int64_t size[3] = {nx, ny};
-        return (Voxel)ct_vote(voxels, type, size, brackets.axis[0][x], brackets.axis[1][y],
-                              brackets.axis[2][z], ballot);
-    });
-}
-
-} // namespace
-
-ctpipe_status ct_zoom_cuda(ct_exec *exec, const ct_zoom_job *job) {
-    const ctpipe_volume *in = &job->in->stored;
-    axis_taps taps[3];
-    bool is_cubic = false;
-    for (int axis = 0; axis < 3; axis++) {
-        taps[axis] = {job->taps[axis], (int)in->grid.size[axis]};
-        CT_TRY(ct_taps_send(exec, job->out->grid.size[axis], &taps[axis]));
-        is_cubic |= taps[axis].count == CT_CUBIC_TAPS;
-    }
-    if (is_cubic)
-        return zoom_cubic(exec, job, taps);
-    ctpipe_status status;
-    CT_BY_TYPE(in->type, type,
-               status = zoom_linear<type>(exec, in->voxels, taps[0], taps[1], taps[2], job->out));
-    return status;
-}
-
-ctpipe_status ct_zoom_labels_cuda(ct_exec *exec, const ctpipe_volume *in, ct_brackets brackets,
-                                  ct_ballot ballot, const ctpipe_volume *out) {
-    switch (in->type) {
-    case CTPIPE_UINT8: return vote<CTPIPE_UINT8, uint8_t>(exec, in, brackets, ballot, out);
-    case CTPIPE_INT16: return vote<CTPIPE_INT16, int16_t>(exec, in, brackets, ballot, out);
-    case CTPIPE_UINT16: return vote<CTPIPE_UINT16, uint16_t>(exec, in, brackets, ballot, out);
-    default: return vote<CTPIPE_INT32, int32_t>(exec, in, brackets, ballot, out);
-    }
 }
