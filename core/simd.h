@@ -22,6 +22,14 @@ ct_simd ct_simd_best(void);
 /* For the helpers of a vectorised body, which must be inlined to share its width. */
 #define CT_INLINE static inline __attribute__((always_inline))
 
+/* Before a loop in which no iteration touches what another writes. It spares gcc the overlap
+ * checks, which fail for work in place. */
+#ifdef __clang__
+#define CT_INDEPENDENT
+#else
+#define CT_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 /* Defines `name`, a table of functions indexed by ct_simd, from the body that follows:
  *     CT_VECTORISED(negate, (float *v, int n), (v, n)) { ... }      negate[simd](v, n); */
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parameter lists

@@ -49,9 +49,7 @@ size_t ct_gaussian_scratch_bytes(const ctpipe_grid *grid, const double sigma[3],
 CT_INLINE void blend_block(float *restrict out, const float *const *lines,
                            const ct_gaussian_taps *taps, int64_t first, int count) {
     const float *centre = lines[0] + first;
-    float sums[BLOCK];
-    for (int i = 0; i < count; i++)
-        sums[i] = 0;
+    float sums[BLOCK] = {0};
     for (int k = taps->radius; k > 0; k--) {
         const float *before = lines[-k] + first, *after = lines[k] + first;
         float weight = taps->weights[k];

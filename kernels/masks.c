@@ -31,7 +31,7 @@ static ct_key_range keys_between(double min, double max, ctpipe_type type) {
 
 CT_INLINE void threshold_tile(const void *voxels, ctpipe_type type, ct_key_range range,
                               const uint8_t *within, int64_t count, uint8_t *out) {
-#pragma GCC ivdep
+    CT_INDEPENDENT
     for (int64_t i = 0; i < count; i++)
         out[i] = ct_in_key_range(range, ct_load_key(voxels, type, i)) & (within ? within[i] : 1);
 }
@@ -63,7 +63,7 @@ CT_TASK(combine) {
     const uint8_t *a = job->mask, *b = job->other;
     uint8_t *out = job->out;
     ct_mask_logic logic = job->logic;
-#pragma GCC ivdep
+    CT_INDEPENDENT
     for (int64_t i = begin; i < end; i++)
         out[i] = ct_combined_voxel(logic, a[i], b[i]);
 }

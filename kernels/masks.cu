@@ -50,7 +50,7 @@ ctpipe_status look_up_labels(ct_exec *exec, const ctpipe_volume *in, const ct_re
                          });
 }
 
-/* For the rare rest: results that need more than a byte from another type, or no table. */
+/* For the rare rest: a new type other than uint8, or labels too far apart for a table. */
 ctpipe_status relabel_any(ct_exec *exec, ctpipe_volume in, ct_relabelling rule, ctpipe_volume out) {
     return ct_launch_flat(exec, ct_voxel_count(&in.grid), [=] __device__(int64_t index) {
         ct_store_key(out.voxels, out.type, index,

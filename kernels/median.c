@@ -109,7 +109,7 @@ CT_INLINE void sort_squares(const filtering *job, const ct_strip *strip, const v
                             int64_t x, int64_t y, key_block *restrict sorted, bool narrow) {
     int64_t first = ct_strip_source(strip, y) * job->row_keys + x;
     const void *before = slots[-1], *own = slots[0], *after = slots[1];
-#pragma GCC ivdep
+    CT_INDEPENDENT
     for (int i = 0; i < BLOCK; i++) {
         int32_t keys[9];
         for (int dx = 0; dx < 3; dx++) {
@@ -126,7 +126,7 @@ CT_INLINE void sort_squares(const filtering *job, const ct_strip *strip, const v
 /* Each of `older` and `newer` holds the sorted squares of two rows. */
 CT_INLINE void merge_squares(const key_block *older, const key_block *newer, void *restrict medians,
                              int64_t first, int64_t row_keys, bool narrow) {
-#pragma GCC ivdep
+    CT_INDEPENDENT
     for (int i = 0; i < BLOCK; i++) {
         int32_t squares[36], two[2];
         for (int k = 0; k < 9; k++) {
@@ -160,7 +160,7 @@ CT_INLINE void square_medians(const char *const *rows, int side, void *restrict 
     const char *lines[9];
     for (int k = 0; k < 9; k++)
         lines[k] = side == 1 ? rows[k] : rows[k / 3] + k % 3 * ct_type_size(key_type(narrow));
-#pragma GCC ivdep
+    CT_INDEPENDENT
     for (int i = 0; i < BLOCK; i++) {
         int32_t keys[9];
         for (int k = 0; k < 9; k++)
@@ -243,7 +243,10 @@ CT_INLINE void strip_medians(const filtering *job, const ct_strip *strip, const 
                              bool narrow) {
     ct_median_box box = ct_median_box_of(job->radius);
     int side = 2 * job->radius[0] + 1;
-    const char *rows[MAX_SIDE * MAX_SIDE] = {0};
+    const char *rows[MAX_SIDE * MAX_SIDE];
+    /* box_rows sets these, which compilers cannot tell. */
+    for (int k = 0; k < 9; k++)
+        rows[k] = slots[0];
     for (int64_t x = 0; x < job->in->stored.grid.size[0]; x += BLOCK) {
         if (box == CT_MEDIAN_CUBE) {
             cube_medians(job, strip, slots, x, narrow);

@@ -21,6 +21,10 @@ ctpipe_status ct_morphology_check(const ctpipe_grid *grid, double radius, ctpipe
     return CTPIPE_OK;
 }
 
+size_t ct_morphology_device_bytes(const ctpipe_grid *grid) {
+    return ct_rows_per_batch(grid->size) * grid->size[0] * sizeof(ct_parabola);
+}
+
 static ctpipe_status tabulate_ball(ct_exec *exec, const ctpipe_grid *grid, double radius,
                                    ct_dilation *job) {
     for (int axis = 0; axis < 3; axis++) {
@@ -60,7 +64,7 @@ CT_INLINE void sweep(const ct_dilation *job, int axis, int64_t first, int64_t wi
     for (int64_t step = 0; step < length; step++) {
         const uint8_t *in = (axis == 1 ? job->in : job->out) + first + step * stride;
         uint8_t *out = job->out + first + step * stride;
-#pragma GCC ivdep
+        CT_INDEPENDENT
         for (int64_t i = 0; i < width; i++) {
             uint8_t own = axis == 1 ? ct_first_nearness(in[i], erodes) : in[i];
             out[i] = carried[i] = ct_swept_nearness(own, carried[i], least);

@@ -7,8 +7,6 @@ extern "C" {
 
 namespace {
 
-constexpr int64_t max_stack_bytes = 256 * CT_MIB;
-
 /* Replaces each voxel of a line by step(voxel). Loading a few at a time hides their latency. */
 template <class Step>
 __device__ __forceinline__ void walk(const uint8_t *in, uint8_t *out, int64_t stride, int length,
@@ -48,10 +46,10 @@ template <int Axis> struct sweep {
     }
 };
 
-/* Rows go in batches that bound their stacks, which are interleaved. */
+/* The stacks of a batch are interleaved, so that neighbouring threads use neighbouring memory. */
 ctpipe_status reach_rows(ct_exec *exec, ct_dilation job) {
     int64_t nx = job.size[0], rows = job.size[1] * job.size[2];
-    int64_t batch = CT_MIN(rows, max_stack_bytes / (nx * (int64_t)sizeof(ct_parabola)));
+    int64_t batch = ct_rows_per_batch(job.size);
     auto *stacks = static_cast<ct_parabola *>(ct_scratch(exec, batch * nx * sizeof(ct_parabola)));
     if (!stacks)
         return ct_failure(exec->error);

@@ -124,6 +124,11 @@ CT_SHARED void ct_reach_row(const ct_dilation *job, uint8_t *row, ct_parabola *s
     ct_envelope_write(&envelope, job, row, nx);
 }
 
+/* How many rows a device takes at once, each with a stack of its own. */
+static inline int64_t ct_rows_per_batch(const int64_t size[3]) {
+    return CT_MIN(size[1] * size[2], (int64_t)(256 * CT_MIB / sizeof(ct_parabola)) / size[0]);
+}
+
 ctpipe_status ct_dilate_cuda(ct_exec *exec, const ct_dilation *job);
 
 #endif

@@ -4,7 +4,8 @@
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ct_morphology_op op = ct_call_choice(call, "op");
     int passes = op == CT_OPEN || op == CT_CLOSE ? 2 : 1;
-    ctpipe_call_expect(call, 0, 1e-9 * passes * ct_voxel_count(&layout->grid));
+    ctpipe_call_expect(call, 0, 3e-9 * passes * ct_voxel_count(&layout->grid));
+    call->device_bytes = ct_morphology_device_bytes(&layout->grid);
     return ct_morphology_check(&layout->grid, ctpipe_call_number(call, "radius"), call->error);
 }
 
@@ -33,13 +34,14 @@ const ctpipe_stage ct_stage_morphology = {
     .name = "morphology",
     .summary = "Erode, dilate, open or close the mask with a ball.",
     .details =
-        "The ball holds the voxel centres at most `radius` mm away. A centre within one part "
-        "in a million of `radius` counts as inside, so 2.4 mm reaches three voxels of 0.8 mm "
-        "however the header rounded that spacing. A radius below the spacing does nothing "
-        "along that axis.\n\n"
-        "Outside the volume the edge voxel repeats, so a mask does not erode where the scan "
-        "cuts it: SciPy's `binary_erosion(border_value=1)` and `binary_dilation`. The result "
-        "comes from an exact distance transform, whose time does not grow with the ball.",
+        "The ball holds the voxel centres at most `radius` mm away. A centre within one part in a "
+        "million of `radius` counts as inside, so 2.4 mm reaches three voxels of 0.8 mm however "
+        "the header rounded that spacing. A radius below the spacing does nothing along that "
+        "axis.\n\n"
+        "Outside the volume the edge voxel repeats, so a mask does not erode where the scan cuts "
+        "it: SciPy's `binary_erosion(border_value=1)` and `binary_dilation`. The result comes from "
+        "an exact distance transform, which takes a few steps for each voxel that the ball can "
+        "reach, however large the ball is.",
     .example = "morphology: {op: close, radius: 3}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,
