@@ -83,10 +83,22 @@ CT_VECTORISED(any_non_finite, (const float *voxels, int64_t count, bool *found),
     *found = any;
 }
 
+CT_VECTORISED(shift_int16,
+              (int16_t * voxels, int64_t count, bool is_signed, int32_t by, bool *fits),
+              (voxels, count, is_signed, by, fits)) {
+    int32_t kept_bits = is_signed ? -1 : UINT16_MAX, lost_bits = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int32_t value = (voxels[i] & kept_bits) + by;
+        voxels[i] = (int16_t)value;
+        lost_bits |= value ^ voxels[i];
+    }
+    *fits = lost_bits == 0;
+}
+
 typedef struct tile {
-    int64_t count;
-    double real[TILE];
+    _Alignas(64) double real[TILE];
     int32_t whole[TILE];
+    int64_t count;
     int32_t min, max; /* of `whole` */
     bool all_whole;   /* `whole` equals `real` */
 } tile;
@@ -94,9 +106,13 @@ typedef struct tile {
 CT_VECTORISED(find_whole, (tile * t), (t)) {
     int32_t min = INT32_MAX, max = INT32_MIN;
     int64_t differs = 0, count = t->count;
+    /* Adding this leaves a whole number in the low bits, where a cast could be undefined. */
+    const double shift = 0x1.8p52;
     for (int64_t i = 0; i < count; i++) {
-        double real = t->real[i] >= INT32_MIN ? t->real[i] : INT32_MIN;
-        int32_t whole = (int32_t)(real <= INT32_MAX ? real : INT32_MAX);
+        double shifted = t->real[i] + shift;
+        uint64_t bits;
+        memcpy(&bits, &shifted, sizeof bits);
+        int32_t whole = (int32_t)(uint32_t)bits;
         t->whole[i] = whole;
         differs |= (double)whole != t->real[i];
         min = CT_MIN(min, whole);
@@ -264,6 +280,22 @@ static ctpipe_status add_converted(ct_values *values, const ct_encoding *encodin
     return CTPIPE_OK;
 }
 
+/* Nearly every CT that is scaled at all is 16 bits and a whole intercept, which needs no doubles.
+ * Returns false, having added nothing, for any other voxels. */
+static bool add_shifted(ct_values *values, const ct_encoding *encoding, const void *stored,
+                        int64_t count) {
+    if (values->scan->type_rule != CT_TYPE_SHIFTED || values->type != CTPIPE_INT16 ||
+        ct_stored_traits_of(encoding->type)->size != 2 || fabs(encoding->intercept) > UINT16_MAX)
+        return false;
+    int16_t *voxels = voxel_at(values, values->count);
+    bool fits;
+    ct_stored_copy(values->exec->simd, encoding, stored, count, voxels);
+    shift_int16[values->exec->simd](voxels, count, encoding->type == CT_STORED_INT16,
+                                    (int32_t)encoding->intercept, &fits);
+    values->count += fits ? count : 0;
+    return fits;
+}
+
 static ctpipe_status add_as_stored(ct_values *values, const ct_encoding *encoding,
                                    const void *stored, int64_t count) {
     ct_stored_copy(values->exec->simd, encoding, stored, count, voxel_at(values, values->count));
@@ -305,7 +337,7 @@ ctpipe_status ct_values_add(ct_values *values, const ct_encoding *encoding, cons
                             int64_t count) {
     if (values->scan->type_rule == CT_TYPE_AS_STORED)
         CT_TRY(add_as_stored(values, encoding, stored, count));
-    else
+    else if (!add_shifted(values, encoding, stored, count))
         CT_TRY(add_converted(values, encoding, stored, count));
     if (!values->scan->type_is_bound || values->type == CTPIPE_FLOAT32)
         show_new_voxels(values);

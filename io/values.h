@@ -19,7 +19,7 @@ typedef struct ct_values {
     void *voxels; /* room for the widest type, so that widening needs no second volume */
     ctpipe_type type;
     int64_t count, seen;
-    int32_t min, max; /* so far, while the voxels decide the type and all are whole */
+    int32_t min, max; /* of the whole values that have had a say in the type */
     int64_t replaced, rounded;
 } ct_values;
 

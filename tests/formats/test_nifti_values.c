@@ -146,16 +146,18 @@ static void volumes_of_many_pieces(void **state) {
     const size_t count = 131 * 127 * 23;
     double *stored = test_ramp(count, 0, 0), *real = test_ramp(count, 0, 0);
     uint64_t seed = 1;
-    for (int shifted = 0; shifted < 2; shifted++) {
-        nifti.big_endian = !shifted;
-        nifti.intercept = shifted ? -1024 : 0;
+    for (int round = 0; round < 3; round++) {
+        nifti.big_endian = round != 1;
+        nifti.intercept = round > 0 ? -1024 : 0;
         for (size_t i = 0; i < count; i++) {
             stored[i] = test_random(&seed) % 4096;
+            if (round == 2 && i == count / 2)
+                stored[i] = INT16_MIN;
             real[i] = stored[i] + nifti.intercept;
         }
         test_bytes file = test_gzip_bytes(test_nifti_file(&nifti, stored));
         test_scan read = test_scan_read(test_write_bytes(folder, "large.nii.gz", file), NULL);
-        test_assert_values(&read.volume, CTPIPE_INT16, real);
+        test_assert_values(&read.volume, round == 2 ? CTPIPE_INT32 : CTPIPE_INT16, real);
     }
 }
 
