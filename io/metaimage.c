@@ -24,7 +24,10 @@ typedef enum key {
     SPACING,
     ELEMENT_SIZE,
     ORIGIN,
+    IMAGE_POSITION,
     DIRECTIONS,
+    ELEMENT_ORIGIN,
+    ELEMENT_DIRECTIONS,
     UNITS,
     TYPE,
     CHANNELS,
@@ -46,6 +49,9 @@ static const char *const KEY_NAMES[KEY_COUNT][3] = {
     [ELEMENT_SIZE] = {"ElementSize"},
     [ORIGIN] = {"Offset", "Position", "Origin"},
     [DIRECTIONS] = {"TransformMatrix", "Rotation", "Orientation"},
+    [IMAGE_POSITION] = {"ImagePosition"},
+    [ELEMENT_ORIGIN] = {"ElementOrigin"},
+    [ELEMENT_DIRECTIONS] = {"ElementDirection"},
     [UNITS] = {"DistanceUnits"},
     [TYPE] = {"ElementType"},
     [CHANNELS] = {"ElementNumberOfChannels"},
@@ -199,7 +205,19 @@ static ctpipe_status refuse_unsupported(const header *h, ctpipe_error *error) {
     if (strcmp(data, "LIST") == 0 || strncmp(data, "LIST ", 5) == 0 ||
         (strchr(data, '%') && strchr(data, ' ') && strchr("0123456789", data[strlen(data) - 1])))
         return refuse(error, "voxels in a file for each slice are not supported");
-    /* ITK passes over these two, so either reading of such a file would surprise someone. */
+    return CTPIPE_OK;
+}
+
+static bool only_repeats(const header *h, key k, key other) {
+    return !h->values[k] || (h->values[other] && strcmp(h->values[k], h->values[other]) == 0);
+}
+
+/* ITK 5 passes over these keys, so either reading of such a file would surprise someone. */
+static ctpipe_status refuse_ambiguous(const header *h, ctpipe_error *error) {
+    const char *const *values = h->values;
+    if (!only_repeats(h, ELEMENT_ORIGIN, ORIGIN) ||
+        !only_repeats(h, ELEMENT_DIRECTIONS, DIRECTIONS))
+        return refuse(error, "an ElementOrigin or ElementDirection of its own is not supported");
     if (values[UNITS] && strcmp(values[UNITS], "mm") != 0 && strcmp(values[UNITS], "?") != 0)
         return refuse(error, "DistanceUnits other than mm are not supported");
     double slope = 1, intercept = 0;
@@ -219,7 +237,7 @@ static ctpipe_status parse_grid(const header *h, ct_scan *scan, ctpipe_error *er
     double spacing[MAX_RANK] = {1, 1, 1, 1}, origin[MAX_RANK] = {0}, matrix[MAX_RANK * MAX_RANK];
     CT_TRY(get_whole(h, SIZE, n, 1, size, error));
     CT_TRY(get_numbers(h, h->values[SPACING] ? SPACING : ELEMENT_SIZE, n, spacing, error));
-    CT_TRY(get_numbers(h, ORIGIN, n, origin, error));
+    CT_TRY(get_numbers(h, h->values[IMAGE_POSITION] ? IMAGE_POSITION : ORIGIN, n, origin, error));
     CT_TRY(get_numbers(h, DIRECTIONS, n * n, matrix, error));
 
     ctpipe_grid *grid = &scan->grid;
@@ -293,6 +311,7 @@ static ctpipe_status parse_storage(const header *h, ct_block *block, ctpipe_erro
 static ctpipe_status parse_header(const header *h, ct_block *block, ct_scan *scan,
                                   ctpipe_error *error) {
     CT_TRY(refuse_unsupported(h, error));
+    CT_TRY(refuse_ambiguous(h, error));
     CT_TRY(parse_grid(h, scan, error));
     CT_TRY(parse_encoding(h, &block->encoding, error));
     return parse_storage(h, block, error);

@@ -55,7 +55,10 @@ ctpipe_status ct_reader_unpack(ct_reader *reader, ct_packing packing, ctpipe_err
     reader->packing = packing;
     if (packing == CT_PACKING_NONE)
         return CTPIPE_OK;
-    return ct_inflater_new(packing, &reader->inflater, error);
+    CT_TRY(have_unread(reader, GZIP_SIGNATURE_SIZE, error));
+    if (ct_reader_at_gzip(reader))
+        reader->packing = CT_PACKING_GZIP;
+    return ct_inflater_new(reader->packing, &reader->inflater, error);
 }
 
 static ctpipe_status read_plain(ct_reader *reader, uint8_t *bytes, size_t size, size_t *got,

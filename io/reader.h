@@ -22,7 +22,8 @@ ctpipe_status ct_reader_open(const char *path, ct_reader *reader, ctpipe_error *
 void ct_reader_close(ct_reader *reader);
 /* Whether the next bytes are gzip's signature. */
 bool ct_reader_at_gzip(const ct_reader *reader);
-/* From here on, the file is packed this way. Any number of gzip members may follow. */
+/* From here on, the file is packed this way. Any number of gzip members may follow, and may stand
+ * in for a zlib stream. */
 ctpipe_status ct_reader_unpack(ct_reader *reader, ct_packing packing, ctpipe_error *error);
 /* `size` is under 4 GiB. `got` is short of it only at a proper end; compressed data that breaks
  * off is an error. Checksums have been verified only once the end is reached. */

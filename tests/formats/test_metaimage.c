@@ -36,11 +36,14 @@ static void inside_or_beside_and_raw_or_compressed(void **state) {
             assert_reads_shorts(test_format("%sElementDataFile = data/100%% é.raw", header), none);
         assert_int_equal(read.scan.file_count, 2);
     }
+    assert_reads_shorts(SHORTS "CompressedData = True\n" LOCAL, test_gzip_bytes(shorts));
 }
 
 static void each_row_of_the_matrix_is_an_axis_in_lps(void **state) {
-    static const char *const NAMES[][2] = {
-        {"TransformMatrix", "Offset"}, {"Rotation", "Position"}, {"Orientation", "Origin"}};
+    static const char *const NAMES[][2] = {{"TransformMatrix", "Offset"},
+                                           {"Rotation", "Position"},
+                                           {"Orientation", "Origin"},
+                                           {"Rotation", "Offset = 0 0 0\nImagePosition"}};
     for (size_t i = 0; i < CT_COUNT(NAMES); i++) {
         const char *header = test_format(
             SIZE "%s = 0 0.6 0.8 0 -0.8 0.6 1 0 0\n%s = 10 -20 3e1\nAnatomicalOrientation = RAI\n"
@@ -145,6 +148,7 @@ static void what_is_broken_or_not_supported(void **state) {
         {SHORTS "ElementDataFile = absent.raw\n", "absent.raw"},
         {SHORTS "ElementDataFile =\n", "ElementDataFile"},
         {SHORTS "ElementNumberOfChannels = 3\n" LOCAL, "3 channels of MET_SHORT"},
+        {SHORTS "ElementOrigin = 1 2 3\n" LOCAL, "ElementOrigin"},
         {SHORTS "DistanceUnits = cm\n" LOCAL, "DistanceUnits"},
         {SHORTS "ElementToIntensityFunctionOffset = -1024\n" LOCAL, "scaling"},
         {SHORTS "Offset = 1 2 3\nPosition = 0 0 0\n" LOCAL, "Offset twice"},
