@@ -2,12 +2,11 @@
 
 #include <string.h>
 
-/* Several JSON descriptions make one list, so each but the last needs a comma after it. */
+/* Several JSON descriptions make one list, where a comma comes before the last newline. */
 static void print_description(char *text, bool in_list, bool first) {
-    if (in_list)
-        text[strlen(text) - 1] = '\0';
     fputs(in_list && !first ? ",\n" : in_list || !first ? "\n" : "", stdout);
-    cli_print_result(text);
+    fwrite(text, 1, strlen(text) - (in_list ? 1 : 0), stdout);
+    ctpipe_text_free(text);
 }
 
 static int run(const cli_arguments *arguments) {

@@ -116,10 +116,10 @@ static json_t *metadata_json(const ct_metadata *metadata) {
     for (int i = 0; i < TEXT_FIELD_COUNT; i++) {
         text_field field = get_text_field(metadata, i);
         if (field.value[0])
-            object = merge(object, json_pack("{s:o}", field.name, ct_json_string(field.value)));
+            object = ct_json_put(object, field.name, ct_json_string(field.value));
     }
-    return merge(object,
-                 json_pack("{s:I}", "extension_bytes", (json_int_t)metadata->extension_bytes));
+    return ct_json_put(object, "extension_bytes",
+                       ct_json_number((double)metadata->extension_bytes));
 }
 
 static json_t *description_json(const description *d) {
@@ -132,7 +132,7 @@ static json_t *description_json(const description *d) {
                                     "modality", ct_json_string(series->modality), "description",
                                     ct_json_string(series->description)));
     if (d->problem)
-        return merge(object, json_pack("{s:o}", "error", ct_json_string(d->problem)));
+        return ct_json_put(object, "error", ct_json_string(d->problem));
     object = merge(object, json_pack("{s:s, s:b, s:o, s:I}", "format", scan->format, "compressed",
                                      scan->compressed, "size", ct_json_size(&scan->grid), "frames",
                                      (json_int_t)scan->frames));
