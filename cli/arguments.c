@@ -159,3 +159,11 @@ bool cli_number(const cli_arguments *arguments, const char *name, double *number
     cli_usage_error(arguments->command, "--%s takes a number, not '%s'", name, value);
     return false;
 }
+
+ctpipe_status cli_load_pipeline(const cli_arguments *arguments, ctpipe_pipeline **pipeline,
+                                ctpipe_error *error) {
+    for (int i = 1; i < arguments->operand_count; i++)
+        if (ctpipe_context_set(arguments->context, "input", arguments->operands[i], error))
+            return error->status;
+    return ctpipe_pipeline_load(arguments->context, arguments->operands[0], pipeline, error);
+}

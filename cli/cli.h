@@ -48,6 +48,9 @@ bool cli_parse(cli_arguments *arguments, int count, char **words, int *status);
 const char *cli_value(const cli_arguments *arguments, const char *name);
 /* Leaves `number` alone if the flag was not given; says so and returns false if it is no number. */
 bool cli_number(const cli_arguments *arguments, const char *name, double *number);
+/* From the operands CONFIG [INPUT...]. */
+ctpipe_status cli_load_pipeline(const cli_arguments *arguments, ctpipe_pipeline **pipeline,
+                                ctpipe_error *error);
 
 /* printf that shows control characters, other than the format's last newline, as \xNN. */
 void cli_print(FILE *stream, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -1,9 +1,10 @@
 /* The commands, in the order of the help. Each line stands for the descriptor cli_command_<name>
  * in <name>.c. The includer defines CLI_COMMAND. */
-CLI_COMMAND(phantom)
 CLI_COMMAND(run)
-CLI_COMMAND(report)
-CLI_COMMAND(stages)
-CLI_COMMAND(restore)
 CLI_COMMAND(info)
 CLI_COMMAND(compare)
+CLI_COMMAND(stages)
+CLI_COMMAND(fingerprint)
+CLI_COMMAND(restore)
+CLI_COMMAND(report)
+CLI_COMMAND(phantom)

@@ -13,8 +13,8 @@ static bool is_control(const unsigned char *at, int *continuations_due) {
         --*continuations_due;
         return false;
     }
-    bool control = *at < 0x20 || (*at >= 0x7f && *at < 0xa0) ||
-                   (*at == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0);
+    bool control =
+        *at < 0x20 || (*at >= 0x7f && *at < 0xa0) || (*at == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0);
     *continuations_due = control ? 0 : (*at >= 0xc2) + (*at >= 0xe0) + (*at >= 0xf0);
     return control;
 }

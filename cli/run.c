@@ -56,13 +56,8 @@ static int describe_cases(const cli_arguments *arguments, ctpipe_pipeline *pipel
 
 static int run(const cli_arguments *arguments) {
     ctpipe_error error;
-    for (int i = 1; i < arguments->operand_count; i++)
-        if (ctpipe_context_set(arguments->context, "input", arguments->operands[i], &error) !=
-            CTPIPE_OK)
-            return cli_fail(&error);
     ctpipe_pipeline *pipeline;
-    if (ctpipe_pipeline_load(arguments->context, arguments->operands[0], &pipeline, &error) !=
-        CTPIPE_OK)
+    if (cli_load_pipeline(arguments, &pipeline, &error) != CTPIPE_OK)
         return cli_fail(&error);
     int status = cli_value(arguments, "dry-run") ? describe_cases(arguments, pipeline)
                                                  : run_cases(arguments, pipeline);

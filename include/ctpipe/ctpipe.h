@@ -84,7 +84,7 @@ ctpipe_status ctpipe_pipeline_run(ctpipe_pipeline *pipeline, ctpipe_totals *tota
 ctpipe_status ctpipe_pipeline_dry_run(ctpipe_pipeline *pipeline, ctpipe_totals *totals, char **text,
                                       ctpipe_error *error);
 /* Statistics of the pipeline's inputs as JSON; writes an nnU-Net-style config unless
- * `config_path` is NULL. */
+ * `config_path` is NULL. Only the option "force" lets that replace a file. */
 ctpipe_status ctpipe_pipeline_fingerprint(ctpipe_pipeline *pipeline, const char *config_path,
                                           ctpipe_totals *totals, char **json, ctpipe_error *error);
 
