@@ -55,6 +55,7 @@ target_link_libraries(ctpipe_program PRIVATE ctpipe)
 set_target_properties(ctpipe_program PROPERTIES OUTPUT_NAME ctpipe)
 
 include(cmake/Dicom.cmake)
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,0 +1,51 @@
+#!/bin/sh
+# Prints the man page, with each command's section taken from its --help: manpage.sh PROGRAM
+set -eu
+program=$1
+
+cat <<END
+.TH CTPIPE 1 "" "$("$program" --version | cut -d' ' -f1,2)"
+.SH NAME
+ctpipe \\- fast CT preprocessing on CPU and GPU
+.SH SYNOPSIS
+.B ctpipe
+.I COMMAND
+.RI [ ARGUMENT ...]
+.SH DESCRIPTION
+.B ctpipe
+reads CT scans as NIfTI, MetaImage or DICOM, takes them through the stages that a YAML config
+lists, and writes NIfTI, NumPy and PNG files with a record of each case.
+It is not a medical device.
+.SH COMMANDS
+END
+for command in $("$program" --help | sed -n 's/^  \([a-z]*\) .*/\1/p'); do
+    printf '.SS %s\n.nf\n' "$command"
+    "$program" "$command" --help | sed 's/\\/\\e/g; s/-/\\-/g; s/^/\\\&/'
+    echo .fi
+done
+cat <<'END'
+.SH EXIT STATUS
+0 when all is done or skipped; 1 when a case failed or compared files differ; 2 for bad usage or a
+bad config, with nothing written; 130 after SIGINT and 143 after SIGTERM.
+.SH ENVIRONMENT
+.TP
+.B CTPIPE_PLUGIN_PATH
+Folders, parted by colons, whose shared objects are loaded as plugins.
+.TP
+.B CTPIPE_SIMD
+The widest vectors to use: plain, avx2 or avx512. Results do not depend on it.
+.TP
+.B CUDA_VISIBLE_DEVICES
+The GPUs that may be used.
+.SH FILES
+Below the installation's prefix:
+.TP
+.I share/ctpipe/configs/
+Recipes to run or copy.
+.TP
+.I share/ctpipe/ctpipe.schema.json
+A JSON Schema with which editors complete and check configs.
+.TP
+.I share/doc/ctpipe/
+The manual.
+END

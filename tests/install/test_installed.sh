@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# Installs the build, moves the installation, and uses it as an outsider would.
+set -euo pipefail
+if grep -q '^CTPIPE_SANITIZE:STRING=.' "$CTPIPE_BUILD_DIR/CMakeCache.txt"; then
+    echo "skipped: a sanitized library cannot serve programs built without the sanitizer"
+    exit 77
+fi
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+cmake --install "$CTPIPE_BUILD_DIR" --prefix "$work/first" >/dev/null
+mv first moved
+prefix=$work/moved share=$work/moved/share/ctpipe
+PATH=$prefix/bin:$PATH
+if grep -rIlF -e "$CTPIPE_SOURCE_DIR/" -e "$CTPIPE_BUILD_DIR" -e "$work" "$prefix"; then
+    echo "these files name a folder that may be gone"
+    exit 1
+fi
+grep -qF "libctpipe.so.1 => $prefix/" <<<"$(ldd "$prefix/bin/ctpipe")"
+
+ctpipe phantom scan.nii.gz --size 32,32,16
+ctpipe run "$share/configs/isotropic.yaml" scan.nii.gz -o isotropic
+grep -q RAS <<<"$(ctpipe info isotropic/scan.nii.gz)"
+
+for example in plugin embed; do
+    cmake -S "$share/examples/$example" -B $example -DCMAKE_PREFIX_PATH="$prefix" \
+        -DUNSHARP_CUDA=OFF --no-warn-unused-cli >/dev/null
+    cmake --build $example >/dev/null
+done
+echo 'stages: [{unsharp: {amount: 0}}, write_nifti]' >sharpen.yaml
+ctpipe run sharpen.yaml scan.nii.gz -o sharpened --plugin plugin/unsharp.so
+ctpipe compare scan.nii.gz sharpened/scan.nii.gz
+
+PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name ctpipe.pc)")
+export PKG_CONFIG_PATH
+read -ra flags <<<"$(pkg-config --cflags --libs ctpipe)"
+cc "$share/examples/embed/embed.c" "${flags[@]}" -o by_pkg_config
+embed/embed >expected
+LD_LIBRARY_PATH=$(pkg-config --variable=libdir ctpipe) ./by_pkg_config | diff expected -
+
+ctpipe stages --schema | cmp - "$share/ctpipe.schema.json"
+grep -qF 'write\-config' <<<"$(zcat "$prefix/share/man/man1/ctpipe.1.gz")"
+
+source "$prefix/share/bash-completion/completions/ctpipe"
+completes() {
+    local expected=$1
+    shift
+    COMP_WORDS=(ctpipe "$@") COMP_CWORD=$#
+    _ctpipe ctpipe "${COMP_WORDS[$#]}" "${COMP_WORDS[$# - 1]}"
+    diff <(echo "$expected") <(echo "${COMPREPLY[*]}")
+}
+completes "restore report" re
+completes "--device --dry-run" run --d
+completes "--output" run --o
+completes "cpu cuda" run --device c
+completes "write_nifti write_npy" stages write_n
