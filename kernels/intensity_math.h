@@ -6,9 +6,9 @@
 #include "core/voxel.h"
 
 typedef enum ct_intensity_op {
-    CT_DIVIDE,    /* (v - origin) / divisor */
-    CT_RESCALE,   /* v * scale + offset */
-    CT_WINDOW,    /* ct_window(v, origin, divisor) * scale + offset */
+    CT_DIVIDE,  /* (v - origin) / divisor */
+    CT_RESCALE, /* v * scale + offset */
+    CT_WINDOW,  /* ct_window(v, origin, divisor) * scale + offset */
     CT_CONVERT, /* to the output type, half to even, and clamped to `low_key` and `high_key` */
     CT_GRAYSCALE,
 } ct_intensity_op;
@@ -58,7 +58,13 @@ CT_SHARED uint8_t ct_gray(const uint8_t *rgb) {
 }
 
 /* In the order of `combine`'s choices. */
-typedef enum ct_combine_op { CT_ADD, CT_SUBTRACT, CT_MULTIPLY, CT_LESSER, CT_GREATER } ct_combine_op;
+typedef enum ct_combine_op {
+    CT_ADD,
+    CT_SUBTRACT,
+    CT_MULTIPLY,
+    CT_LESSER,
+    CT_GREATER
+} ct_combine_op;
 
 CT_SHARED float ct_combined(ct_combine_op op, float a, float b) {
     switch (op) {

@@ -28,7 +28,8 @@ CT_TASK(paint_task) {
     /* Nearly every mask and label volume is uint8, which is worth its own vectorised loop. */
     job->overlap +=
         mask->type == CTPIPE_UINT8 && labels->type == CTPIPE_UINT8
-            ? paint(mask->voxels, CTPIPE_UINT8, job->value, labels->voxels, CTPIPE_UINT8, begin, end)
+            ? paint(mask->voxels, CTPIPE_UINT8, job->value, labels->voxels, CTPIPE_UINT8, begin,
+                    end)
             : paint(mask->voxels, mask->type, job->value, labels->voxels, labels->type, begin, end);
 }
 

@@ -154,7 +154,8 @@ const ctpipe_volume *ctpipe_call_output(ctpipe_call *call, ctpipe_role role) {
     if (exists)
         return &held->view.stored;
     ct_held_release(held);
-    ctpipe_status status = ct_held_new(call->exec, &call->after.grid, call->after.types[role], held);
+    ctpipe_status status =
+        ct_held_new(call->exec, &call->after.grid, call->after.types[role], held);
     return status == CTPIPE_OK ? &held->view.stored : NULL;
 }
 

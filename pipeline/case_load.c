@@ -88,8 +88,8 @@ ctpipe_status ct_case_inspect(ct_case *item, ctpipe_error *error) {
 
 ctpipe_status ct_case_load(ct_case *item, ct_exec *exec) {
     ct_exec host = ct_exec_on_host(exec);
-    CT_TRY(ct_held_read(&host, &item->scans[0].scan, &item->start.grid,
-                        &item->volumes[CTPIPE_IMAGE]));
+    CT_TRY(
+        ct_held_read(&host, &item->scans[0].scan, &item->start.grid, &item->volumes[CTPIPE_IMAGE]));
     if (item->input->label_count > 0)
         CT_TRY(load_labels(item, &host));
     CT_TRY(sum_grid_files(item, exec->error));

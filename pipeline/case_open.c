@@ -53,9 +53,8 @@ static ctpipe_status open_labels(ct_case *item, ctpipe_layout *layout, ctpipe_er
 
 ctpipe_status ct_fail_other_grid(ctpipe_error *error, const ct_scan *scan, const char *what,
                                  const ctpipe_grid *grid) {
-    const char *detail = ct_grid_same_size(&scan->grid, grid)
-                             ? ", and their corners are over 0.01 voxel apart"
-                             : "";
+    const char *detail =
+        ct_grid_same_size(&scan->grid, grid) ? ", and their corners are over 0.01 voxel apart" : "";
     return ct_fail(error, CTPIPE_ERROR_INPUT,
                    "%s: the grid of the %s (%s) is not the image's (%s)%s", scan->path, what,
                    ct_grid_describe(&scan->grid).text, ct_grid_describe(grid).text, detail);
@@ -68,8 +67,9 @@ static ctpipe_status open_step_files(ct_case *item, size_t index, ctpipe_error *
         const ctpipe_value *value = ct_value_member(step->parameters, row->name);
         if (row->kind != CTPIPE_PARAMETER_VOLUME_FILE || !value)
             continue;
-        const char *path = ct_template_input_path(&item->arena, config->folder, value->text,
-                                                  item->input ? item->input->bindings : NULL, error);
+        const char *path =
+            ct_template_input_path(&item->arena, config->folder, value->text,
+                                   item->input ? item->input->bindings : NULL, error);
         if (!path)
             return ct_failure(error);
         ct_case_scan entry = {.role = row->name,

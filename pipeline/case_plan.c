@@ -68,13 +68,13 @@ static void count_step(ct_case *item, const ctpipe_call *call, size_t index, mem
         raise_to(&cost->cuda_host_bytes, 2 * held + made);
     else /* a writer has buffers on the host as well */
         raise_to(&cost->cuda_host_bytes,
-                 files +
-                     (ct_stage_writes(stage) ? CT_MIN(call->scratch_bytes, 64 * CT_MIB) : 0));
+                 files + (ct_stage_writes(stage) ? CT_MIN(call->scratch_bytes, 64 * CT_MIB) : 0));
 
     size_t image = role_bytes(&call->before, CTPIPE_IMAGE), others = held - image;
     if (stage->map) {
         memory->has_pending_maps = true;
-        raise_to(&cost->cpu_host_bytes, memory->stored_image + others + call->scratch_bytes + files);
+        raise_to(&cost->cpu_host_bytes,
+                 memory->stored_image + others + call->scratch_bytes + files);
         cost->core_seconds += map_seconds_per_voxel * (double)ct_voxel_count(&call->after.grid);
     } else if (may_replace(call, CTPIPE_IMAGE)) {
         /* The stage may have the maps applied first. */

@@ -15,7 +15,8 @@ const ct_view *ct_case_view(ct_case *item, ct_exec *exec, ctpipe_role role) {
 
 const ctpipe_volume *ct_case_volume(ct_case *item, ct_exec *exec, ctpipe_role role) {
     ct_held_volume *held = &item->volumes[role];
-    bool is_ready = ct_held_bring(exec, held) == CTPIPE_OK && ct_held_settle(exec, held) == CTPIPE_OK;
+    bool is_ready =
+        ct_held_bring(exec, held) == CTPIPE_OK && ct_held_settle(exec, held) == CTPIPE_OK;
     return is_ready ? &held->view.stored : NULL;
 }
 

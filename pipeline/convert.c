@@ -36,13 +36,13 @@ ct_intensity ct_cast_formula(ctpipe_type type) {
 }
 
 static ctpipe_status convert_on_device(ctpipe_call *call, const ct_map *map, ct_view *view) {
-    ctpipe_tile tile = {.state = map->state,
-                        .in = view->stored.voxels,
-                        .out = ct_scratch(call->exec,
-                                          ct_volume_bytes(&view->stored.grid, map->out_type)),
-                        .count = ct_voxel_count(&view->stored.grid),
-                        .in_type = view->type,
-                        .out_type = map->out_type};
+    ctpipe_tile tile = {
+        .state = map->state,
+        .in = view->stored.voxels,
+        .out = ct_scratch(call->exec, ct_volume_bytes(&view->stored.grid, map->out_type)),
+        .count = ct_voxel_count(&view->stored.grid),
+        .in_type = view->type,
+        .out_type = map->out_type};
     if (!tile.out)
         return ct_failure(call->error);
     view->stored.voxels = tile.out;

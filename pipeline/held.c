@@ -9,7 +9,8 @@ ctpipe_status ct_held_new(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type ty
     void *voxels = owner->take(owner, ct_volume_bytes(grid, type), exec->error);
     if (!voxels)
         return ct_failure(exec->error);
-    *held = (ct_held_volume){ct_view_of(&(ctpipe_volume){*grid, type, voxels}), owner, exec->stream};
+    *held =
+        (ct_held_volume){ct_view_of(&(ctpipe_volume){*grid, type, voxels}), owner, exec->stream};
     return CTPIPE_OK;
 }
 

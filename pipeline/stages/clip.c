@@ -36,7 +36,8 @@ static ctpipe_type clipped_type(ctpipe_type type, double min, double max) {
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ctpipe_type *type = &layout->types[CTPIPE_IMAGE];
     if (!ctpipe_call_parameter(call, "percentiles")) {
-        *type = clipped_type(*type, ctpipe_call_number(call, "min"), ctpipe_call_number(call, "max"));
+        *type =
+            clipped_type(*type, ctpipe_call_number(call, "min"), ctpipe_call_number(call, "max"));
         return CTPIPE_OK;
     }
     ctpipe_call_expect(call, ct_statistics_scratch(call->lanes),

@@ -4,8 +4,8 @@
 static const ctpipe_parameter parameters[] = {
     {"with", CTPIPE_PARAMETER_VOLUME_FILE, CTPIPE_PARAMETER_REQUIRED,
      .help = "a file on the current grid, in any storage order; may use {case}"},
-    {"op", CTPIPE_PARAMETER_CHOICE, CTPIPE_PARAMETER_REQUIRED,
-     .help = "with the image on the left", .choices = "add|subtract|multiply|min|max"},
+    {"op", CTPIPE_PARAMETER_CHOICE, CTPIPE_PARAMETER_REQUIRED, .help = "with the image on the left",
+     .choices = "add|subtract|multiply|min|max"},
     {0},
 };
 

@@ -145,9 +145,9 @@ static void check_example(void **state) {
 
 static void write_on(const back_end *on, const char *output) {
     setenv("CTPIPE_SIMD", on->simd_name, 1);
-    test_process run = test_ctpipe(".", "run", "config.yaml", "images", "--labels",
-                                   "labels/{case}.nii", "-o", output, "--device", on->device,
-                                   "--threads", test_format("%d", on->threads));
+    test_process run =
+        test_ctpipe(".", "run", "config.yaml", "images", "--labels", "labels/{case}.nii", "-o",
+                    output, "--device", on->device, "--threads", test_format("%d", on->threads));
     if (run.status != 0)
         fail_msg("%s", run.err);
 }

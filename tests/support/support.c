@@ -118,7 +118,8 @@ const char *test_read(const char *path, size_t *size) {
     ctpipe_error error;
     char *bytes;
     size_t ignored;
-    assert_ok(ct_file_slurp(&arena, path, SIZE_MAX, &bytes, size ? size : &ignored, &error), &error);
+    assert_ok(ct_file_slurp(&arena, path, SIZE_MAX, &bytes, size ? size : &ignored, &error),
+              &error);
     return bytes;
 }
 

@@ -44,9 +44,9 @@ const char *test_save(const char *path, const ctpipe_volume *volume) {
 
 static void collect(ct_case *item, ct_exec *exec, test_outcome *outcome) {
     for (size_t i = 0; i < item->warnings.count; i++)
-        outcome->warnings = test_format("%s%s: %s\n", outcome->warnings,
-                                        item->warnings.items[i].code,
-                                        item->warnings.items[i].message);
+        outcome->warnings =
+            test_format("%s%s: %s\n", outcome->warnings, item->warnings.items[i].code,
+                        item->warnings.items[i].message);
     if (outcome->error.status != CTPIPE_OK)
         return;
     for (size_t step = 0; step < item->config->step_count; step++) {
@@ -61,8 +61,8 @@ static void collect(ct_case *item, ct_exec *exec, test_outcome *outcome) {
     for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++) {
         if (!ct_case_has(item, role))
             continue;
-        outcome->came_back_early |= exec->stream && item->volumes[role].owner &&
-                                    !item->volumes[role].stream;
+        outcome->came_back_early |=
+            exec->stream && item->volumes[role].owner && !item->volumes[role].stream;
         const ctpipe_volume *volume = ct_case_volume(item, &host, role);
         assert_ok(volume ? CTPIPE_OK : ct_failure(exec->error), exec->error);
         outcome->volumes[role] = keep(volume);
@@ -94,7 +94,8 @@ test_outcome test_run_config(ct_exec *exec, const char *config_text, const ctpip
 
 test_outcome test_try(const char *stages, const ctpipe_volume *image, const ctpipe_volume *labels) {
     ct_exec *exec = test_exec_new(test_device(), 3, ct_simd_best());
-    test_outcome outcome = test_run_config(exec, test_format("stages: %s\n", stages), image, labels);
+    test_outcome outcome =
+        test_run_config(exec, test_format("stages: %s\n", stages), image, labels);
     test_exec_free(exec);
     return outcome;
 }

@@ -1,0 +1,133 @@
+/* The pool, buffers, text, limits and orientations. */
+#include "core/buffers.h"
+#include "core/system.h"
+#include "core/text.h"
+#include "tests/support/support.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+
+typedef struct relay {
+    _Atomic int64_t turn, cancel_at;
+    atomic_bool lanes[4], clash;
+} relay;
+
+/* Each range waits for the one before it, as the gzip writer's do. */
+static void pass_on(void *context, int64_t begin, int64_t end, int lane) {
+    relay *race = context;
+    if (atomic_exchange(&race->lanes[lane], true))
+        race->clash = true;
+    while (race->turn != begin)
+        sched_yield();
+    race->lanes[lane] = false;
+    race->turn = end;
+}
+
+static bool is_past_the_mark(void *user) {
+    return ((relay *)user)->turn >= ((relay *)user)->cancel_at;
+}
+
+static void ranges_that_wait_for_each_other_survive_a_cancel(void **state) {
+    ct_exec *exec = test_exec_new("cpu", 4, CT_SIMD_PLAIN);
+    for (int64_t mark = 0; mark <= 120; mark += 10) {
+        relay race = {.cancel_at = mark};
+        exec->cancel = (ct_cancel){is_past_the_mark, &race};
+        assert_int_equal(ct_parallel(exec, 101, 3, pass_on, &race),
+                         mark <= 101 ? CTPIPE_ERROR_CANCELLED : CTPIPE_OK);
+        assert_in_range(race.turn, CT_MIN(mark, 101), CT_MIN(mark + 5 * 3, 101));
+        assert_false(race.clash);
+    }
+    test_exec_free(exec);
+}
+
+static void buffers_are_reused_within_their_limit(void **state) {
+    ct_buffers buffers = ct_buffers_make();
+    ct_allocator *from = &buffers.allocator;
+    ctpipe_error error;
+    assert_null(from->take(from, SIZE_MAX - 8, &error));
+    assert_int_equal(error.status, CTPIPE_ERROR_MEMORY);
+    if (CT_ADDRESS_SANITIZER)
+        skip();
+    ct_buffers_keep(&buffers, 10 * CT_MIB);
+    void *first = from->take(from, 6 * CT_MIB, &error);
+    from->give(from, first);
+    assert_ptr_equal(from->take(from, 5 * CT_MIB, &error), first);
+    from->give(from, first);
+    void *larger = from->take(from, 8 * CT_MIB, &error);
+    assert_int_equal(buffers.idle_bytes, 0);
+    from->give(from, larger);
+    ct_buffers_keep(&buffers, 0);
+    assert_int_equal(buffers.live_bytes + buffers.idle_bytes, 0);
+}
+
+static void numbers_and_names_are_spelled_safely(void **state) {
+    assert_string_equal(ct_number(0.1).text, "0.1");
+    assert_string_equal(ct_number(0.1 + 0.2).text, "0.30000000000000004");
+    assert_string_equal(ct_rounded(1234.5, 2).text, "1200");
+    assert_string_equal(ct_byte_size(1536 * CT_MIB).text, "1.5 GiB");
+    double number;
+    assert_true(ct_parse_number("-1e3", &number) && number == -1000);
+    const char *const refused[] = {"", "1,5", "0x10", "nan", "1e999", " 1", "1-"};
+    for (size_t i = 0; i < CT_COUNT(refused); i++)
+        assert_false(ct_parse_number(refused[i], &number));
+    ct_text text = {0};
+    ct_text_add_printable(&text, "é\x1b[2J\xc2\x9b\xff肺\xed\xa0\x80");
+    assert_string_equal(text.data, "é\\x1b[2J\\xc2\\x9b\\xff肺\\xed\\xa0\\x80");
+    ct_text_free(&text);
+}
+
+static void put(const char *root, const char *path, const char *text) {
+    test_write_text(test_format("%s/%s", root, path), text);
+}
+
+static void the_tightest_cgroup_above_the_process_counts(void **state) {
+    const char *v2 = test_folder(), *v1 = test_folder();
+    assert_float_equal(ct_cgroup_memory(v2), 0, 0);
+    put(v2, "proc/self/cgroup", "0::/job/step\n");
+    put(v2, "sys/fs/cgroup/job/memory.max", "2097152\n");
+    put(v2, "sys/fs/cgroup/job/step/memory.max", "max\n");
+    put(v2, "sys/fs/cgroup/job/cpu.max", "max 100000\n");
+    put(v2, "sys/fs/cgroup/job/step/cpu.max", "250000 100000\n");
+    assert_float_equal(ct_cgroup_memory(v2), 2097152, 0);
+    assert_float_equal(ct_cgroup_cores(v2), 2.5, 0);
+    put(v1, "proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/a\n3:memory:/a\n");
+    put(v1, "sys/fs/cgroup/memory/memory.limit_in_bytes", "4096\n");
+    put(v1, "sys/fs/cgroup/memory/a/memory.limit_in_bytes", "9223372036854771712\n");
+    put(v1, "sys/fs/cgroup/cpu/a/cpu.cfs_quota_us", "300000\n");
+    put(v1, "sys/fs/cgroup/cpu/a/cpu.cfs_period_us", "100000\n");
+    assert_float_equal(ct_cgroup_memory(v1), 4096, 0);
+    assert_float_equal(ct_cgroup_cores(v1), 3, 0);
+}
+
+static void every_storage_order_keeps_its_voxels_in_place(void **state) {
+    ctpipe_grid grid = ct_grid_make((int64_t[]){4, 5, 6}, (double[]){-1, 2, 3});
+    grid.affine[1][2] = 1;
+    grid.affine[0][3] = 17;
+    int orders = 0;
+    for (int i = 0; i < 6 * 6 * 6; i++) {
+        char code[4] = {"RLAPSI"[i % 6], "RLAPSI"[i / 6 % 6], "RLAPSI"[i / 36]}, found[4];
+        ct_axes axes, back;
+        if (!ct_grid_axes_to(&grid, code, &axes))
+            continue;
+        orders++;
+        ctpipe_grid turned = ct_grid_permuted(&grid, &axes);
+        ct_grid_orientation(&turned, found);
+        assert_string_equal(found, code);
+        assert_int_equal(turned.size[ct_grid_plane_axis(&turned, CT_AXIAL)], 6);
+        assert_true(ct_grid_axes_onto(&turned, &grid, &back));
+        turned.affine[0][3] += 0.02;
+        assert_false(ct_grid_axes_onto(&turned, &grid, &back));
+    }
+    assert_int_equal(orders, 48);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranges_that_wait_for_each_other_survive_a_cancel),
+        cmocka_unit_test(buffers_are_reused_within_their_limit),
+        cmocka_unit_test(numbers_and_names_are_spelled_safely),
+        cmocka_unit_test(the_tightest_cgroup_above_the_process_counts),
+        cmocka_unit_test(every_storage_order_keeps_its_voxels_in_place),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
