@@ -47,7 +47,7 @@ static ctpipe_status check_room(ct_block *block, const ct_scan *scan, ctpipe_err
                        "%s: the file is cut short or its dimensions are wrong: they need %" PRId64
                        " bytes, more than its %" PRId64 "%s bytes can hold",
                        file->path, end, CT_MAX(file->bytes - block->start, 0),
- ratio > 1 ? " compressed" : "");
+                       ratio > 1 ? " compressed" : "");
     if (block->offset == CT_BLOCK_AT_END)
         block->offset = file->bytes - block->start - bytes;
     return CTPIPE_OK;
@@ -112,9 +112,10 @@ static ctpipe_status read_to_end(reading *r) {
             extra |= r->piece[i];
     }
     if (extra || r->reader.has_junk)
-        CT_TRY(ct_warn(r->scan->warnings, error, "trailing_data",
-                       "%s: more data follows the voxels that the header describes; it was left out",
-                       r->reader.facts.path));
+        CT_TRY(
+            ct_warn(r->scan->warnings, error, "trailing_data",
+                    "%s: more data follows the voxels that the header describes; it was left out",
+                    r->reader.facts.path));
     return ct_infile_finish(r->reader.file, data_file(r->scan), error);
 }
 

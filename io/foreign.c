@@ -9,7 +9,8 @@
 static const char DICOM[] = "a DICOM file; give the folder that holds its series instead";
 static const char WEB_PAGE[] = "a web page, as a failed download leaves";
 static const char ARCHIVE[] = "an archive; unpack it first";
-static const char COMPRESSED[] = "a file compressed with something other than gzip; unpack it first";
+static const char COMPRESSED[] =
+    "a file compressed with something other than gzip; unpack it first";
 static const char PICTURE[] = "a picture (PNG, JPEG or TIFF)";
 
 static const struct {
@@ -25,7 +26,8 @@ static const struct {
     {SIGNATURE(0, "\x08\0\x05\0"), DICOM},
     {SIGNATURE(0, "\x08\0\x08\0"), DICOM},
     {SIGNATURE(0, "NRRD"), "NRRD; convert it to NIfTI or MetaImage"},
-    {SIGNATURE(0, "version https://git-lfs"), "a Git LFS pointer; fetch the file with git lfs pull"},
+    {SIGNATURE(0, "version https://git-lfs"),
+     "a Git LFS pointer; fetch the file with git lfs pull"},
     {SIGNATURE(0, "/annex/objects/"), "a git-annex pointer; fetch the file with git annex get"},
     {SIGNATURE(0, "\x93NUMPY"), "a NumPy array, which has no spacing or position"},
     {SIGNATURE(0, "\x89HDF"), "HDF5 or MINC 2; convert it to NIfTI"},

@@ -62,8 +62,8 @@ static ctpipe_status find_data(const ct_nifti_fields *fields, const char *header
     const char *extension = find_extension(header_path, ".hdr");
     *data_path = header_path != scan->path ? scan->path : NULL;
     if (extension && !*data_path)
-        CT_TRY(find_partner(scan->warnings->arena, header_path, extension, ".img", data_path,
-                            error));
+        CT_TRY(
+            find_partner(scan->warnings->arena, header_path, extension, ".img", data_path, error));
     if (!*data_path && fields->says_pair && (extension || fields->voxel_offset == 0))
         return ct_fail(error, CTPIPE_ERROR_INPUT,
                        "%s: this is the header of a .hdr and .img pair, and the .img is missing",
@@ -88,8 +88,8 @@ static ctpipe_status add_data_file(const char *path, ct_block *block, ct_scan *s
         /* Raw voxels can start like gzip by chance, and then the size tells. */
         double raw_bytes = (double)ct_voxel_count(&scan->grid) * (double)scan->frames *
                            (double)ct_stored_traits_of(block->encoding.type)->size;
-        bool is_raw = (double)(reader.facts.bytes - block->offset) == raw_bytes &&
-                      !ct_ends_with(path, ".gz");
+        bool is_raw =
+            (double)(reader.facts.bytes - block->offset) == raw_bytes && !ct_ends_with(path, ".gz");
         block->packing = ct_reader_at_gzip(&reader) && !is_raw ? CT_PACKING_GZIP : CT_PACKING_NONE;
         status = ct_block_add_file(scan, &reader.facts, error);
     }

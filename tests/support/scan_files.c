@@ -1,5 +1,6 @@
 #include "tests/support/scan_files.h"
 
+#include <unistd.h>
 #include <zlib.h>
 
 static test_bytes new_bytes(size_t size) {
@@ -75,7 +76,10 @@ test_bytes test_encode(const double *values, size_t count, const char *dtype, bo
 }
 
 const char *test_write_bytes(const char *folder, const char *name, test_bytes bytes) {
-    return test_write(test_format("%s/%s", folder, name), bytes.data, bytes.size);
+    const char *path = test_format("%s/%s", folder, name);
+    /* Writing over a file makes some file systems wait for the disk. */
+    unlink(path);
+    return test_write(path, bytes.data, bytes.size);
 }
 
 test_nifti test_nifti_default(void) {
