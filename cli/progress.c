@@ -145,7 +145,8 @@ void cli_progress_end(cli_progress *progress, const ctpipe_totals *totals) {
         snprintf(skips, sizeof skips, " (%" PRId64 " up to date, %" PRId64 " not selected)",
                  progress->up_to_date, totals->skipped - progress->up_to_date);
     if (progress->finished < progress->total)
-        snprintf(left, sizeof left, ", %" PRId64 " left to do", progress->total - progress->finished);
+        snprintf(left, sizeof left, ", %" PRId64 " left to do",
+                 progress->total - progress->finished);
     cli_print(stderr, "%" PRId64 " done, %" PRId64 " skipped%s, %" PRId64 " failed%s in %s\n",
               totals->done, totals->skipped, skips, totals->failed, left,
               duration(cli_seconds() - progress->began, 2).text);

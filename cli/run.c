@@ -86,12 +86,13 @@ const cli_command cli_command_run = {
     .name = "run",
     .operands = "CONFIG [INPUT...]",
     .summary = "take scans through the stages of a config",
-    .details = "INPUT (files, folders, globs or patterns with {case}) replaces the config's images.\n"
-               "A case that fails never stops the rest. Run the same command again to go on after\n"
-               "an interruption: cases that are up to date are skipped.\n"
-               "\n"
-               "Exit status: 0 all done or skipped; 1 a case failed; 2 bad usage or config, with\n"
-               "nothing written; 130 after SIGINT and 143 after SIGTERM.",
+    .details =
+        "INPUT (files, folders, globs or patterns with {case}) replaces the config's images.\n"
+        "A case that fails never stops the rest. Run the same command again to go on after\n"
+        "an interruption: cases that are up to date are skipped.\n"
+        "\n"
+        "Exit status: 0 all done or skipped; 1 a case failed; 2 bad usage or config, with\n"
+        "nothing written; 130 after SIGINT and 143 after SIGTERM.",
     .flags = flags,
     .min_operands = 1,
     .max_operands = -1,

@@ -44,7 +44,8 @@ typedef struct ct_record_stage {
 typedef struct ct_record {
     const char *name;
     ct_record_status status;
-    const char *error; /* why it failed or was skipped; otherwise NULL */
+    bool has_intensity; /* and then `min`, `max` and `mean` are set */
+    const char *error;  /* why it failed or was skipped; otherwise NULL */
     const ct_warning *warnings;
     size_t warning_count;
     const char *device; /* "cpu" or "cuda:0"; NULL if no stage was begun */
@@ -52,8 +53,7 @@ typedef struct ct_record {
     const char *settings; /* of the input, likewise as JSON */
     ct_record_file *inputs, *outputs;
     size_t input_count, output_count;
-    bool has_intensity; /* of the image as it was read */
-    double min, max, mean;
+    double min, max, mean; /* of the image as it was read */
     ct_record_stage *stages;
     size_t stage_count;
     const char *thumbnail; /* a PNG in base64, and no other characters; or NULL */

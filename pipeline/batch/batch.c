@@ -53,9 +53,9 @@ void ct_batch_count(ct_batch *batch, ctpipe_event event) {
 }
 
 void ct_batch_warn(ct_batch *batch, const char *code, const char *message) {
-    ct_context_emit(batch->context, &(ctpipe_event){.kind = CTPIPE_EVENT_WARNING,
-                                                    .code = code,
-                                                    .message = message});
+    ct_context_emit(
+        batch->context,
+        &(ctpipe_event){.kind = CTPIPE_EVENT_WARNING, .code = code, .message = message});
 }
 
 void ct_batch_time(ct_batch *batch, const char *name, const char *step, double *since) {

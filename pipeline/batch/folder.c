@@ -81,9 +81,10 @@ static ctpipe_status fail_at(const ct_folder *folder, const char *action, const 
     char shown[PATH_MAX];
     (void)snprintf(shown, sizeof shown, "%s/%s", folder->path, path);
     if (cause == ELOOP)
-        return ct_fail(error, CTPIPE_ERROR_OUTPUT,
-                       "%s: cannot %s: a symbolic link on the way may lead out of the output folder",
-                       shown, action);
+        return ct_fail(
+            error, CTPIPE_ERROR_OUTPUT,
+            "%s: cannot %s: a symbolic link on the way may lead out of the output folder", shown,
+            action);
     errno = cause;
     return ct_fail_errno(error, CTPIPE_ERROR_OUTPUT, action, shown);
 }

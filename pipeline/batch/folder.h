@@ -30,7 +30,7 @@ void ct_folder_unlock(const ct_folder *folder, const char *name);
 
 /* Whether `path` is a regular file inside the folder. */
 ctpipe_status ct_folder_find_file(const ct_folder *folder, const char *path, struct stat *facts,
- bool *found, ctpipe_error *error);
+                                  bool *found, ctpipe_error *error);
 /* Makes an empty folder, in place of whatever is there. */
 ctpipe_status ct_folder_make_empty(const ct_folder *folder, const char *path, ctpipe_error *error);
 /* Replaces `to` at once, and makes the folders above it. */

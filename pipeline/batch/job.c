@@ -24,8 +24,8 @@ static void conclude(const attempt *state, ctpipe_event_kind kind, const char *m
 
 static ctpipe_status read_earlier(attempt *state, ctpipe_error *error) {
     ct_job *job = state->job;
-    return ct_earlier_record(&state->arena, job->batch->folder.path, job->input->name, &state->earlier,
-                             error);
+    return ct_earlier_record(&state->arena, job->batch->folder.path, job->input->name,
+                             &state->earlier, error);
 }
 
 static ctpipe_status make_record(const attempt *state, ct_record *record, ctpipe_error *error) {

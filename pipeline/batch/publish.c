@@ -243,7 +243,8 @@ static ctpipe_status install_outputs(ct_staging *staging) {
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *earlier, const ct_record *record) {
+ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *earlier,
+                         const ct_record *record) {
     const char *stale = below(staging, CT_STALE_FOLDER, record->name);
     if (!stale)
         return CTPIPE_ERROR_MEMORY;

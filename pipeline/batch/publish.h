@@ -22,7 +22,8 @@ ctpipe_status ct_staging_begin(ct_staging *staging, const ct_folder *folder, ct_
 void ct_staging_end(ct_staging *staging);
 
 /* Publishes the case's staged outputs under `record`, and removes those that only `earlier` had. */
-ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *earlier, const ct_record *record);
+ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *earlier,
+                         const ct_record *record);
 /* For a case without a result: sets the outputs of `earlier` aside, and writes `record`. */
 ctpipe_status ct_withdraw(ct_staging *staging, const ct_record *earlier, const ct_record *record);
 ctpipe_status ct_replace_record(ct_staging *staging, const ct_record *record);

@@ -48,11 +48,9 @@ static size_t next_bytes(void *buffer, size_t room, void *context) {
 }
 
 ctpipe_status ct_parse_json(const char *text, size_t size, json_t **value, ctpipe_error *error) {
-    feed from = {.parts = {{"[\"", 2},
-                           {NULL, filler_length(text, size)},
-                           {"\",", 2},
-                           {text, size},
-                           {" ]", 2}}};
+    feed from = {
+        .parts = {
+            {"[\"", 2}, {NULL, filler_length(text, size)}, {"\",", 2}, {text, size}, {" ]", 2}}};
     json_error_t cause;
     errno = 0; /* the only sign of most failed allocations */
     json_t *pair = json_load_callback(next_bytes, &from, 0, &cause);

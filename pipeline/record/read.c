@@ -251,7 +251,8 @@ static void read_record(reader *in, const json_t *root, ct_record *record) {
         record->max = number_at(in, intensity, "max");
         record->mean = number_at(in, intensity, "mean");
     }
-    record->stages = entries_for(in, stages, "stages", sizeof *record->stages, &record->stage_count);
+    record->stages =
+        entries_for(in, stages, "stages", sizeof *record->stages, &record->stage_count);
     for (size_t i = 0; i < record->stage_count; i++)
         read_stage(in, json_array_get(stages, i), &record->stages[i]);
     record->inputs = read_files(in, root, "inputs", record->stage_count, &record->input_count);

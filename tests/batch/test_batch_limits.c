@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if CT_ADDRESS_SANITIZER || defined(__SANITIZE_THREAD__)
 #define IS_SANITIZED 1
 #else
 #define IS_SANITIZED 0
@@ -33,17 +33,16 @@ static size_t peak_mib(const char *project, const char *const *arguments) {
 static void peak_memory_stays_under_the_limit_on_mixed_sizes(void **state) {
     if (IS_SANITIZED)
         skip(); /* shadow memory counts too */
-    const char *project =
-        batch_project(4, "[{reorient: {to: SAR}}, {gaussian: {sigma: 0.5}}, "
-                         "{project: {method: mean}}, write_nifti]");
+    const char *project = batch_project(4, "[{reorient: {to: SAR}}, {gaussian: {sigma: 0.5}}, "
+                                           "{project: {method: mean}}, write_nifti]");
     const char *sizes[] = {batch_scan(project, "large.nii", 256, 112, 1),
                            batch_scan(project, "medium.nii", 200, 60, 2),
                            batch_scan(project, "small.nii", 128, 40, 3)};
     for (int i = 0; i < 18; i++)
         assert_int_equal(link(sizes[i % 3], test_format("%s/scans/s%02d.nii", project, i)), 0);
     size_t unlimited = peak_mib(project, (const char *[]){"--threads", "8", NULL});
-    size_t limited = peak_mib(
-        project, (const char *[]){"--threads", "8", "--force", "--memory", "100M", NULL});
+    size_t limited =
+        peak_mib(project, (const char *[]){"--threads", "8", "--force", "--memory", "100M", NULL});
     print_message("peak: %zu MiB without a limit, %zu MiB under 100 MiB\n", unlimited, limited);
     assert_true(unlimited > 100);
     assert_in_range(limited, 40, 99);

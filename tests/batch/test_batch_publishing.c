@@ -93,9 +93,18 @@ static void an_output_that_became_an_input_stays(void **state) {
 }
 
 static void forge_outputs(const char *project, ct_record record, const char *victim) {
-    const char *paths[] = {"../private/victim", victim,        "link/victim",  "./link//victim",
-                           "x/../../private/victim", "link",   "records/c001.json",
-                           "./records/c001.json",    ".ctpipe/lock", "", ".", "x"};
+    const char *paths[] = {"../private/victim",
+                           victim,
+                           "link/victim",
+                           "./link//victim",
+                           "x/../../private/victim",
+                           "link",
+                           "records/c001.json",
+                           "./records/c001.json",
+                           ".ctpipe/lock",
+                           "",
+                           ".",
+                           "x"};
     record.outputs = test_memory(CT_COUNT(paths) * sizeof *record.outputs);
     record.output_count = CT_COUNT(paths);
     for (size_t i = 0; i < CT_COUNT(paths); i++) {
@@ -127,9 +136,14 @@ static void a_record_cannot_reach_beyond_outputs(void **state) {
 }
 
 static void links_in_the_output_folder_are_not_followed(void **state) {
-    const char *links[] = {"out/c000",          "out/records",           "out/.ctpipe",
-                           "out/.ctpipe/stale", "out/.ctpipe/staging",   "out/.ctpipe/stale/c000",
-                           "out/.ctpipe/staging/c000", "out/.ctpipe/staging/gone"};
+    const char *links[] = {"out/c000",
+                           "out/records",
+                           "out/.ctpipe",
+                           "out/.ctpipe/stale",
+                           "out/.ctpipe/staging",
+                           "out/.ctpipe/stale/c000",
+                           "out/.ctpipe/staging/c000",
+                           "out/.ctpipe/staging/gone"};
     for (size_t i = 0; i < CT_COUNT(links); i++) {
         const char *project = batch_project(1, TWO_FILES), *link = batch_path(project, links[i]);
         test_write_text(batch_path(project, "private/c000/victim"), "keep me");
@@ -176,8 +190,9 @@ static void quiet_and_timings(void **state) {
     const char *project = batch_project(2, "[max, write_nifti]");
     test_process run = test_ctpipe(project, "run", "config.yaml", "--quiet", "--timings");
     assert_string_equal(run.err, "");
-    const char *steps[] = {"start-up", "read", "stage 2, write_nifti", "thumbnail",
-                           "sync and publish", "report", "wall clock"};
+    const char *steps[] = {
+        "start-up", "read",      "stage 2, write_nifti", "thumbnail", "sync and publish",
+        "report",   "wall clock"};
     for (size_t i = 0; i < CT_COUNT(steps); i++)
         assert_contains(run.out, test_format("\n%s  ", steps[i]));
 }

@@ -45,6 +45,10 @@ static void *counted(void *block) {
     return block;
 }
 
+WRAP(void *, malloc, size_t size) {
+    return NO_MEMORY ? NULL : counted(__real_malloc(size));
+}
+
 WRAP(void *, calloc, size_t count, size_t size) {
     return NO_MEMORY ? NULL : counted(__real_calloc(count, size));
 }
@@ -83,7 +87,7 @@ WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes,
 }
 
 static void *json_allocate(size_t size) {
-    return is_due(FAULT_JSON_ALLOCATION, __func__, ENOMEM) ? NULL : counted(malloc(size));
+    return is_due(FAULT_JSON_ALLOCATION, __func__, ENOMEM) ? NULL : counted(__real_malloc(size));
 }
 
 /* The library creates every file with this mode. */

@@ -32,7 +32,8 @@ typedef struct snapshot {
     const char *listing;
 } snapshot;
 
-/* The run finds c000 with the outputs of other stages, and c001 broken since. */
+/* The run finds c000 with the outputs of other stages, c001 broken since, and c002 up to date but
+ * for its files' times. */
 static const char *project, *config, *out;
 static snapshot before, after;
 
@@ -107,8 +108,11 @@ static int set_up(void **state) {
     test_save(batch_path(project, "labels/c001.nii"), &labels);
     batch_config(project, INPUT, "[write_nifti, {write_npy: {path: 'old/{case}.npy'}}]");
     assert_int_equal(run("1").totals.done, 2);
-    before = take_snapshot();
     batch_config(project, INPUT, STAGES);
+    batch_scan(project, "scans/c002.nii.gz", 9, 5, 3);
+    test_save(batch_path(project, "labels/c002.nii"), &labels);
+    batch_run(project, 1, 0, 0, "--shard", "2/3");
+    before = take_snapshot();
     assert_int_equal(truncate(batch_path(project, "scans/c001.nii.gz"), 600), 0);
     outcome clean = run("1");
     assert_ok(clean.status, &clean.error);
@@ -164,9 +168,9 @@ static void run_with_fault(fault_kind kind, long position, const char *threads) 
         assert_true(result.error.message[0] != 0);
         return;
     }
-    assert_int_equal(result.totals.done + result.totals.failed, 2);
-    assert_in_range(result.totals.failed, 1, 2);
-    if (result.totals.done == 1)
+    assert_int_equal(result.totals.done + result.totals.skipped + result.totals.failed, 3);
+    assert_in_range(result.totals.failed, 1, 3);
+    if (result.totals.failed == 1)
         assert_int_equal(batch_record(project, "c000").status, CT_RECORD_OK);
     if (result.complaints == 1)
         assert_int_equal(batch_record(project, "c001").status, CT_RECORD_FAILED);

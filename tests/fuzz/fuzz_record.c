@@ -16,8 +16,8 @@ static struct {
 } bench;
 
 static ctpipe_pipeline *pipeline_of(const char *stages) {
-    const char *config = test_format("{input: %s/scans, output: %s, stages: %s}", bench.project,
-                                     bench.out, stages);
+    const char *config =
+        test_format("{input: %s/scans, output: %s, stages: %s}", bench.project, bench.out, stages);
     ctpipe_pipeline *pipeline;
     ctpipe_error error;
     fuzz_require(ctpipe_pipeline_parse(bench.context, config, &pipeline, &error) == CTPIPE_OK);

@@ -21,9 +21,9 @@ bool batch_has(const char *project, const char *path) {
 }
 
 void batch_config(const char *project, const char *input, const char *stages) {
-    test_write_text(batch_path(project, "config.yaml"),
-                    test_format("input: %s\noutput: out\nstages: %s\n", input ? input : "scans",
-                                stages));
+    test_write_text(
+        batch_path(project, "config.yaml"),
+        test_format("input: %s\noutput: out\nstages: %s\n", input ? input : "scans", stages));
 }
 
 const char *batch_scan(const char *project, const char *path, int64_t width, int64_t depth,
