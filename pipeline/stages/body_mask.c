@@ -37,7 +37,8 @@ const ctpipe_stage ct_stage_body_mask = {
         "if the scanner padded the cut with air or the chest wall is under 10 mm. Air that an arm "
         "and the trunk enclose is taken "
         "in. Dense material that lies on the skin with no gap stays where it touches, and stays "
-        "whole if it is over 10 mm thick. The lengths are too large for small animals.",
+        "whole if it is over 10 mm thick. The lengths do not suit small animals or hollow "
+        "phantoms.",
     .example = "body_mask",
     .flags = CTPIPE_STAGE_MAKES_MASK,
     .plan = plan,
