@@ -28,7 +28,8 @@ static void count_plain(sink *out, uint32_t crc, size_t size) {
 
 /* Never 0, as it would be for a volume that is absent. */
 static size_t width_of(const ct_view *view) {
-    return CT_MAX(ct_type_size(view->type), 1);
+    size_t width = ct_type_size(view->type);
+    return width ? width : 1;
 }
 
 static ct_deflate_shape shape_of(const ct_view *view) {
@@ -86,7 +87,7 @@ static size_t pack_fast(const chunk_job *job, const uint8_t *plain, size_t size,
 
 static piece pack_chunk(const chunk_job *job, int64_t chunk, lane_buffers *lane) {
     ct_compression compression = job->out->compression;
-    size_t width = ct_type_size(job->view->type);
+    size_t width = width_of(job->view);
     int64_t first = job->first + chunk * job->chunk_voxels;
     int64_t count = CT_MIN(job->chunk_voxels, job->end - first);
     int64_t history = compression == CT_COMPRESSION_SMALL
