@@ -44,9 +44,10 @@ def milliseconds(work: Work, flush: cp.ndarray) -> float:
 
 def cupy_work(voxels: cp.ndarray) -> dict[str, Work]:
     top, mask, single = np.float32(voxels.max().get()), voxels >= -400, np.float32
-    window = cp.fuse(lambda v: cp.clip((v + single(600)) / single(1500) + single(0.5), 0, 1))
-    rescale = cp.fuse(lambda v: v * single(2) + single(1))
-    cast = cp.fuse(lambda v: cp.clip(cp.rint(v), -32768, 32767).astype(cp.int16))
+    fuse = cp.fuse(kernel_name="fused")
+    window = fuse(lambda v: cp.clip((v + single(600)) / single(1500) + single(0.5), 0, 1))
+    rescale = fuse(lambda v: v * single(2) + single(1))
+    cast = fuse(lambda v: cp.clip(cp.rint(v), -32768, 32767).astype(cp.int16))
 
     def zoom(order: int) -> Work:
         return lambda: ndimage.zoom(
