@@ -68,13 +68,17 @@ CT_SHARED int32_t ct_count_votes(const int32_t labels[8], const double fractions
 
     int32_t winner = ballot.has_background ? 0 : nearest;
     double best = 0;
-    for (int i = 0; i < 8; i++) {
-        int32_t label = labels[i];
-        if (i > 0 && label == labels[i > 0 ? i - 1 : 0])
-            continue;
-        double score = 0;
+    unsigned counted = 0;
+    while (counted != 0xff) {
+        int32_t label = 0;
         for (int k = 0; k < 8; k++)
-            score += labels[k] == label ? weights[k] : 0;
+            label = counted >> k & 1 ? label : labels[k];
+        double score = 0;
+        for (int k = 0; k < 8; k++) {
+            unsigned agrees = labels[k] == label;
+            score += weights[k] * (int)agrees;
+            counted |= agrees << k;
+        }
         bool wins_tie = label == nearest || (winner != nearest && label < winner);
         if (ballot.rule == CT_INDICATOR ? score >= 0.5 && (best == 0 || label > winner)
                                         : score > best || (score == best && wins_tie)) {

@@ -15,63 +15,58 @@ typedef struct ct_warp_job {
     ctpipe_type type;
     int64_t size[3];
     double matrix[3][4];
+    double first, last[3]; /* the positions that are inside */
     ct_interpolation method;
     ct_ballot ballot;
     float low, high;
     int32_t fill_key;
 } ct_warp_job;
 
-typedef struct ct_position {
-    int64_t below[3];
-    double fraction[3];
-} ct_position;
+/* A position along one axis of the input. One that is outside is moved to the edge. */
+typedef struct ct_place {
+    int32_t below; /* may be -1 */
+    float fraction;
+    int32_t is_inside;
+} ct_place;
 
-/* False outside the input. */
-CT_SHARED bool ct_warp_locate(const ct_warp_job *job, int64_t x, int64_t y, int64_t z,
-                              ct_position *position) {
-    const int64_t unit = (int64_t)1 << CT_POSITION_BITS;
-    for (int axis = 0; axis < 3; axis++) {
-        const double *row = job->matrix[axis];
-        double index = row[0] * (double)x + (row[1] * (double)y + row[2] * (double)z + row[3]);
-        if (!(index >= -CT_WARP_REACH && index <= (double)(job->size[axis] - 1) + CT_WARP_REACH))
-            return false;
-        int64_t past_minus_one = (int64_t)(index * (double)unit + ((double)unit + 0.5));
-        position->below[axis] = (past_minus_one >> CT_POSITION_BITS) - 1;
-        position->fraction[axis] = (double)(past_minus_one & (unit - 1)) * (1 / (double)unit);
-    }
-    return true;
+/* Free of branches and of 64-bit conversions, so that it vectorises at every width. */
+CT_SHARED ct_place ct_warp_place(const ct_warp_job *job, int axis, int32_t x, int32_t y, int32_t z) {
+    const double unit = 1 << CT_POSITION_BITS, *row = job->matrix[axis];
+    double index = row[0] * x + (row[1] * y + row[2] * z + row[3]);
+    double kept = CT_MIN(CT_MAX(index, job->first), job->last[axis]);
+    double shifted = kept + (1 + 0.5 / unit);
+    int32_t whole = (int32_t)shifted;
+    ct_place place = {whole - 1, (float)(int32_t)((shifted - whole) * unit) * (float)(1 / unit),
+                      (float)(index - kept) == 0};
+    return place;
 }
 
-CT_SHARED ct_bracket ct_warp_bracket(const ct_warp_job *job, const ct_position *at, int axis) {
-    ct_bracket bracket = {(int32_t)CT_MAX(at->below[axis], 0),
-                          (int32_t)CT_MIN(at->below[axis] + 1, job->size[axis] - 1),
-                          at->fraction[axis]};
+CT_SHARED ct_bracket ct_place_bracket(ct_place place, int64_t size) {
+    ct_bracket bracket = {CT_MAX(place.below, 0), CT_MIN(place.below + 1, (int32_t)size - 1),
+                          place.fraction};
     return bracket;
 }
 
-CT_SHARED int64_t ct_bracket_nearest(ct_bracket bracket) {
-    return bracket.fraction >= 0.5 ? bracket.above : bracket.below;
+/* Along one axis, the voxel nearest to a position, the other neighbour, and that one's weight. */
+typedef struct ct_neighbours {
+    int32_t nearest, other;
+    float weight;
+} ct_neighbours;
+
+CT_SHARED ct_neighbours ct_place_neighbours(ct_place place, int64_t size) {
+    int32_t is_nearer_above = place.fraction >= 0.5F, last = (int32_t)size - 1;
+    ct_neighbours found = {CT_MIN(CT_MAX(place.below + is_nearer_above, 0), last),
+                           CT_MIN(CT_MAX(place.below + 1 - is_nearer_above, 0), last),
+                           CT_MIN(place.fraction, 1 - place.fraction)};
+    return found;
 }
 
-CT_SHARED float ct_warp_linear(const ct_warp_job *job, ctpipe_type type, const ct_position *at) {
-    int64_t start = 0, steps[3], stride = 1;
-    float weights[3], values[8];
-    for (int axis = 0; axis < 3; axis++) {
-        ct_bracket bracket = ct_warp_bracket(job, at, axis);
-        int64_t nearest = ct_bracket_nearest(bracket);
-        start += nearest * stride;
-        steps[axis] = (bracket.below + bracket.above - 2 * nearest) * stride;
-        weights[axis] = (float)CT_MIN(bracket.fraction, 1 - bracket.fraction);
-        stride *= job->size[axis];
-    }
-    for (int i = 0; i < 8; i++)
-        values[i] = ct_load_float(job->voxels, type,
-                                  start + (i & 1) * steps[0] + (i >> 1 & 1) * steps[1] +
-                                      (i >> 2) * steps[2]);
+/* Corner i is at corners[i * pitch]; its bits tell the axes on which it is the other neighbour. */
+CT_SHARED float ct_trilinear(const float *corners, int pitch, float x, float y, float z) {
+    float edges[4];
     for (int i = 0; i < 4; i++)
-        values[i] = ct_lerp(values[i], values[i + 4], weights[2]);
-    return ct_lerp(ct_lerp(values[0], values[2], weights[1]),
-                   ct_lerp(values[1], values[3], weights[1]), weights[0]);
+        edges[i] = ct_lerp(corners[i * pitch], corners[(i + 4) * pitch], z);
+    return ct_lerp(ct_lerp(edges[0], edges[2], y), ct_lerp(edges[1], edges[3], y), x);
 }
 
 CT_SHARED float ct_spline(const float *values, int64_t step, const float weights[4]) {
@@ -81,16 +76,16 @@ CT_SHARED float ct_spline(const float *values, int64_t step, const float weights
             ct_pull(second, values[3 * step], weights[3]));
 }
 
-CT_SHARED float ct_warp_cubic(const ct_warp_job *job, const ct_position *at) {
+CT_SHARED float ct_warp_cubic(const ct_warp_job *job, const ct_place at[3]) {
     const float *corner = (const float *)job->voxels;
     int64_t strides[3], stride = 1;
     float weights[3][4];
     for (int axis = 0; axis < 3; axis++) {
         double exact[4];
-        ct_spline_weights(at->fraction[axis], exact);
+        ct_spline_weights(at[axis].fraction, exact);
         for (int k = 0; k < 4; k++)
             weights[axis][k] = (float)exact[k];
-        corner += (at->below[axis] - 1 + CT_SPLINE_MARGIN) * stride;
+        corner += (at[axis].below - 1 + CT_SPLINE_MARGIN) * stride;
         strides[axis] = stride;
         stride *= job->size[axis] + 2 * CT_SPLINE_MARGIN;
     }
@@ -104,22 +99,18 @@ CT_SHARED float ct_warp_cubic(const ct_warp_job *job, const ct_position *at) {
     return ct_limit(ct_spline(columns, 1, weights[0]), job->low, job->high);
 }
 
-/* The key (see ct_load_key) of output voxel (x, y, z). `type` and `method` are the job's. */
-CT_SHARED int32_t ct_warp_voxel(const ct_warp_job *job, ctpipe_type type, ct_interpolation method,
-                                int64_t x, int64_t y, int64_t z) {
-    ct_position at;
-    if (!ct_warp_locate(job, x, y, z, &at))
+/* The key (see ct_load_key) of output voxel (x, y, z), for cubic or for a vote. */
+CT_SHARED int32_t ct_warp_voxel(const ct_warp_job *job, ctpipe_type type, bool is_cubic, int32_t x,
+                                int32_t y, int32_t z) {
+    const ct_place at[3] = {ct_warp_place(job, 0, x, y, z), ct_warp_place(job, 1, x, y, z),
+                            ct_warp_place(job, 2, x, y, z)};
+    if (!(at[0].is_inside & at[1].is_inside & at[2].is_inside))
         return job->fill_key;
-    if (method == CT_LINEAR)
-        return ct_float_key(ct_warp_linear(job, type, &at));
-    if (method == CT_CUBIC)
-        return ct_float_key(ct_warp_cubic(job, &at));
-    ct_bracket xs = ct_warp_bracket(job, &at, 0), ys = ct_warp_bracket(job, &at, 1);
-    ct_bracket zs = ct_warp_bracket(job, &at, 2);
-    if (method != CT_NEAREST)
-        return ct_vote(job->voxels, type, job->size, xs, ys, zs, job->ballot);
-    int64_t row = ct_bracket_nearest(zs) * job->size[1] + ct_bracket_nearest(ys);
-    return ct_load_key(job->voxels, type, row * job->size[0] + ct_bracket_nearest(xs));
+    if (is_cubic)
+        return ct_float_key(ct_warp_cubic(job, at));
+    return ct_vote(job->voxels, type, job->size, ct_place_bracket(at[0], job->size[0]),
+                   ct_place_bracket(at[1], job->size[1]), ct_place_bracket(at[2], job->size[2]),
+                   job->ballot);
 }
 
 #endif

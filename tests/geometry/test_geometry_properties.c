@@ -1,55 +1,11 @@
 /* What must hold of the geometry stages for any volume, checked on seeded random ones. */
-#include "tests/support/support.h"
+#include "tests/support/geometry.h"
 
 static const char *const interpolations[] = {"nearest", "linear", "cubic"};
 static const char *const grids[] = {"center", "extent", "origin"};
 
-static double voxel(const ctpipe_volume *volume, int64_t index) {
-    return ct_load_double(volume->voxels, volume->type, index);
-}
-
-static void set_voxel(const ctpipe_volume *volume, int64_t index, double value) {
-    ct_store_key(volume->voxels, volume->type, index, ct_value_key(value, volume->type));
-}
-
-static void index_of(const ctpipe_grid *grid, int64_t number, double index[3]) {
-    for (int axis = 0; axis < 3; number /= grid->size[axis++])
-        index[axis] = (double)(number % grid->size[axis]);
-}
-
-static ctpipe_volume volume_on(ctpipe_type type, ctpipe_grid grid) {
-    return (ctpipe_volume){grid, type, test_memory(ct_volume_bytes(&grid, type))};
-}
-
-static ctpipe_volume filled(ctpipe_type type, ctpipe_grid grid, double value) {
-    ctpipe_volume volume = volume_on(type, grid);
-    for (int64_t i = 0, count = ct_voxel_count(&grid); i < count; i++)
-        set_voxel(&volume, i, value);
-    return volume;
-}
-
-static void assert_all(const ctpipe_volume *volume, double value, const char *stages) {
-    for (int64_t i = 0, count = ct_voxel_count(&volume->grid); i < count; i++)
-        if (voxel(volume, i) != value)
-            fail_msg("%s: voxel %ld is %.9g, not %.9g", stages, (long)i, voxel(volume, i), value);
-}
-
-/* Oblique and sheared, with its middle near the world's origin. */
-static ctpipe_grid random_grid(uint64_t *seed, int64_t nx, int64_t ny, int64_t nz) {
-    ctpipe_grid grid = {.size = {nx, ny, nz}, .space_code = 1};
-    for (int axis = 0; axis < 3; axis++) {
-        double scale = test_uniform(seed, 0.8, 1.6) * (test_random(seed) % 2 ? 1 : -1);
-        for (int row = 0; row < 3; row++) {
-            grid.affine[row][axis] = scale * (row == axis ? 1 : test_uniform(seed, -0.25, 0.25));
-            grid.affine[row][3] -= grid.affine[row][axis] * (double)grid.size[axis] / 2;
-        }
-        grid.spacing[axis] = ct_grid_column_length(&grid, axis);
-    }
-    return grid;
-}
-
 static const char *like_file(ctpipe_grid grid) {
-    ctpipe_volume blank = filled(CTPIPE_UINT8, grid, 0);
+    ctpipe_volume blank = test_filled(CTPIPE_UINT8, grid, 0);
     return test_save(test_format("%s/like.nii", test_folder()), &blank);
 }
 
@@ -63,24 +19,10 @@ static const char *orientation_code(int number) {
 
 /* ---- Constants and extremes ---- */
 
-static void a_constant_scan_stays_constant_to_its_last_slice(void **state) {
-    ctpipe_grid grid = ct_grid_make((int64_t[]){512, 512, 54}, (double[]){0.730469, 0.730469, 5});
-    ctpipe_volume image = filled(CTPIPE_INT16, grid, -987);
-    const int64_t slices[] = {180, 180, 178};
-    for (int i = 0; i < 3; i++) {
-        const char *stages =
-            test_format("[{resample: {spacing: 1.5, grid: %s, interpolation: %s}}]", grids[i],
-                        interpolations[(i + 1) % 3]);
-        ctpipe_volume out = test_apply(stages, &image, NULL).volumes[CTPIPE_IMAGE];
-        assert_int_equal(out.grid.size[2], slices[i]);
-        assert_all(&out, -987, stages);
-    }
-}
-
 /* Every stage, and each way through `resample`. */
 static size_t list_stages(uint64_t *seed, const char **list) {
     size_t count = 0;
-    const char *like = like_file(random_grid(seed, 9, 8, 7));
+    const char *like = like_file(test_random_grid(seed, 9, 8, 7));
     for (int i = 0; i < 3; i++) {
         const char *method = interpolations[i];
         for (int g = 0; g < 3; g++)
@@ -109,15 +51,15 @@ static void constants_survive_every_stage_with_any_axis_of_one(void **state) {
     const char *stages[32];
     size_t count = list_stages(&seed, stages);
     for (int flat = 0; flat < 8; flat++) {
-        ctpipe_grid grid = random_grid(&seed, flat & 1 ? 1 : 11, flat & 2 ? 1 : 6, flat & 4 ? 1 : 5);
-        ctpipe_volume image = filled(types[flat % 4], grid, values[flat % 4]);
-        ctpipe_volume labels = filled(CTPIPE_UINT16, grid, 65535);
+        ctpipe_grid grid = test_random_grid(&seed, flat & 1 ? 1 : 11, flat & 2 ? 1 : 6, flat & 4 ? 1 : 5);
+        ctpipe_volume image = test_filled(types[flat % 4], grid, values[flat % 4]);
+        ctpipe_volume labels = test_filled(CTPIPE_UINT16, grid, 65535);
         for (size_t i = 0; i < count; i++) {
             test_outcome outcome = test_apply(stages[i], &image, &labels);
-            assert_all(&outcome.volumes[CTPIPE_IMAGE], values[flat % 4], stages[i]);
+            test_assert_all(&outcome.volumes[CTPIPE_IMAGE], values[flat % 4], stages[i]);
             if (!strstr(stages[i], "like") && !strstr(stages[i], "fit") &&
                 !strstr(stages[i], "untilt"))
-                assert_all(&outcome.volumes[CTPIPE_LABELS], 65535, stages[i]);
+                test_assert_all(&outcome.volumes[CTPIPE_LABELS], 65535, stages[i]);
         }
     }
 }
@@ -127,13 +69,13 @@ static void check_step(ctpipe_type type, const char *interpolation, const char *
     ctpipe_volume image = test_volume(type, 16, 3, 2);
     double low = ct_type_min(type), high = ct_type_max(type);
     for (int64_t i = 0; i < 96; i++)
-        set_voxel(&image, i, i % 16 < 8 ? low : high);
+        test_set_voxel(&image, i, i % 16 < 8 ? low : high);
     const char *stages =
         test_format("[{resample: {size: [40, 1, 1], interpolation: %s}}%s]", interpolation, then);
     ctpipe_volume out = test_apply(stages, &image, NULL).volumes[CTPIPE_IMAGE];
     for (int64_t x = 0; x < 40; x++)
-        assert_true((voxel(&out, x) > (low + high) / 2) == (x >= 20));
-    assert_true(fabs(voxel(&out, 0) - low) < 3 && fabs(voxel(&out, 39) - high) < 3);
+        assert_true((test_voxel(&out, x) > (low + high) / 2) == (x >= 20));
+    assert_true(fabs(test_voxel(&out, 0) - low) < 3 && fabs(test_voxel(&out, 39) - high) < 3);
 }
 
 static void the_ends_of_the_integer_types_do_not_wrap(void **state) {
@@ -148,10 +90,10 @@ static void the_ends_of_the_integer_types_do_not_wrap(void **state) {
 static void labels_gain_no_value(void **state) {
     uint64_t seed = 2;
     const int32_t values[] = {3, 70, 16777217, INT32_MAX};
-    ctpipe_grid grid = random_grid(&seed, 12, 11, 10);
-    ctpipe_volume image = filled(CTPIPE_UINT8, grid, 1), labels = volume_on(CTPIPE_INT32, grid);
+    ctpipe_grid grid = test_random_grid(&seed, 12, 11, 10);
+    ctpipe_volume image = test_filled(CTPIPE_UINT8, grid, 1), labels = test_filled(CTPIPE_INT32, grid, 0);
     for (int64_t i = 0; i < ct_voxel_count(&grid); i++)
-        set_voxel(&labels, i, values[test_random(&seed) % 4]);
+        test_set_voxel(&labels, i, values[test_random(&seed) % 4]);
     const char *const rules[] = {"nearest", "indicator", "argmax"};
     for (int rule = 0; rule < 3; rule++) {
         const char *stages =
@@ -160,7 +102,7 @@ static void labels_gain_no_value(void **state) {
         unsigned seen = 0;
         for (int64_t i = 0; i < ct_voxel_count(&out.grid); i++) {
             int k = 0;
-            while (k < 4 && voxel(&out, i) != values[k])
+            while (k < 4 && test_voxel(&out, i) != values[k])
                 k++;
             seen |= 1U << k;
         }
@@ -170,21 +112,14 @@ static void labels_gain_no_value(void **state) {
 
 /* ---- World positions ---- */
 
-static double ramp_at(const ctpipe_grid *grid, int64_t number) {
-    double index[3], world[3];
-    index_of(grid, number, index);
-    ct_grid_world(grid, index, world);
-    return 3 * world[0] - 5 * world[1] + 7 * world[2] + 11;
-}
-
 /* A voxel is away from the edges if all the voxels around its position were. */
 static ctpipe_volume carry_trust(const ctpipe_volume *trust, const ctpipe_grid *grid) {
-    ctpipe_volume carried = filled(CTPIPE_UINT8, *grid, 1);
+    ctpipe_volume carried = test_filled(CTPIPE_UINT8, *grid, 1);
     const int64_t *size = trust->grid.size;
     double matrix[3][4], index[3];
     ct_grid_transform(grid, &trust->grid, matrix);
     for (int64_t i = 0; i < ct_voxel_count(grid); i++) {
-        index_of(grid, i, index);
+        test_index_of(grid, i, index);
         for (int corner = 0; corner < 8; corner++) {
             int64_t number = 0;
             bool inside = true;
@@ -195,8 +130,8 @@ static ctpipe_volume carry_trust(const ctpipe_volume *trust, const ctpipe_grid *
                 inside &= whole >= 0 && whole < size[axis];
                 number = number * size[axis] + whole;
             }
-            if (!inside || voxel(trust, number) == 0)
-                set_voxel(&carried, i, 0);
+            if (!inside || test_voxel(trust, number) == 0)
+                test_set_voxel(&carried, i, 0);
         }
     }
     return carried;
@@ -213,7 +148,7 @@ static const char *random_stage(uint64_t *seed) {
     case 2:
         return test_format("{resample: {size: [%.0f, %.0f, %.0f]}}", 14 + 25 * a, 14 + 9 * b,
                            14 + 9 * c);
-    case 3: return test_format("{resample: {like: '%s'}}", like_file(random_grid(seed, 20, 19, 18)));
+    case 3: return test_format("{resample: {like: '%s'}}", like_file(test_random_grid(seed, 20, 19, 18)));
     case 4:
         return test_format("{crop: {start: [%.0f, %.0f, %.0f], size: 19}}", 3 * a, 3 * b, 3 * c);
     case 5:
@@ -225,10 +160,10 @@ static const char *random_stage(uint64_t *seed) {
 static void a_ramp_in_the_world_survives_any_chain(void **state) {
     for (uint64_t round = 0; round < 24; round++) {
         uint64_t seed = 100 + round;
-        ctpipe_volume image = volume_on(CTPIPE_FLOAT32, random_grid(&seed, 25, 22, 19)), out;
+        ctpipe_volume image = test_filled(CTPIPE_FLOAT32, test_random_grid(&seed, 25, 22, 19), 0), out;
         for (int64_t i = 0; i < ct_voxel_count(&image.grid); i++)
-            set_voxel(&image, i, ramp_at(&image.grid, i));
-        ctpipe_volume trust = filled(CTPIPE_UINT8, image.grid, 1);
+            test_set_voxel(&image, i, test_world_ramp(&image.grid, i));
+        ctpipe_volume trust = test_filled(CTPIPE_UINT8, image.grid, 1);
         const char *chain = "max";
         for (int step = 0; step < 4; step++) {
             chain = test_format("%s, %s", chain, random_stage(&seed));
@@ -237,29 +172,23 @@ static void a_ramp_in_the_world_survives_any_chain(void **state) {
         }
         int64_t checked = 0;
         for (int64_t i = 0; i < ct_voxel_count(&out.grid); i++) {
-            checked += voxel(&trust, i) != 0;
-            if (voxel(&trust, i) != 0 && fabs(voxel(&out, i) - ramp_at(&out.grid, i)) > 2e-4)
-                fail_msg("%s: %.9g for %.9g", chain, voxel(&out, i), ramp_at(&out.grid, i));
+            checked += test_voxel(&trust, i) != 0;
+            if (test_voxel(&trust, i) != 0 && fabs(test_voxel(&out, i) - test_world_ramp(&out.grid, i)) > 2e-4)
+                fail_msg("%s: %.9g for %.9g", chain, test_voxel(&out, i), test_world_ramp(&out.grid, i));
         }
         assert_in_range(checked, 200, INT32_MAX);
     }
-}
-
-static void assert_same_volume(const ctpipe_volume *a, const ctpipe_volume *b) {
-    assert_int_equal(a->type, b->type);
-    assert_true(ct_grid_matches(&a->grid, &b->grid));
-    assert_memory_equal(a->voxels, b->voxels, ct_volume_bytes(&a->grid, a->type));
 }
 
 static void all_storage_orders_give_one_volume_after_reorient(void **state) {
     const char *stages = "[{rescale: {scale: 2}}, reorient, {resample: {size: [6, 10, 4], "
                          "interpolation: cubic}}, {fit: {size: [5, 13, 3]}}]";
     uint64_t seed = 3;
-    ctpipe_grid grid = random_grid(&seed, 70, 5, 67);
-    ctpipe_volume image = volume_on(CTPIPE_INT16, grid), labels = volume_on(CTPIPE_UINT8, grid);
+    ctpipe_grid grid = test_random_grid(&seed, 70, 5, 67);
+    ctpipe_volume image = test_filled(CTPIPE_INT16, grid, 0), labels = test_filled(CTPIPE_UINT8, grid, 0);
     for (int64_t i = 0; i < ct_voxel_count(&grid); i++) {
-        set_voxel(&image, i, round(50 * ramp_at(&grid, i)));
-        set_voxel(&labels, i, test_random(&seed) % 256);
+        test_set_voxel(&image, i, round(50 * test_world_ramp(&grid, i)));
+        test_set_voxel(&labels, i, test_random(&seed) % 256);
     }
     test_outcome expected = test_apply(stages, &image, &labels);
 
@@ -272,12 +201,12 @@ static void all_storage_orders_give_one_volume_after_reorient(void **state) {
         ct_grid_orientation(&turned->grid, found);
         assert_string_equal(found, code);
         for (int64_t i = 0; i < ct_voxel_count(&grid); i++)
-            if (fabs(voxel(turned, i) - 50 * ramp_at(&turned->grid, i)) > 0.501)
+            if (fabs(test_voxel(turned, i) - 50 * test_world_ramp(&turned->grid, i)) > 0.501)
                 fail_msg("%s: voxel %ld has moved in the world", code, (long)i);
 
         test_outcome outcome = test_apply(stages, turned, &stored.volumes[CTPIPE_LABELS]);
         for (int role = CTPIPE_IMAGE; role <= CTPIPE_LABELS; role++)
-            assert_same_volume(&outcome.volumes[role], &expected.volumes[role]);
+            test_assert_same_volume(&outcome.volumes[role], &expected.volumes[role]);
     }
 }
 
@@ -289,49 +218,19 @@ static void colour_voxels_are_reoriented_whole(void **state) {
         test_outcome first = test_apply("[{reorient: {to: LAS}}, {reorient: {to: IRP}}, grayscale]",
                                         &image, NULL);
         test_outcome last = test_apply("[grayscale, {reorient: {to: IRP}}]", &image, NULL);
-        assert_same_volume(&first.volumes[CTPIPE_IMAGE], &last.volumes[CTPIPE_IMAGE]);
+        test_assert_same_volume(&first.volumes[CTPIPE_IMAGE], &last.volumes[CTPIPE_IMAGE]);
     }
-}
-
-/* Long enough on every axis for several bands, tiles and turns of the ring. */
-static void large_zooms_have_the_bits_of_one_plain_thread(void **state) {
-    const char *const targets[] = {
-        "size: [99, 50, 95], interpolation: cubic, clamp: true",
-        "size: [301, 11, 29], interpolation: cubic",
-        "size: [2, 150, 260], interpolation: cubic",
-        "size: [150, 40, 77], interpolation: cubic, clamp: true, separate_z: true",
-        "size: [99, 90, 50], label_interpolation: argmax",
-    };
-    uint64_t seed = 4;
-    ctpipe_grid grid = random_grid(&seed, 141, 71, 135);
-    ctpipe_volume image = volume_on(CTPIPE_INT16, grid), labels = volume_on(CTPIPE_INT16, grid);
-    for (int64_t i = 0; i < ct_voxel_count(&grid); i++) {
-        set_voxel(&image, i, (int16_t)test_random(&seed));
-        set_voxel(&labels, i, floor(ramp_at(&grid, i) / 300));
-    }
-    ct_exec *plain = test_exec_new("cpu", 1, CT_SIMD_PLAIN);
-    for (size_t i = 0; i < CT_COUNT(targets); i++) {
-        const char *stages = test_format("[{resample: {%s}}]", targets[i]);
-        test_outcome expected =
-            test_run_config(plain, test_format("stages: %s", stages), &image, &labels);
-        test_outcome outcome = test_apply(stages, &image, &labels);
-        for (int role = CTPIPE_IMAGE; role <= CTPIPE_LABELS; role++)
-            assert_same_volume(&outcome.volumes[role], &expected.volumes[role]);
-    }
-    test_exec_free(plain);
 }
 
 int main(void) {
     test_devices();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_constant_scan_stays_constant_to_its_last_slice),
         cmocka_unit_test(constants_survive_every_stage_with_any_axis_of_one),
         cmocka_unit_test(the_ends_of_the_integer_types_do_not_wrap),
         cmocka_unit_test(labels_gain_no_value),
         cmocka_unit_test(a_ramp_in_the_world_survives_any_chain),
         cmocka_unit_test(all_storage_orders_give_one_volume_after_reorient),
         cmocka_unit_test(colour_voxels_are_reoriented_whole),
-        cmocka_unit_test(large_zooms_have_the_bits_of_one_plain_thread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

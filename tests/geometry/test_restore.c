@@ -1,5 +1,5 @@
 /* `ctpipe restore`, from a real run's records. */
-#include "tests/support/support.h"
+#include "tests/support/geometry.h"
 
 #include <stdio.h>
 
@@ -18,10 +18,6 @@ static double ramp(int64_t i) {
 
 static double label(int64_t i) {
     return (double)(1 + i * 7 % 251);
-}
-
-static double voxel(const ctpipe_volume *volume, int64_t i) {
-    return ct_load_double(volume->voxels, volume->type, i);
 }
 
 static void assert_exits(test_process process, int status, const char *message) {
@@ -78,7 +74,7 @@ static void assert_labels_in_box(const char *folder, const char *path, double fi
     ctpipe_volume back = load_restored(folder, path);
     assert_true(ct_type_is_integer(back.type));
     for (int64_t i = 0; i < VOXELS; i++)
-        assert_int_equal((int64_t)voxel(&back, i), (int64_t)(is_in_box(i, 0) ? label(i) : fill));
+        assert_int_equal((int64_t)test_voxel(&back, i), (int64_t)(is_in_box(i, 0) ? label(i) : fill));
 }
 
 static void labels_come_back_exactly_and_the_fill_goes_where_the_crop_cut(void **state) {
@@ -93,7 +89,7 @@ static void labels_come_back_exactly_and_the_fill_goes_where_the_crop_cut(void *
     floats.type = CTPIPE_FLOAT32;
     floats.voxels = test_memory(ct_volume_bytes(&floats.grid, floats.type));
     for (int64_t i = 0; i < ct_voxel_count(&floats.grid); i++)
-        ((float *)floats.voxels)[i] = (float)voxel(&whole, i);
+        ((float *)floats.voxels)[i] = (float)test_voxel(&whole, i);
     assert_exits(restore(folder, test_save(test_format("%s/floats.nii", folder), &floats)), 0, "");
     assert_labels_in_box(folder, "back.nii.gz", 0);
 
@@ -108,9 +104,9 @@ static void a_map_comes_back_through_untilt_and_resampling(void **state) {
     ctpipe_volume back = load_restored(folder, "back.nii.gz");
     for (int64_t i = 0; i < VOXELS; i++)
         if (is_in_box(i, 2))
-            assert_true(fabs(voxel(&back, i) - ramp(i)) < 1e-4);
+            assert_true(fabs(test_voxel(&back, i) - ramp(i)) < 1e-4);
         else
-            assert_true((voxel(&back, i) == -7.25) == !is_in_box(i, 0));
+            assert_true((test_voxel(&back, i) == -7.25) == !is_in_box(i, 0));
     assert_exits(restore(folder, "out/a.nii.gz", "--as", "labels"), 1, "a.nii.gz");
 }
 

@@ -1,0 +1,54 @@
+#include "tests/support/geometry.h"
+
+double test_voxel(const ctpipe_volume *volume, int64_t index) {
+    return ct_load_double(volume->voxels, volume->type, index);
+}
+
+void test_set_voxel(const ctpipe_volume *volume, int64_t index, double value) {
+    ct_store_key(volume->voxels, volume->type, index, ct_value_key(value, volume->type));
+}
+
+void test_index_of(const ctpipe_grid *grid, int64_t number, double index[3]) {
+    for (int axis = 0; axis < 3; number /= grid->size[axis++])
+        index[axis] = (double)(number % grid->size[axis]);
+}
+
+ctpipe_volume test_filled(ctpipe_type type, ctpipe_grid grid, double value) {
+    ctpipe_volume volume = {grid, type, test_memory(ct_volume_bytes(&grid, type))};
+    for (int64_t i = 0, count = ct_voxel_count(&grid); i < count; i++)
+        test_set_voxel(&volume, i, value);
+    return volume;
+}
+
+ctpipe_grid test_random_grid(uint64_t *seed, int64_t nx, int64_t ny, int64_t nz) {
+    ctpipe_grid grid = {.size = {nx, ny, nz}, .space_code = 1};
+    for (int axis = 0; axis < 3; axis++) {
+        double scale = test_uniform(seed, 0.8, 1.6) * (test_random(seed) % 2 ? 1 : -1);
+        for (int row = 0; row < 3; row++) {
+            grid.affine[row][axis] = scale * (row == axis ? 1 : test_uniform(seed, -0.25, 0.25));
+            grid.affine[row][3] -= grid.affine[row][axis] * (double)grid.size[axis] / 2;
+        }
+        grid.spacing[axis] = ct_grid_column_length(&grid, axis);
+    }
+    return grid;
+}
+
+double test_world_ramp(const ctpipe_grid *grid, int64_t number) {
+    double index[3], world[3];
+    test_index_of(grid, number, index);
+    ct_grid_world(grid, index, world);
+    return 3 * world[0] - 5 * world[1] + 7 * world[2] + 11;
+}
+
+void test_assert_all(const ctpipe_volume *volume, double value, const char *stages) {
+    for (int64_t i = 0, count = ct_voxel_count(&volume->grid); i < count; i++)
+        if (test_voxel(volume, i) != value)
+            fail_msg("%s: voxel %ld is %.9g, not %.9g", stages, (long)i, test_voxel(volume, i), value);
+}
+
+void test_assert_same_volume(const ctpipe_volume *a, const ctpipe_volume *b) {
+    assert_int_equal(a->type, b->type);
+    assert_true(ct_grid_matches(&a->grid, &b->grid));
+    assert_memory_equal(a->voxels, b->voxels, ct_volume_bytes(&a->grid, a->type));
+}
+
