@@ -5,3 +5,4 @@ set(intercepted malloc calloc realloc posix_memalign mmap free munmap pthread_cr
 list(TRANSFORM intercepted PREPEND LINKER:--wrap=)
 target_sources(test_faults PRIVATE faults/inject.c $<TARGET_OBJECTS:ctpipe_objects>)
 target_link_options(test_faults PRIVATE ${intercepted})
+set_tests_properties(faults PROPERTIES TIMEOUT 3600) # for CTPIPE_TEST_SLOW under sanitizers
