@@ -31,7 +31,8 @@ static int run(const cli_arguments *arguments) {
 
 static const cli_flag flags[] = {
     {"output", 'o', "PATH", "the NIfTI file to write, or for a batch the folder", false},
-    {"as", 0, "KIND", "labels (nearest) or image (linear); default: labels if all are whole", false},
+    {"as", 0, "KIND", "labels (nearest) or image (linear); default: labels if all are whole",
+     false},
     {"fill", 0, "VALUE", "the value where a crop cut (default: 0)", false},
     CLI_FLAG_THREADS,
     {0},
@@ -41,11 +42,12 @@ const cli_command cli_command_restore = {
     .name = "restore",
     .operands = "RECORD VOLUME -o FILE\nDIR PATTERN -o DIR",
     .summary = "put a result back on the scan's original grid",
-    .details = "VOLUME is a NIfTI or .npy file on the grid of one of the case's outputs, such as a\n"
-               "network's prediction. RECORD is records/<case>.json in the run's output folder.\n"
-               "\n"
-               "For a batch, give that folder and a pattern such as \"pred/{case}.nii.gz\". Each case\n"
-               "is written as <case>.nii.gz. One whose volume is missing fails; the rest go on.",
+    .details =
+        "VOLUME is a NIfTI or .npy file on the grid of one of the case's outputs, such as a\n"
+        "network's prediction. RECORD is records/<case>.json in the run's output folder.\n"
+        "\n"
+        "For a batch, give that folder and a pattern such as \"pred/{case}.nii.gz\". Each case\n"
+        "is written as <case>.nii.gz. One whose volume is missing fails; the rest go on.",
     .flags = flags,
     .min_operands = 2,
     .max_operands = 2,

@@ -8,13 +8,15 @@ typedef struct warp_work {
 
 enum { RUN = 64 };
 
-/* The neighbours of a run of voxels, field by field, so that only fetching them is not vectorised. */
+/* The neighbours of a run of voxels, field by field, so that only fetching them is not vectorised.
+ */
 typedef struct cell_run {
     int32_t nearest[3][RUN], other[3][RUN], is_inside[RUN];
     float weights[3][RUN];
 } cell_run;
 
-CT_INLINE void locate_run(const ct_warp_job *job, int32_t x, int32_t y, int32_t z, cell_run *restrict run) {
+CT_INLINE void locate_run(const ct_warp_job *job, int32_t x, int32_t y, int32_t z,
+                          cell_run *restrict run) {
     for (int i = 0; i < RUN; i++)
         run->is_inside[i] = 1;
     for (int axis = 0; axis < 3; axis++)
@@ -137,6 +139,6 @@ ctpipe_status ct_warp(ct_exec *exec, const ct_view *in, const ct_warp_settings *
         return CT_CUDA(ct_warp_cuda(exec, &work.job, out));
     const int64_t *size = out->grid.size;
     return ct_parallel(exec, size[1] * size[2], ct_divide_up(CT_MIB / 2, size[0]),
- settings->method <= CT_LINEAR ? warp_in_runs[exec->simd] : warp_by_voxel,
+                       settings->method <= CT_LINEAR ? warp_in_runs[exec->simd] : warp_by_voxel,
                        &work);
 }

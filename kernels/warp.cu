@@ -4,7 +4,8 @@ extern "C" {
 #include "kernels/warp_voxel.h"
 }
 
-static __device__ __forceinline__ int32_t key_at(const ct_warp_job *job, ctpipe_type type, ct_interpolation method, int x, int y, int z) {
+static __device__ __forceinline__ int32_t key_at(const ct_warp_job *job, ctpipe_type type,
+                                                 ct_interpolation method, int x, int y, int z) {
     if (method > CT_LINEAR)
         return ct_warp_voxel(job, type, method == CT_CUBIC, x, y, z);
     ct_neighbours at[3];
@@ -32,12 +33,12 @@ static ctpipe_status warp(ct_exec *exec, ct_warp_job job, const ctpipe_volume *o
     int64_t nx = out->grid.size[0], ny = out->grid.size[1];
     ctpipe_type out_type = out->type;
     void *voxels = out->voxels;
-    return ct_launch(
-        exec, nx, ny, out->grid.size[2], [=] __device__(int64_t x, int64_t y, int64_t z) {
-            int32_t key;
-            CT_BY_TYPE(job.type, type, key = key_at(&job, type, method, x, y, z));
-            ct_store_key(voxels, out_type, (z * ny + y) * nx + x, key);
-        });
+    return ct_launch(exec, nx, ny, out->grid.size[2],
+                     [=] __device__(int64_t x, int64_t y, int64_t z) {
+                         int32_t key;
+                         CT_BY_TYPE(job.type, type, key = key_at(&job, type, method, x, y, z));
+                         ct_store_key(voxels, out_type, (z * ny + y) * nx + x, key);
+                     });
 }
 
 ctpipe_status ct_warp_cuda(ct_exec *exec, const ct_warp_job *job, const ctpipe_volume *out) {

@@ -30,7 +30,8 @@ typedef struct ct_place {
 } ct_place;
 
 /* Free of branches and of 64-bit conversions, so that it vectorises at every width. */
-CT_SHARED ct_place ct_warp_place(const ct_warp_job *job, int axis, int32_t x, int32_t y, int32_t z) {
+CT_SHARED ct_place ct_warp_place(const ct_warp_job *job, int axis, int32_t x, int32_t y,
+                                 int32_t z) {
     const double unit = 1 << CT_POSITION_BITS, *row = job->matrix[axis];
     double index = row[0] * x + (row[1] * y + row[2] * z + row[3]);
     double kept = CT_MIN(CT_MAX(index, job->first), job->last[axis]);

@@ -1,3 +1,6 @@
+/* Cubic resampling, in a pass for each axis. A block stages `tile_span` voxels of `tile_lines`
+ * lines in shared memory and makes the outputs that they determine. A warp makes one output of
+ * every line at a time, so its weights are uniform and its reads free of bank conflicts. */
 #include "kernels/columns.cuh"
 
 extern "C" {
@@ -14,9 +17,6 @@ struct axis_taps : ct_taps {
     }
 };
 
-/* Cubic takes a pass for each axis. A block stages `tile_span` voxels of `tile_lines` lines in
- * shared memory and makes the outputs that they determine. A warp makes one output of every line
- * at a time, so its weights are uniform and its reads free of bank conflicts. */
 constexpr int tile_lines = 128, tile_span = 64, tile_outputs = 32;
 constexpr int warps = ct_block_threads / 32;
 constexpr int lines_per_thread = tile_lines / 32, outputs_per_warp = tile_outputs / warps;

@@ -15,9 +15,10 @@ CT_INLINE bool flag_boundaries(const void *voxels, ctpipe_type type, const int64
     uint8_t any = 0;
     for (int64_t x = 0; x < nx; x++) {
         int32_t label = ct_load_key(voxels, type, rows[0] + x);
-        flags[x] = (ct_load_key(voxels, type, rows[1] + x) != label) |
-                   (ct_load_key(voxels, type, rows[2] + x) != label) |
-                   (ct_load_key(voxels, type, rows[3] + x) != label);
+        uint8_t differs = 0;
+        for (int i = 1; i < 4; i++)
+            differs |= ct_load_key(voxels, type, rows[i] + x) != label;
+        flags[x] = differs;
         any |= flags[x];
     }
     for (int64_t x = 0; x < nx - 1; x++) {

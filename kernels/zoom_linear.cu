@@ -9,7 +9,14 @@ extern "C" {
 
 namespace {
 
-constexpr int piece_slices = 16, slices_at_once = 8, pieces_per_thread = 2, resident_blocks = 4;
+constexpr int piece_slices = 16, slices_at_once = 4, pieces_per_thread = 2;
+
+/* Blocks to a multiprocessor: eight were fastest on Hopper, and four fit any card. */
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr int resident_blocks = 8;
+#else
+constexpr int resident_blocks = 4;
+#endif
 
 /* One output index of an axis, with both voxels inside the input. */
 struct alignas(16) lerp_entry {
@@ -63,7 +70,7 @@ __device__ __forceinline__ void zoom_piece(const linear_zoom &zoom, const Offset
     }
 }
 
-/* `Offset` spans a slice. With the registers of fewer blocks, the loads of a batch go together. */
+/* `Offset` spans a slice. */
 template <class Voxel, class Offset>
 __global__ void __launch_bounds__(ct_block_threads, resident_blocks)
     zoom_kernel(linear_zoom zoom, int first_layer) {

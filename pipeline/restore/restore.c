@@ -153,8 +153,7 @@ static ctpipe_status restore_file(restoration *work, const char *record_path, co
 /* ---- A batch ---- */
 
 static ctpipe_status restore_by_name(restoration *work, const char *record_path,
-                                     const char *pattern, const char *folder,
-                                     ctpipe_event *event) {
+                                     const char *pattern, const char *folder, ctpipe_event *event) {
     ctpipe_error *error = work->exec.error;
     CT_TRY(begin_case(work, record_path));
     const char *name = work->record.name;

@@ -20,7 +20,8 @@ static ctpipe_status refuse_grid(const ct_record *record, const ct_scan *scan, b
     if (!has_position)
         return refuse(error,
                       "%s: its shape (%" PRId64 ", %" PRId64 ", %" PRId64 ") is that of no output "
-                      "of the case %s; %s has (%" PRId64 ", %" PRId64 ", %" PRId64 "), as (z, y, x)",
+                      "of the case %s; %s has (%" PRId64 ", %" PRId64 ", %" PRId64
+                      "), as (z, y, x)",
                       scan->path, size[2], size[1], size[0], record->name, last->facts.path,
                       wanted[2], wanted[1], wanted[0]);
     return refuse(error, "%s: its grid (%s) is that of no output of the case %s; %s is %s%s",
@@ -53,7 +54,8 @@ ctpipe_status ct_route_find(const ct_record *record, const ct_scan *scan, bool h
     *route = (ct_route){&found->grid, &image->grid, record->stages, 0};
     for (int i = 0; i < found->stage && (size_t)i < record->stage_count; i++) {
         if (!record->stages[i].has_run)
-            return refuse(error, "the record of %s lacks the grid of stage %d", record->name, i + 1);
+            return refuse(error, "the record of %s lacks the grid of stage %d", record->name,
+                          i + 1);
         if (strcmp(record->stages[i].name, "project") == 0)
             return refuse(error, "%s: it lies on a projection, which cannot be undone", scan->path);
         route->stage_count++;

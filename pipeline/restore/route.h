@@ -5,7 +5,7 @@
 #include "pipeline/record.h"
 
 typedef struct ct_route {
-    const ctpipe_grid *from, *to; /* as the record has them, which is more exact than any file */
+    const ctpipe_grid *from, *to;  /* as the record has them, which is more exact than any file */
     const ct_record_stage *stages; /* those that led from `to` to `from` */
     size_t stage_count;
 } ct_route;

@@ -26,8 +26,7 @@ static void settle(ctpipe_call *call, const box *found, ctpipe_layout *layout) {
     double margin[3] = {0}, corner[3];
     ctpipe_call_triple(call, "margin", margin);
     for (int axis = 0; axis < 3; axis++) {
-        /* A spacing of 0.7 mm is 0.69999999 in a file, and 7 mm should still be 10 voxels. */
-        double voxels = ceil(margin[axis] / grid->spacing[axis] * (1 - 1e-7));
+        double voxels = ceil(margin[axis] / grid->spacing[axis]);
         corner[axis] = fmax((double)found->begin[axis] - voxels, 0);
         start[axis] = (int64_t)corner[axis];
         size[axis] = (int64_t)fmin((double)found->end[axis] + voxels, (double)grid->size[axis]) -

@@ -1,7 +1,7 @@
 #include "pipeline/moving.h"
 
 /* In voxels, from the first slice to the last. Less is the rounding of an affine. */
-#define LEAST_SHIFT 1e-3
+#define LEAST_SHIFT 0.01
 
 typedef struct untilt_state {
     bool is_tilted;

@@ -34,18 +34,20 @@ def add_reorient(group: Group, ct: Scan, labels: Scan, smooth: Scan) -> None:
 
 
 def untilted_grid(scan: Scan) -> tuple[tuple[int, ...], np.ndarray]:
-    """The smallest grid along the slices' normal that holds them all and keeps the first's voxels."""
+    """The smallest straight grid that holds every slice and leaves the first unshifted."""
     affine, normal = scan.affine.copy(), np.cross(scan.affine[:3, 0], scan.affine[:3, 1])
     affine[:3, 2] = normal * (normal @ affine[:3, 2]) / (normal @ normal)
     corners = np.indices((2, 2, 2)).reshape(3, -1).T * (np.array(scan.data.shape) - 1)
     index = nib.affines.apply_affine(np.linalg.inv(affine) @ scan.affine, corners)
-    low, high = np.floor(index.min(0) + 1e-3), np.ceil(index.max(0) - 1e-3)
+    low, high = np.floor(index.min(0) + 0.01), np.ceil(index.max(0) - 0.01)
     return tuple((high - low + 1).astype(int)), shifted(affine, low)
 
 
 def add_untilt(group: Group, ct: Scan, labels: Scan) -> None:
     cos, sin = np.cos(0.3), np.sin(0.3)
-    gantry = np.array([[-0.9, 0, 0, 10], [0, 0.9 * cos, 0, -5], [0, 0.9 * sin, 2.5, 3], [0, 0, 0, 1]])
+    gantry = np.array(
+        [[-0.9, 0, 0, 10], [0, 0.9 * cos, 0, -5], [0, 0.9 * sin, 2.5, 3], [0, 0, 0, 1]]
+    )
     both = np.array([[1, 0, -0.37, 4], [0, -1.25, 0.81, 0], [0, 0, 2, -9], [0, 0, 0, 1]])
     for name, stages, affine, floor, fill in [
         ("gantry", "[untilt]", gantry, -32768, ct.data[:, :, 3:9].min()),

@@ -99,9 +99,9 @@ def add_grids(group: Group, ct: Scan, labels: Scan) -> None:
                 affine=ct.affine @ matrix,
             )
     for name, spacing, grid in [
-        ("kept_axes", [0, 2.1, 0], "center"),
+        ("kept_axes", [0.0, 2.1, 0.0], "center"),
         ("every_other", [1.75, 2.25, 1.25], "origin"),
-        ("one_voxel", [100, 2, 40], "origin"),
+        ("one_voxel", [100.0, 2.0, 40.0], "origin"),
     ]:
         shape, matrix = target_grid(ct, grid, spacing)
         stages = f"[{{resample: {{spacing: {spacing}, grid: {grid}, interpolation: cubic}}}}]"
@@ -137,7 +137,7 @@ def add_sizes(group: Group, ct: Scan) -> None:
 
 
 def add_separate_z(group: Group, ct: Scan, labels: Scan) -> None:
-    for name, current, spacing, choice, axis in [
+    cases: list[tuple[str, list[float], list[float], str, int | None]] = [
         ("thick", [0.75, 1, 5], [1.3, 1.3, 3.5], "auto", 2),
         ("thick_x", [5, 1, 0.75], [7, 1.3, 0.6], "auto", 0),
         ("thick_target", [1, 1, 1], [0.9, 3.1, 1.3], "auto", 1),
@@ -145,7 +145,8 @@ def add_separate_z(group: Group, ct: Scan, labels: Scan) -> None:
         ("two_thick_axes", [1, 4, 4], [1.3, 3.5, 7], "auto", None),
         ("forced", [1, 1, 1.5], [1.3, 1.3, 1.5], "true", 2),
         ("off", [0.75, 1, 5], [1.3, 1.3, 3.5], "false", None),
-    ]:
+    ]
+    for name, current, spacing, choice, axis in cases:
         affine = np.diag([*current, 1.0])
         scan = group.input(name, ct.data[:14, :12, :7], affine)
         marks = group.input(f"{name}_labels", labels.data[:14, :12, :7], affine)

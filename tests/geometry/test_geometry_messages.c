@@ -47,7 +47,9 @@ static bool warns_of_padding(const char *stages) {
     image.grid.spacing[2] = ct_grid_column_length(&image.grid, 2);
     for (int i = 0; i < 32 * 32 * 4; i++) {
         double radius = hypot(i % 32 - 15.5, i / 32 % 32 - 15.5);
-        ((int16_t *)image.voxels)[i] = (int16_t)(radius > 16 ? -3024 : radius > 9 ? -1000 : i % 400);
+        ((int16_t *)image.voxels)[i] = (int16_t)(radius > 16  ? -3024
+                                                 : radius > 9 ? -1000
+                                                              : i % 400);
     }
     const char *warnings = test_apply(stages, &image, NULL).warnings;
     return strstr(warnings, "padding: ") && strstr(warnings, "clip");

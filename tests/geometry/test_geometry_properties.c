@@ -51,7 +51,8 @@ static void constants_survive_every_stage_with_any_axis_of_one(void **state) {
     const char *stages[32];
     size_t count = list_stages(&seed, stages);
     for (int flat = 0; flat < 8; flat++) {
-        ctpipe_grid grid = test_random_grid(&seed, flat & 1 ? 1 : 11, flat & 2 ? 1 : 6, flat & 4 ? 1 : 5);
+        ctpipe_grid grid =
+            test_random_grid(&seed, flat & 1 ? 1 : 11, flat & 2 ? 1 : 6, flat & 4 ? 1 : 5);
         ctpipe_volume image = test_filled(types[flat % 4], grid, values[flat % 4]);
         ctpipe_volume labels = test_filled(CTPIPE_UINT16, grid, 65535);
         for (size_t i = 0; i < count; i++) {
@@ -91,7 +92,8 @@ static void labels_gain_no_value(void **state) {
     uint64_t seed = 2;
     const int32_t values[] = {3, 70, 16777217, INT32_MAX};
     ctpipe_grid grid = test_random_grid(&seed, 12, 11, 10);
-    ctpipe_volume image = test_filled(CTPIPE_UINT8, grid, 1), labels = test_filled(CTPIPE_INT32, grid, 0);
+    ctpipe_volume image = test_filled(CTPIPE_UINT8, grid, 1),
+                  labels = test_filled(CTPIPE_INT32, grid, 0);
     for (int64_t i = 0; i < ct_voxel_count(&grid); i++)
         test_set_voxel(&labels, i, values[test_random(&seed) % 4]);
     const char *const rules[] = {"nearest", "indicator", "argmax"};
@@ -148,7 +150,9 @@ static const char *random_stage(uint64_t *seed) {
     case 2:
         return test_format("{resample: {size: [%.0f, %.0f, %.0f]}}", 14 + 25 * a, 14 + 9 * b,
                            14 + 9 * c);
-    case 3: return test_format("{resample: {like: '%s'}}", like_file(test_random_grid(seed, 20, 19, 18)));
+    case 3:
+        return test_format("{resample: {like: '%s'}}",
+                           like_file(test_random_grid(seed, 20, 19, 18)));
     case 4:
         return test_format("{crop: {start: [%.0f, %.0f, %.0f], size: 19}}", 3 * a, 3 * b, 3 * c);
     case 5:
@@ -160,7 +164,8 @@ static const char *random_stage(uint64_t *seed) {
 static void a_ramp_in_the_world_survives_any_chain(void **state) {
     for (uint64_t round = 0; round < 24; round++) {
         uint64_t seed = 100 + round;
-        ctpipe_volume image = test_filled(CTPIPE_FLOAT32, test_random_grid(&seed, 25, 22, 19), 0), out;
+        ctpipe_volume image = test_filled(CTPIPE_FLOAT32, test_random_grid(&seed, 25, 22, 19), 0),
+                      out;
         for (int64_t i = 0; i < ct_voxel_count(&image.grid); i++)
             test_set_voxel(&image, i, test_world_ramp(&image.grid, i));
         ctpipe_volume trust = test_filled(CTPIPE_UINT8, image.grid, 1);
@@ -173,8 +178,10 @@ static void a_ramp_in_the_world_survives_any_chain(void **state) {
         int64_t checked = 0;
         for (int64_t i = 0; i < ct_voxel_count(&out.grid); i++) {
             checked += test_voxel(&trust, i) != 0;
-            if (test_voxel(&trust, i) != 0 && fabs(test_voxel(&out, i) - test_world_ramp(&out.grid, i)) > 2e-4)
-                fail_msg("%s: %.9g for %.9g", chain, test_voxel(&out, i), test_world_ramp(&out.grid, i));
+            if (test_voxel(&trust, i) != 0 &&
+                fabs(test_voxel(&out, i) - test_world_ramp(&out.grid, i)) > 2e-4)
+                fail_msg("%s: %.9g for %.9g", chain, test_voxel(&out, i),
+                         test_world_ramp(&out.grid, i));
         }
         assert_in_range(checked, 200, INT32_MAX);
     }
@@ -185,7 +192,8 @@ static void all_storage_orders_give_one_volume_after_reorient(void **state) {
                          "interpolation: cubic}}, {fit: {size: [5, 13, 3]}}]";
     uint64_t seed = 3;
     ctpipe_grid grid = test_random_grid(&seed, 70, 5, 67);
-    ctpipe_volume image = test_filled(CTPIPE_INT16, grid, 0), labels = test_filled(CTPIPE_UINT8, grid, 0);
+    ctpipe_volume image = test_filled(CTPIPE_INT16, grid, 0),
+                  labels = test_filled(CTPIPE_UINT8, grid, 0);
     for (int64_t i = 0; i < ct_voxel_count(&grid); i++) {
         test_set_voxel(&image, i, round(50 * test_world_ramp(&grid, i)));
         test_set_voxel(&labels, i, test_random(&seed) % 256);
@@ -215,8 +223,8 @@ static void colour_voxels_are_reoriented_whole(void **state) {
         ctpipe_volume image = test_volume(type, 5, 4, 3);
         for (size_t i = 0; i < ct_volume_bytes(&image.grid, type); i++)
             ((uint8_t *)image.voxels)[i] = (uint8_t)(i * 37);
-        test_outcome first = test_apply("[{reorient: {to: LAS}}, {reorient: {to: IRP}}, grayscale]",
-                                        &image, NULL);
+        test_outcome first =
+            test_apply("[{reorient: {to: LAS}}, {reorient: {to: IRP}}, grayscale]", &image, NULL);
         test_outcome last = test_apply("[grayscale, {reorient: {to: IRP}}]", &image, NULL);
         test_assert_same_volume(&first.volumes[CTPIPE_IMAGE], &last.volumes[CTPIPE_IMAGE]);
     }

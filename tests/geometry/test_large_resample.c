@@ -8,8 +8,7 @@ static void a_constant_scan_stays_constant_to_its_last_slice(void **state) {
                                    "grid: origin, interpolation: nearest"};
     const int64_t slices[] = {180, 180, 178};
     for (int i = 0; i < 3; i++) {
-        const char *stages =
-            test_format("[{resample: {spacing: 1.5, %s}}]", options[i]);
+        const char *stages = test_format("[{resample: {spacing: 1.5, %s}}]", options[i]);
         ctpipe_volume out = test_apply(stages, &image, NULL).volumes[CTPIPE_IMAGE];
         assert_int_equal(out.grid.size[2], slices[i]);
         test_assert_all(&out, -987, stages);
@@ -29,7 +28,8 @@ static void large_zooms_have_the_bits_of_one_plain_thread(void **state) {
     };
     uint64_t seed = 4;
     ctpipe_grid grid = test_random_grid(&seed, 141, 71, 135);
-    ctpipe_volume image = test_filled(CTPIPE_INT16, grid, 0), labels = test_filled(CTPIPE_INT16, grid, 0);
+    ctpipe_volume image = test_filled(CTPIPE_INT16, grid, 0),
+                  labels = test_filled(CTPIPE_INT16, grid, 0);
     for (int64_t i = 0; i < ct_voxel_count(&grid); i++) {
         test_set_voxel(&image, i, (int16_t)test_random(&seed));
         test_set_voxel(&labels, i, floor(test_world_ramp(&grid, i) / 300));

@@ -74,7 +74,8 @@ static void assert_labels_in_box(const char *folder, const char *path, double fi
     ctpipe_volume back = load_restored(folder, path);
     assert_true(ct_type_is_integer(back.type));
     for (int64_t i = 0; i < VOXELS; i++)
-        assert_int_equal((int64_t)test_voxel(&back, i), (int64_t)(is_in_box(i, 0) ? label(i) : fill));
+        assert_int_equal((int64_t)test_voxel(&back, i),
+                         (int64_t)(is_in_box(i, 0) ? label(i) : fill));
 }
 
 static void labels_come_back_exactly_and_the_fill_goes_where_the_crop_cut(void **state) {
@@ -155,7 +156,8 @@ static void a_batch_goes_on_past_a_missing_volume(void **state) {
 
     assert_int_equal(remove(test_format("%s/out/a_seg.npy", folder)), 0);
     test_write_text(test_format("%s/out/records/0.json", folder), "{");
-    test_process process = test_ctpipe(folder, "restore", "out", "out/{case}_seg.npy", "-o", "some");
+    test_process process =
+        test_ctpipe(folder, "restore", "out", "out/{case}_seg.npy", "-o", "some");
     assert_exits(process, 1, "1 restored, 0 skipped, 2 failed");
     assert_contains(process.err, "a_seg.npy");
     assert_false(test_exists(test_format("%s/some/a.nii.gz", folder)));

@@ -43,7 +43,8 @@ double test_world_ramp(const ctpipe_grid *grid, int64_t number) {
 void test_assert_all(const ctpipe_volume *volume, double value, const char *stages) {
     for (int64_t i = 0, count = ct_voxel_count(&volume->grid); i < count; i++)
         if (test_voxel(volume, i) != value)
-            fail_msg("%s: voxel %ld is %.9g, not %.9g", stages, (long)i, test_voxel(volume, i), value);
+            fail_msg("%s: voxel %ld is %.9g, not %.9g", stages, (long)i, test_voxel(volume, i),
+                     value);
 }
 
 void test_assert_same_volume(const ctpipe_volume *a, const ctpipe_volume *b) {
@@ -51,4 +52,3 @@ void test_assert_same_volume(const ctpipe_volume *a, const ctpipe_volume *b) {
     assert_true(ct_grid_matches(&a->grid, &b->grid));
     assert_memory_equal(a->voxels, b->voxels, ct_volume_bytes(&a->grid, a->type));
 }
-
