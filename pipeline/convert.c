@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "kernels/statistics.h"
+#include "pipeline/held.h"
 #include "pipeline/pointwise.h"
 
 #include <inttypes.h>
@@ -68,4 +69,17 @@ ctpipe_status ct_convert_view(ctpipe_call *call, const ct_view *view, ctpipe_typ
     if (call->exec->stream)
         return convert_on_device(call, &map, converted);
     return ct_view_push(converted, &map, &call->item->arena, call->error);
+}
+
+const float *ctpipe_call_floats(ctpipe_call *call) {
+    const ctpipe_volume *image = ctpipe_call_input(call, CTPIPE_IMAGE);
+    if (!image)
+        return NULL;
+    ct_view stored = ct_view_of(image), floats;
+    if (ct_convert_view(call, &stored, CTPIPE_FLOAT32, &floats) != CTPIPE_OK)
+        return NULL;
+    if (floats.map_count == 0)
+        return floats.stored.voxels;
+    float *copy = ct_scratch(call->exec, ct_volume_bytes(&image->grid, CTPIPE_FLOAT32));
+    return copy && ct_apply_maps(call->exec, &floats, copy) == CTPIPE_OK ? copy : NULL;
 }

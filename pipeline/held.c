@@ -87,6 +87,11 @@ static void settle_task(void *context, int64_t begin, int64_t end, int lane) {
                  job->out + (size_t)begin * ct_type_size(job->view->type));
 }
 
+ctpipe_status ct_apply_maps(ct_exec *exec, const ct_view *view, void *out) {
+    return ct_parallel(exec, ct_voxel_count(&view->stored.grid), 1 << 19, settle_task,
+                       &(settle_job){view, out});
+}
+
 ctpipe_status ct_held_settle(ct_exec *exec, ct_held_volume *held) {
     if (held->view.map_count == 0)
         return CTPIPE_OK;
@@ -94,9 +99,8 @@ ctpipe_status ct_held_settle(ct_exec *exec, ct_held_volume *held) {
     ct_exec host = ct_exec_on_host(exec);
     ct_held_volume settled;
     CT_TRY(ct_held_new(&host, grid, held->view.type, &settled));
-    settle_job job = {&held->view, settled.view.stored.voxels};
     return adopt_copy(held, &settled,
-                      ct_parallel(&host, ct_voxel_count(grid), 1 << 19, settle_task, &job));
+                      ct_apply_maps(&host, &held->view, settled.view.stored.voxels));
 }
 
 ctpipe_status ct_held_bring(ct_exec *exec, ct_held_volume *held) {

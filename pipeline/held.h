@@ -11,6 +11,8 @@ ctpipe_status ct_held_new(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type ty
  * put in that order. */
 ctpipe_status ct_held_read(ct_exec *exec, ct_scan *scan, const ctpipe_grid *grid,
                            ct_held_volume *held);
+/* Writes all of a host view's voxels, with its maps applied, to `out`. */
+ctpipe_status ct_apply_maps(ct_exec *exec, const ct_view *view, void *out);
 /* Applies the pending maps. */
 ctpipe_status ct_held_settle(ct_exec *exec, ct_held_volume *held);
 /* Moves it to where `exec` runs. */

@@ -17,7 +17,9 @@ ctpipe_status ct_step_outcome(ctpipe_call *call, ctpipe_status returned) {
     if (returned == CTPIPE_ERROR_CANCELLED)
         return ct_fail(call->error, CTPIPE_ERROR_CANCELLED, "interrupted");
     if (returned != CTPIPE_OK && call->error->status == CTPIPE_OK)
-        return ctpipe_call_fail(call, NULL, "failed without giving a reason");
+        ctpipe_call_fail(call, NULL, "failed without giving a reason");
+    if (returned == CTPIPE_ERROR_DEVICE && call->exec)
+        call->error->status = CTPIPE_ERROR_DEVICE;
     return call->error->status;
 }
 

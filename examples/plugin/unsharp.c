@@ -12,38 +12,36 @@ static const ctpipe_parameter parameters[] = {
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     const int64_t *n = layout->grid.size;
+    size_t voxels = (size_t)(n[0] * n[1] * n[2]);
     layout->types[CTPIPE_IMAGE] = CTPIPE_FLOAT32;
-    ctpipe_call_expect(call, 0, 5e-8 * (double)(n[0] * n[1] * n[2]));
+    ctpipe_call_expect(call, voxels * sizeof(float), 2e-8 * (double)voxels);
     return CTPIPE_OK;
 }
 
-typedef struct job {
-    const ctpipe_volume *image;
-    float *out;
-    float amount;
-} job;
-
 static void sharpen_slice(void *user, int64_t z) {
-    const job *work = user;
-    const int64_t *n = work->image->grid.size;
-    for (int64_t y = 0; y < n[1]; y++)
-        for (int64_t x = 0; x < n[0]; x++)
-            work->out[(z * n[1] + y) * n[0] + x] = sharpened(work->image, x, y, z, work->amount);
+    const unsharp_job *job = user;
+    for (int64_t y = 0; y < job->size[1]; y++)
+        for (int64_t x = 0; x < job->size[0]; x++)
+            sharpen_voxel(job, x, y, z);
 }
 
 static ctpipe_status run(ctpipe_call *call) {
-    const ctpipe_volume *image = ctpipe_call_input(call, CTPIPE_IMAGE);
-    const ctpipe_volume *out = image ? ctpipe_call_output(call, CTPIPE_IMAGE) : NULL;
+    const float *in = ctpipe_call_floats(call);
+    const ctpipe_volume *out = in ? ctpipe_call_output(call, CTPIPE_IMAGE) : NULL;
     if (!out)
         return ctpipe_call_status(call);
-    job work = {image, out->voxels, (float)ctpipe_call_number(call, "amount")};
+    const int64_t *n = out->grid.size;
+    unsharp_job job = {
+        in, out->voxels, {n[0], n[1], n[2]}, (float)ctpipe_call_number(call, "amount")};
 #ifdef UNSHARP_CUDA
     if (ctpipe_call_stream(call)) {
-        const char *fault = unsharp_launch(image, work.out, work.amount, ctpipe_call_stream(call));
-        return fault ? ctpipe_call_fail(call, NULL, "CUDA: %s", fault) : CTPIPE_OK;
+        const char *fault = unsharp_launch(job, ctpipe_call_stream(call));
+        if (fault)
+            ctpipe_call_fail(call, NULL, "CUDA: %s", fault);
+        return fault ? CTPIPE_ERROR_DEVICE : CTPIPE_OK;
     }
 #endif
-    return ctpipe_call_parallel(call, image->grid.size[2], sharpen_slice, &work);
+    return ctpipe_call_parallel(call, n[2], sharpen_slice, &job);
 }
 
 static const ctpipe_stage unsharp = {

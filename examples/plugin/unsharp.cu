@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-static __global__ void sharpen(ctpipe_volume image, float *out, float amount) {
-    const int64_t *n = image.grid.size;
+static __global__ void sharpen(unsharp_job job) {
+    const int64_t *n = job.size;
     int64_t x = int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
     if (x >= n[0])
         return;
@@ -12,19 +12,19 @@ static __global__ void sharpen(ctpipe_volume image, float *out, float amount) {
     for (int64_t z = blockIdx.z * blockDim.z + threadIdx.z; z < n[2]; z += gridDim.z * blockDim.z)
         for (int64_t y = blockIdx.y * blockDim.y + threadIdx.y; y < n[1];
              y += gridDim.y * blockDim.y)
-            out[(z * n[1] + y) * n[0] + x] = sharpened(&image, x, y, z, amount);
+            sharpen_voxel(&job, x, y, z);
 }
 
 static unsigned blocks(int64_t voxels, unsigned threads, int64_t limit) {
     return unsigned(std::min((voxels + threads - 1) / threads, limit));
 }
 
-const char *unsharp_launch(const ctpipe_volume *image, float *out, float amount, void *stream) {
-    const int64_t *n = image->grid.size;
+const char *unsharp_launch(unsharp_job job, void *stream) {
+    const int64_t *n = job.size;
     dim3 block(8, 8, 4);
     dim3 grid(blocks(n[0], block.x, INT32_MAX), blocks(n[1], block.y, 65535),
               blocks(n[2], block.z, 65535));
-    sharpen<<<grid, block, 0, cudaStream_t(stream)>>>(*image, out, amount);
+    sharpen<<<grid, block, 0, cudaStream_t(stream)>>>(job);
     cudaError_t status = cudaGetLastError();
     return status == cudaSuccess ? nullptr : cudaGetErrorString(status);
 }

@@ -12,35 +12,34 @@
 #define C_LINKAGE
 #endif
 
+typedef struct unsharp_job {
+    const float *in;
+    float *out;
+    int64_t size[3];
+    float amount;
+} unsharp_job;
+
 /* Returns NULL, or what went wrong. */
-C_LINKAGE const char *unsharp_launch(const ctpipe_volume *image, float *out, float amount,
-                                     void *stream);
+C_LINKAGE const char *unsharp_launch(unsharp_job job, void *stream);
 
 /* Outside the volume the edge voxel repeats. */
 SHARED int64_t clamped(int64_t index, int64_t size) {
     return index < 0 ? 0 : index < size ? index : size - 1;
 }
 
-SHARED float voxel(const ctpipe_volume *image, int64_t x, int64_t y, int64_t z) {
-    const int64_t *n = image->grid.size;
-    int64_t i = (clamped(z, n[2]) * n[1] + clamped(y, n[1])) * n[0] + clamped(x, n[0]);
-    switch (image->type) {
-    case CTPIPE_UINT8: return ((const uint8_t *)image->voxels)[i];
-    case CTPIPE_INT16: return ((const int16_t *)image->voxels)[i];
-    case CTPIPE_UINT16: return ((const uint16_t *)image->voxels)[i];
-    case CTPIPE_INT32: return (float)((const int32_t *)image->voxels)[i];
-    default: return ((const float *)image->voxels)[i];
-    }
+SHARED int64_t index_of(const int64_t *n, int64_t x, int64_t y, int64_t z) {
+    return (clamped(z, n[2]) * n[1] + clamped(y, n[1])) * n[0] + clamped(x, n[0]);
 }
 
-SHARED float sharpened(const ctpipe_volume *image, int64_t x, int64_t y, int64_t z, float amount) {
+SHARED void sharpen_voxel(const unsharp_job *job, int64_t x, int64_t y, int64_t z) {
     float sum = 0;
     for (int k = -1; k <= 1; k++)
         for (int j = -1; j <= 1; j++)
             for (int i = -1; i <= 1; i++)
-                sum += (float)(8 >> (i * i + j * j + k * k)) * voxel(image, x + i, y + j, z + k);
-    float value = voxel(image, x, y, z);
-    return value + amount * (value - sum / 64);
+                sum += (float)(8 >> (i * i + j * j + k * k)) *
+                       job->in[index_of(job->size, x + i, y + j, z + k)];
+    int64_t here = index_of(job->size, x, y, z);
+    job->out[here] = job->in[here] + job->amount * (job->in[here] - sum / 64);
 }
 
 #endif

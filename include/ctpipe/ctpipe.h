@@ -73,6 +73,7 @@ ctpipe_status ctpipe_pipeline_parse(ctpipe_context *context, const char *config_
                                     ctpipe_pipeline **pipeline, ctpipe_error *error);
 void ctpipe_pipeline_free(ctpipe_pipeline *pipeline);
 
+/* Of cases. The caller allocates it, so it will never grow. */
 typedef struct ctpipe_totals {
     int64_t done, skipped, failed;
 } ctpipe_totals;
@@ -97,7 +98,8 @@ ctpipe_status ctpipe_pipeline_apply(ctpipe_pipeline *pipeline, const ctpipe_volu
                                     ctpipe_error *error);
 /* In host memory that the result owns; NULL if the case has no such volume. */
 const ctpipe_volume *ctpipe_result_volume(const ctpipe_result *result, ctpipe_role role);
-/* What the stage at `stage_index` (from 0) recorded, such as (NULL, "max") or
+/* What the stage at `stage_index` (from 0, without those that labels "none" leaves out) recorded,
+ * such as (NULL, "max") or
  * ("percentiles", "99.5"); NaN if it recorded no such thing. */
 double ctpipe_result_number(const ctpipe_result *result, int stage_index, const char *group,
                             const char *name);

@@ -24,7 +24,7 @@ typedef enum ctpipe_parameter_kind {
     CTPIPE_PARAMETER_TEXT = 4,
     CTPIPE_PARAMETER_CHOICE = 5,      /* one of `choices` */
     CTPIPE_PARAMETER_VOLUME_FILE = 6, /* a path that the engine loads and tracks for resume */
-    CTPIPE_PARAMETER_OUTPUT_PATH = 7, /* below the output folder; see `choices` */
+    CTPIPE_PARAMETER_OUTPUT_PATH = 7, /* a file below the output folder */
     CTPIPE_PARAMETER_LIST = 8,        /* of parts[0]; see `min_count` */
     CTPIPE_PARAMETER_FIELDS = 9,      /* a map with the named `parts` */
     CTPIPE_PARAMETER_TABLE = 10,      /* a map from parts[0] to parts[1] */
@@ -40,17 +40,18 @@ enum {
 };
 
 /* One row of a stage's table, which ends with a row of zeros, as `parts` does. The table drives
- * validation, defaults, help, the JSON Schema and the records. */
+ * validation, defaults, help, the JSON Schema and the records. Files, output paths and
+ * CTPIPE_PARAMETER_NAMES_ROLE cannot stand inside `parts`. */
 typedef struct ctpipe_parameter {
     const char *name;
     ctpipe_parameter_kind kind;
     unsigned flags;
     const char *help;
     const char *fallback; /* the default, written as in a config; NULL leaves it unset */
-    double min, max;      /* both 0: any finite number */
-    const char *choices;  /* "a|b|c"; for an output path, the placeholders the stage fills */
+    double min, max;      /* both 0: any number; else a `max` of 0 is no bound unless min < 0 */
+    const char *choices;  /* "a|b|c" (on a built-in output path: its own placeholders) */
     const struct ctpipe_parameter *parts;
-    int min_count, max_count; /* a list's length; max_count 0: no limit */
+    int min_count, max_count; /* of a list or table; max_count 0: no limit */
 } ctpipe_parameter;
 
 typedef enum ctpipe_value_kind {
@@ -142,7 +143,8 @@ bool ctpipe_call_triple(const ctpipe_call *call, const char *name, double triple
 void *ctpipe_call_state(ctpipe_call *call);
 
 /* Fails the call with a printf-style reason and returns the status to pass on. In `check`,
- * `parameter` names the one whose line to report; it may be NULL. */
+ * `parameter` names the one whose line to report; it may be NULL. After a CUDA failure, return
+ * CTPIPE_ERROR_DEVICE instead, so that --device auto can redo the case on the CPU. */
 ctpipe_status ctpipe_call_fail(ctpipe_call *call, const char *parameter, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 ctpipe_status ctpipe_call_status(const ctpipe_call *call);
@@ -158,6 +160,8 @@ ctpipe_status ctpipe_call_record(ctpipe_call *call, const char *group, const cha
 void ctpipe_call_expect(ctpipe_call *call, size_t scratch_bytes, double core_seconds);
 
 const ctpipe_volume *ctpipe_call_input(ctpipe_call *call, ctpipe_role role);
+/* The image as float32, whatever its type. A converted copy counts as scratch. */
+const float *ctpipe_call_floats(ctpipe_call *call);
 /* The exact minimum and maximum of an input, which the engine knows without a pass. */
 void ctpipe_call_range(const ctpipe_call *call, ctpipe_role role, double range[2]);
 /* A volume of the planned grid and type, not cleared, that replaces the input after `run`. */
