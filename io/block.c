@@ -2,6 +2,7 @@
 
 #include "core/grid.h"
 #include "core/volume.h"
+#include "io/block_gunzip.h"
 #include "io/reader.h"
 
 #include <inttypes.h>
@@ -15,6 +16,19 @@ static ct_file_facts *data_file(const ct_scan *scan) {
 
 static int64_t frame_bytes(const ct_block *block, const ct_scan *scan) {
     return ct_voxel_count(&scan->grid) * (int64_t)ct_stored_traits_of(block->encoding.type)->size;
+}
+
+/* Where the chosen frame lies among the unpacked bytes. */
+static ct_frame_place frame_place(const ct_block *block, const ct_scan *scan) {
+    int64_t bytes = frame_bytes(block, scan), frame = scan->frames > 1 ? scan->settings.frame : 0;
+    int64_t begin = block->offset + frame * bytes;
+    return (ct_frame_place){begin, begin + bytes, block->offset + scan->frames * bytes};
+}
+
+static bool suits_gunzip(const ct_block *block, const ct_scan *scan) {
+    return block->packing == CT_PACKING_GZIP && block->start == 0 &&
+           ct_gunzip_suits(data_file(scan)->bytes,
+                           block->offset + scan->frames * frame_bytes(block, scan));
 }
 
 double ct_block_spacing(const ctpipe_grid *grid, int axis, double stated) {
@@ -63,6 +77,8 @@ ctpipe_status ct_block_plan(const ct_block *block, ct_scan *scan, ctpipe_error *
     CT_TRY(check_room(kept, scan, error));
     CT_TRY(ct_values_plan(&block->encoding, 1, scan, error));
     scan->peak_bytes = scan->peak_bytes * (block->z_fastest ? 2 : 1) + READER_BYTES;
+    if (suits_gunzip(kept, scan))
+        scan->peak_bytes += CT_GUNZIP_MOST_BYTES;
     scan->compressed = block->packing != CT_PACKING_NONE;
     scan->format_state = kept;
     return CTPIPE_OK;
@@ -130,13 +146,12 @@ static ctpipe_status read_file(reading *r) {
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: the file changed after its header was read",
                        file->path);
 
-    int64_t bytes = frame_bytes(r->block, r->scan);
-    int64_t frame = r->scan->frames > 1 ? r->scan->settings.frame : 0;
+    ct_frame_place place = frame_place(r->block, r->scan);
     CT_TRY(skip(r, r->block->start));
     CT_TRY(ct_reader_unpack(&r->reader, r->block->packing, error));
-    CT_TRY(skip(r, r->block->offset + frame * bytes));
+    CT_TRY(skip(r, place.begin));
     CT_TRY(read_frame(r));
-    CT_TRY(skip(r, (r->scan->frames - 1 - frame) * bytes));
+    CT_TRY(skip(r, place.total - place.end));
     return read_to_end(r);
 }
 
@@ -163,7 +178,10 @@ ctpipe_status ct_block_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observe
                             ctpipe_volume *volume) {
     reading r = {.exec = exec, .scan = scan, .block = scan->format_state};
     CT_TRY(ct_values_begin(&r.values, exec, scan, observer));
-    ctpipe_status status = read_file(&r);
+    scan->read_in_pieces =
+        suits_gunzip(r.block, scan) &&
+        ct_block_gunzip(&r.values, &r.block->encoding, frame_place(r.block, scan), data_file(scan));
+    ctpipe_status status = scan->read_in_pieces ? CTPIPE_OK : read_file(&r);
     ct_reader_close(&r.reader);
     ct_free(r.piece);
     if (status == CTPIPE_OK && r.block->z_fastest)

@@ -38,6 +38,9 @@ const ct_file_facts *ct_infile_facts(const ct_infile *file);
 /* `got` is short of `size` only at the end of the file. */
 ctpipe_status ct_infile_read(ct_infile *file, void *bytes, size_t size, size_t *got,
                              ctpipe_error *error);
+/* Looks at bytes anywhere in the file, apart from the reading and its checksum. False unless all
+ * of them came. */
+bool ct_infile_peek(ct_infile *file, int64_t offset, void *bytes, size_t size);
 /* Reads what is left and gives the checksum; fails if the file changed while it was read. */
 ctpipe_status ct_infile_finish(ct_infile *file, ct_file_facts *facts, ctpipe_error *error);
 void ct_infile_close(ct_infile *file);

@@ -80,6 +80,10 @@ ctpipe_status ct_infile_read(ct_infile *file, void *bytes, size_t size, size_t *
     return CTPIPE_OK;
 }
 
+bool ct_infile_peek(ct_infile *file, int64_t offset, void *bytes, size_t size) {
+    return pread(file->descriptor, bytes, size, offset) == (ssize_t)size;
+}
+
 ctpipe_status ct_infile_finish(ct_infile *file, ct_file_facts *facts, ctpipe_error *error) {
     char rest[1 << 16];
     for (size_t got = sizeof rest; got == sizeof rest;)

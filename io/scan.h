@@ -46,6 +46,7 @@ typedef struct ct_scan {
     double slope, intercept;
     int64_t frames;
     bool compressed, is_series;
+    bool read_in_pieces;  /* comes with the voxels: io/gunzip.h unpacked them */
     size_t peak_bytes;    /* the most that reading the voxels holds, the volume included */
     ct_file_facts *files; /* all it is made of; the checksums come with the voxels */
     size_t file_count;
@@ -55,10 +56,13 @@ typedef struct ct_scan {
     const void *format_state;
 } ct_scan;
 
-/* Sees every voxel once, in the final type and while it is in cache, one call at a time. */
+/* Sees every voxel once, in the final type and while it is in cache, one call at a time but from
+ * any thread. */
 typedef struct ct_voxel_observer {
     void (*see)(void *context, const void *voxels, ctpipe_type type, int64_t count);
     void *context;
+    /* Forgets all it has seen, when the reading starts again. */
+    void (*restart)(void *context);
 } ct_voxel_observer;
 
 /* What every way of opening begins with. */

@@ -320,13 +320,25 @@ static void show_new_voxels(ct_values *values) {
     values->seen = values->count;
 }
 
+static ct_values no_values(ct_exec *exec, const ct_scan *scan, const ct_voxel_observer *observer) {
+    ctpipe_type type = scan->type_is_bound ? type_for_whole(scan->type_rule, 0, 0) : scan->type;
+    return (ct_values){.exec = exec, .scan = scan, .observer = observer, .type = type};
+}
+
 ctpipe_status ct_values_begin(ct_values *values, ct_exec *exec, const ct_scan *scan,
                               const ct_voxel_observer *observer) {
-    *values = (ct_values){.exec = exec, .scan = scan, .observer = observer};
-    values->type = scan->type_is_bound ? type_for_whole(scan->type_rule, 0, 0) : scan->type;
+    *values = no_values(exec, scan, observer);
     values->voxels =
         exec->host->take(exec->host, ct_volume_bytes(&scan->grid, scan->type), exec->error);
     return values->voxels ? CTPIPE_OK : ct_blame(exec->error, "%s", scan->path);
+}
+
+void ct_values_restart(ct_values *values) {
+    if (values->observer && values->seen > 0)
+        values->observer->restart(values->observer->context);
+    void *voxels = values->voxels;
+    *values = no_values(values->exec, values->scan, values->observer);
+    values->voxels = voxels;
 }
 
 void *ct_values_place(const ct_values *values) {

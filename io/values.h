@@ -26,6 +26,8 @@ typedef struct ct_values {
 /* After a success, end with ct_values_finish. `observer` may be NULL. */
 ctpipe_status ct_values_begin(ct_values *values, ct_exec *exec, const ct_scan *scan,
                               const ct_voxel_observer *observer);
+/* Drops the voxels so far. */
+void ct_values_restart(ct_values *values);
 /* Where the next stored voxels may be put to save a copy, or NULL if they change size. */
 void *ct_values_place(const ct_values *values);
 /* Takes the next voxels, in one of the planned encodings. They need no alignment. */

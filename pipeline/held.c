@@ -47,11 +47,17 @@ static void watch_range(void *context, const void *voxels, ctpipe_type type, int
         ct_range_add(watch->simd, voxels, type, count, &watch->range);
 }
 
+static void forget_range(void *context) {
+    range_watch *watch = context;
+    watch->range = CT_EMPTY_RANGE;
+}
+
 static ctpipe_status read_on_host(ct_exec *host, ct_scan *scan, const ctpipe_grid *grid,
                                   ct_held_volume *held) {
     range_watch watch = {host->simd, CT_EMPTY_RANGE};
     ctpipe_volume volume;
-    CT_TRY(ct_scan_read(host, scan, &(ct_voxel_observer){watch_range, &watch}, &volume));
+    ct_voxel_observer observer = {watch_range, &watch, forget_range};
+    CT_TRY(ct_scan_read(host, scan, &observer, &volume));
     *held = (ct_held_volume){.view = ct_view_of(&volume), .owner = host->host};
     if (!ct_type_is_colour(volume.type)) {
         held->view.min = ct_key_value(watch.range.min, volume.type);

@@ -20,6 +20,10 @@ static void count_voxels(void *context, const void *voxels, ctpipe_type type, in
     *(int64_t *)context += count;
 }
 
+static void forget_count(void *context) {
+    *(int64_t *)context = 0;
+}
+
 static void check_volume(const ct_scan *scan, const ctpipe_volume *volume, int64_t seen) {
     ctpipe_error error;
     fuzz_require(seen == ct_voxel_count(&volume->grid));
@@ -57,7 +61,8 @@ void fuzz_read_scan(const char *path, unsigned choice) {
             ? ct_npy_open(path, &settings, &warnings, &scan, &error)
             : ct_scan_open(&(ct_source){path, NULL}, &settings, &warnings, &scan, &error);
     if (status == CTPIPE_OK)
-        status = ct_scan_read(&exec, &scan, &(ct_voxel_observer){count_voxels, &seen}, &volume);
+        status = ct_scan_read(&exec, &scan, &(ct_voxel_observer){count_voxels, &seen, forget_count},
+                              &volume);
     if (status == CTPIPE_OK) {
         check_volume(&scan, &volume, seen);
         give(&host, volume.voxels);

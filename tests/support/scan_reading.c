@@ -20,12 +20,18 @@ static void see(void *context, const void *voxels, ctpipe_type type, int64_t cou
     ct_text_append(&seen->bytes, voxels, (size_t)count * ct_type_size(type));
 }
 
+static void forget(void *context) {
+    observed *seen = context;
+    ct_text_free(&seen->bytes);
+    *seen = (observed){0};
+}
+
 /* Holds the reader to what io/scan.h promises about the observer, the type and the files. */
 static void read_voxels(ct_exec *exec, test_scan *result) {
     observed seen = {0};
     ctpipe_volume volume;
     ct_scan *scan = &result->scan;
-    if (ct_scan_read(exec, scan, &(ct_voxel_observer){see, &seen}, &volume) == CTPIPE_OK) {
+    if (ct_scan_read(exec, scan, &(ct_voxel_observer){see, &seen, forget}, &volume) == CTPIPE_OK) {
         size_t size = ct_volume_bytes(&volume.grid, volume.type);
         assert_true(scan->type_is_bound || volume.type == scan->type);
         assert_true(size <= ct_volume_bytes(&scan->grid, scan->type) && size <= scan->peak_bytes);

@@ -1,0 +1,68 @@
+#include "io/block_gunzip.h"
+
+#include <string.h>
+
+/* So that the observer finds the voxels in a core's own cache. */
+enum { VOXELS_AT_ONCE = 32768 };
+
+typedef struct frame_sink {
+    ct_values *values;
+    const ct_encoding *encoding;
+    ct_frame_place place;
+    int64_t passed;
+    uint8_t split[sizeof(double)]; /* the start of a voxel that the next bytes complete */
+    size_t split_size;
+} frame_sink;
+
+static bool add_bytes(frame_sink *sink, const uint8_t *bytes, const uint8_t *end) {
+    size_t size = ct_stored_traits_of(sink->encoding->type)->size;
+    while (bytes < end) {
+        const uint8_t *voxels = bytes;
+        size_t count = CT_MIN((size_t)(end - bytes) / size, VOXELS_AT_ONCE);
+        if (count > 0 && sink->split_size == 0) {
+            bytes += count * size;
+        } else {
+            sink->split[sink->split_size++] = *bytes++;
+            if (sink->split_size < size)
+                continue;
+            voxels = sink->split;
+            count = 1;
+            sink->split_size = 0;
+        }
+        if (ct_values_add(sink->values, sink->encoding, voxels, (int64_t)count) != CTPIPE_OK)
+            return false;
+    }
+    return true;
+}
+
+static bool take_bytes(void *context, const uint8_t *bytes, size_t size) {
+    frame_sink *sink = context;
+    int64_t begin = CT_MAX(sink->place.begin - sink->passed, 0);
+    int64_t end = CT_MIN(sink->place.end - sink->passed, (int64_t)size);
+    sink->passed += (int64_t)size;
+    return begin >= end || add_bytes(sink, bytes + begin, bytes + end);
+}
+
+static bool read_whole(frame_sink *sink, ct_infile *file, ct_file_facts *facts) {
+    ct_exec *exec = sink->values->exec;
+    const ct_file_facts *now = ct_infile_facts(file);
+    ct_gunzip_request request = {
+        .file = file, .size = sink->place.total, .take = take_bytes, .context = sink};
+    return now->bytes == facts->bytes && now->mtime_ns == facts->mtime_ns &&
+           ct_gunzip(exec, &request) && ct_infile_finish(file, facts, exec->error) == CTPIPE_OK;
+}
+
+bool ct_block_gunzip(ct_values *values, const ct_encoding *encoding, ct_frame_place place,
+                     ct_file_facts *file) {
+    ctpipe_error *error = values->exec->error, before = *error;
+    frame_sink sink = {.values = values, .encoding = encoding, .place = place};
+    ct_infile *opened;
+    bool is_read =
+        ct_infile_open(file->path, &opened, error) == CTPIPE_OK && read_whole(&sink, opened, file);
+    ct_infile_close(opened);
+    if (!is_read) {
+        *error = before;
+        ct_values_restart(values);
+    }
+    return is_read;
+}

@@ -1,0 +1,32 @@
+/* Unpacking one large gzip member on several threads; see docs/compression.md. It never judges a
+ * file: whatever it does not prove whole is left to io/reader.h. */
+#ifndef CT_IO_GUNZIP_H
+#define CT_IO_GUNZIP_H
+
+#include "core/exec.h"
+#include "io/file.h"
+
+/* The scratch that it takes on any number of threads. */
+#define CT_GUNZIP_MOST_BYTES (37 * CT_MIB)
+
+typedef struct ct_gunzip_request {
+    ct_infile *file; /* not yet read from */
+    int64_t size;    /* what it must unpack to */
+    /* Gets the bytes in order, one call at a time from any thread, and before they are proven.
+     * False stops the work. */
+    bool (*take)(void *context, const uint8_t *bytes, size_t size);
+    void *context;
+
+    /* For tests. */
+    size_t piece_bytes;    /* 0: the default */
+    bool persists;         /* goes on even where it finds too few blocks to gain anything */
+    int64_t bytes_guessed; /* set to how much of the file was decoded from guessed starts */
+} ct_gunzip_request;
+
+/* Whether a file of these sizes is worth a try. */
+bool ct_gunzip_suits(int64_t packed_size, int64_t size);
+/* True if the file is exactly one member, with the right CRC and size, and all of it was taken.
+ * False for any other reason, a cancel and a lack of memory too; exec->error then means nothing. */
+bool ct_gunzip(ct_exec *exec, ct_gunzip_request *request);
+
+#endif

@@ -1,0 +1,175 @@
+/* Unpacking in pieces, against zlib. test_unpack compares the bytes. */
+#include "io/gunzip.h"
+#include "tests/support/gunzip.h"
+
+#include <string.h>
+#include <zlib.h>
+
+static const test_packing SHORT_BLOCKS = {6, Z_DEFAULT_STRATEGY, 3, 0, 0};
+
+static test_unpacking unpack_on(ct_exec *exec, test_bytes packed, size_t piece_bytes) {
+    static const char *path;
+    if (!path)
+        path = test_format("%s/file.gz", test_folder());
+    test_write(path, packed.data, packed.size);
+    return test_unpack(exec, path, packed.data, packed.size, piece_bytes);
+}
+
+/* Each call has other threads and another width. */
+static test_unpacking unpack(test_bytes packed, size_t piece_bytes) {
+    static int calls;
+    calls++;
+    ct_exec *exec = test_exec_new("cpu", (int[]){1, 2, 3, 8}[calls % 4],
+                                  (ct_simd)(calls / 4 % (int)(ct_simd_best() + 1)));
+    test_unpacking result = unpack_on(exec, packed, piece_bytes);
+    test_exec_free(exec);
+    return result;
+}
+
+static void every_make_of_stream_is_taken(void **state) {
+    const test_packing packings[] = {
+        {0, Z_DEFAULT_STRATEGY, 8, 0, 0},
+        {1, Z_DEFAULT_STRATEGY, 8, 0, 0},
+        {6, Z_DEFAULT_STRATEGY, 1, 0, 0},
+        {9, Z_DEFAULT_STRATEGY, 9, 0, 0},
+        {6, Z_FILTERED, 4, 0, 0},
+        {6, Z_HUFFMAN_ONLY, 9, 0, 0},
+        {6, Z_RLE, 5, 0, 0},
+        {6, Z_FIXED, 5, 0, 0},
+        {4, Z_DEFAULT_STRATEGY, 8, Z_SYNC_FLUSH, 5000},
+        {4, Z_DEFAULT_STRATEGY, 8, Z_FULL_FLUSH, 20000},
+        {4, Z_DEFAULT_STRATEGY, 8, Z_PARTIAL_FLUSH, 90},
+        {4, Z_DEFAULT_STRATEGY, 8, Z_BLOCK, 1000},
+    };
+    for (int content = 0; content < TEST_CONTENT_COUNT; content++) {
+        test_bytes plain = test_content_bytes(content, 150000);
+        for (size_t i = 0; i < CT_COUNT(packings); i++) {
+            test_bytes packed = test_pack(plain, packings[i]);
+            for (size_t piece = 333; piece < 30000; piece *= 9)
+                assert_true(unpack(packed, piece).in_pieces);
+        }
+    }
+}
+
+static void the_stream_may_end_anywhere_in_a_part(void **state) {
+    for (size_t size = 0; size < 600; size += 1 + size / 200) {
+        test_bytes plain = test_content_bytes(TEST_TISSUE, size);
+        assert_true(unpack(test_pack(plain, SHORT_BLOCKS), 16).in_pieces);
+        assert_true(unpack(test_pack(plain, (test_packing){.memory = 8}), 16).in_pieces);
+    }
+}
+
+static void nearly_all_is_decoded_from_guessed_starts(void **state) {
+    const test_content contents[] = {TEST_TISSUE, TEST_FLOATS, TEST_RUNS, TEST_SKEWED};
+    for (size_t i = 0; i < CT_COUNT(contents); i++) {
+        test_bytes plain = test_content_bytes(contents[i], 600000);
+        test_packing packing = {6, Z_DEFAULT_STRATEGY, 5, 0, 0};
+        assert_true(unpack(test_pack(plain, packing), 16384).guessed > 0.9);
+    }
+}
+
+/* Stored blocks that hold a gzip file are full of perfect headers. */
+static void false_starts_are_dropped(void **state) {
+    test_bytes inner = test_pack(test_content_bytes(TEST_TISSUE, 300000), SHORT_BLOCKS);
+    test_unpacking result = unpack(test_pack(inner, (test_packing){.memory = 2}), 4096);
+    assert_true(result.in_pieces && result.guessed < 0.1);
+}
+
+static void a_part_may_grow_a_thousandfold(void **state) {
+    assert_true(unpack(test_pack(test_bytes_of(NULL, 8 * CT_MIB), SHORT_BLOCKS), 1024).in_pieces);
+}
+
+static void it_gives_up_where_it_finds_no_blocks(void **state) {
+    test_bytes plain = test_content_bytes(TEST_TISSUE, 3 * CT_MIB);
+    assert_true(unpack(test_pack(plain, (test_packing){1, .memory = 8}), 0).in_pieces);
+    assert_false(unpack(test_pack(plain, (test_packing){0, .memory = 8}), 0).in_pieces);
+    assert_false(unpack(test_pack(plain, (test_packing){1, Z_FIXED, .memory = 8}), 0).in_pieces);
+}
+
+static void damage_is_taken_only_where_zlib_takes_it(void **state) {
+    test_bytes packed = test_pack(test_content_bytes(TEST_MIXTURE, 50000), SHORT_BLOCKS);
+    uint64_t seed = 1;
+    int refused = 0;
+    for (size_t round = 0; round < 600; round++) {
+        size_t bit = round < 128   ? round
+                     : round < 256 ? 8 * packed.size - (round - 127)
+                                   : test_random(&seed) % (8 * packed.size);
+        packed.data[bit / 8] ^= (uint8_t)(1 << bit % 8);
+        test_unpacking result = unpack(packed, 2000);
+        assert_int_equal(result.in_pieces, result.by_zlib);
+        refused += !result.in_pieces;
+        packed.data[bit / 8] ^= (uint8_t)(1 << bit % 8);
+    }
+    assert_in_range(refused, 500, 560); /* the header's time, level and system are free */
+}
+
+static void a_stream_of_the_wrong_length_is_not_taken(void **state) {
+    test_bytes packed = test_pack(test_content_bytes(TEST_TISSUE, 20000), SHORT_BLOCKS);
+    test_bytes trailer = {packed.data + packed.size - 8, 8};
+    for (size_t cut = 1; cut <= packed.size; cut += 1 + cut / 8) {
+        test_bytes start = {packed.data, packed.size - cut};
+        assert_false(unpack(start, 1000).in_pieces);
+        assert_int_equal(unpack(test_join(start, trailer), 1000).in_pieces, cut == 8);
+    }
+    assert_false(unpack(test_join(packed, packed), 1000).in_pieces);
+}
+
+/* Zeros are what an unguarded window would most likely hold, and then the CRC would match. */
+static void a_match_may_not_reach_before_the_start(void **state) {
+    uint8_t zeros[100] = {0};
+    test_bytes packed = test_pack((test_bytes){zeros, sizeof zeros}, SHORT_BLOCKS);
+    uint8_t bytes[64];
+    z_stream stream = {.next_in = zeros, .avail_in = 100, .next_out = bytes, .avail_out = 64};
+    assert_int_equal(deflateInit2(&stream, 6, Z_DEFLATED, -MAX_WBITS, 8, 0), Z_OK);
+    assert_int_equal(deflateSetDictionary(&stream, zeros, sizeof zeros), Z_OK);
+    assert_int_equal(deflate(&stream, Z_FINISH), Z_STREAM_END);
+    test_bytes file =
+        test_join((test_bytes){packed.data, 10}, (test_bytes){bytes, stream.total_out});
+    deflateEnd(&stream);
+    file = test_join(file, (test_bytes){packed.data + packed.size - 8, 8});
+    test_unpacking result = unpack(file, 1000);
+    assert_false(result.by_zlib || result.in_pieces);
+}
+
+static void a_header_may_have_a_name_a_comment_and_extra_bytes(void **state) {
+    test_bytes packed = test_pack(test_content_bytes(TEST_TISSUE, 9000), SHORT_BLOCKS);
+    const char header[] = "\x1f\x8b\x08\x1d\0\0\0\0\0\3"
+                          "\6\0ct\2\0\0\0"
+                          "scan.nii\0a comment that outlasts the first part of the file";
+    test_bytes file = test_join(test_bytes_of(header, sizeof header),
+                                (test_bytes){packed.data + 10, packed.size - 10});
+    assert_true(unpack(file, 8).in_pieces && unpack(file, 1000).in_pieces);
+}
+
+static bool after_some_polls(void *left) {
+    return __atomic_sub_fetch((int *)left, 1, __ATOMIC_RELAXED) < 0;
+}
+
+static void a_cancel_stops_every_worker(void **state) {
+    test_bytes packed = test_pack(test_content_bytes(TEST_TISSUE, 400000), SHORT_BLOCKS);
+    ct_exec *exec = test_exec_new("cpu", 4, ct_simd_best());
+    for (int polls = 0; polls < 12; polls++) {
+        exec->cancel = (ct_cancel){after_some_polls, &(int){polls}};
+        test_unpacking result = unpack_on(exec, packed, 1000);
+        assert_true(!result.in_pieces && result.guessed < 0.5);
+    }
+    test_exec_free(exec);
+}
+
+int main(void) {
+    test_folders_in_memory();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_make_of_stream_is_taken),
+        cmocka_unit_test(the_stream_may_end_anywhere_in_a_part),
+        cmocka_unit_test(nearly_all_is_decoded_from_guessed_starts),
+        cmocka_unit_test(false_starts_are_dropped),
+        cmocka_unit_test(a_part_may_grow_a_thousandfold),
+        cmocka_unit_test(it_gives_up_where_it_finds_no_blocks),
+        cmocka_unit_test(damage_is_taken_only_where_zlib_takes_it),
+        cmocka_unit_test(a_stream_of_the_wrong_length_is_not_taken),
+        cmocka_unit_test(a_match_may_not_reach_before_the_start),
+        cmocka_unit_test(a_header_may_have_a_name_a_comment_and_extra_bytes),
+        cmocka_unit_test(a_cancel_stops_every_worker),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

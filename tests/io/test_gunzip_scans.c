@@ -1,0 +1,123 @@
+/* Scans large enough to be unpacked in pieces, and what sends them to the general reader. The
+ * observer and the file's checksum are checked by test_scan_try. */
+#include "tests/support/gunzip.h"
+#include "tests/support/scan_reading.h"
+
+#include <math.h>
+#include <string.h>
+#include <zlib.h>
+
+enum { NX = 251, NY = 199, NZ = 25, VOXELS = NX * NY * NZ };
+enum { NIFTI_INT16 = 4, NIFTI_FLOAT32 = 16, NIFTI_FLOAT64 = 64 };
+
+static double *values;
+static test_bytes plain, packed;
+
+static test_nifti large_nifti(int datatype) {
+    test_nifti nifti = test_nifti_default();
+    memcpy(nifti.dim, (int64_t[]){3, NX, NY, NZ}, 4 * sizeof(int64_t));
+    nifti.datatype = datatype;
+    return nifti;
+}
+
+static test_bytes pack(test_bytes bytes) {
+    return test_pack(bytes, (test_packing){1, Z_DEFAULT_STRATEGY, 8, 0, 0});
+}
+
+static const char *path_of(test_bytes file) {
+    return test_write_bytes(test_folder(), "scan.nii.gz", file);
+}
+
+static int make_scan(void **state) {
+    uint64_t seed = 7;
+    values = test_memory(VOXELS * sizeof *values);
+    for (size_t i = 0; i < VOXELS; i++)
+        values[i] = (double)(test_random(&seed) % 2000) - 1000;
+    test_nifti nifti = large_nifti(NIFTI_INT16);
+    plain = test_nifti_file(&nifti, values);
+    packed = pack(plain);
+    return 0;
+}
+
+static void assert_read(test_bytes file, bool in_pieces, const char *warning) {
+    test_scan read = test_scan_read(path_of(file), NULL);
+    assert_int_equal(read.scan.read_in_pieces, in_pieces);
+    test_assert_values(&read.volume, CTPIPE_INT16, values);
+    if (warning)
+        assert_contains(read.warnings, warning);
+    else
+        assert_string_equal(read.warnings, "");
+}
+
+static void one_member_is_read_in_pieces(void **state) {
+    assert_read(packed, true, NULL);
+}
+
+static void voxels_that_parts_split_are_put_together(void **state) {
+    test_nifti nifti = large_nifti(NIFTI_FLOAT64);
+    nifti.big_endian = true;
+    assert_read(pack(test_nifti_file(&nifti, values)), true, NULL);
+}
+
+static void a_frame_is_picked_out(void **state) {
+    test_nifti nifti = large_nifti(NIFTI_INT16);
+    nifti.dim[0] = 4;
+    nifti.dim[3] = nifti.dim[4] = 5;
+    const char *path = path_of(pack(test_nifti_file(&nifti, values)));
+    for (int frame = 0; frame < 5; frame += 2) {
+        test_scan read =
+            test_scan_read(path, &(ct_read_settings){.has_frame = true, .frame = frame});
+        assert_true(read.scan.read_in_pieces);
+        test_assert_values(&read.volume, CTPIPE_INT16, values + frame * VOXELS / 5);
+    }
+}
+
+static void other_whole_files_go_to_the_general_reader(void **state) {
+    test_bytes rest = {plain.data + 100001, plain.size - 100001};
+    assert_read(test_join(pack((test_bytes){plain.data, 100001}), pack(rest)), false, NULL);
+    assert_read(test_join(packed, test_bytes_of(NULL, 512)), false, NULL);
+    assert_read(pack(test_join(plain, test_text_bytes("more"))), false, "trailing_data");
+    assert_read(test_pack(plain, (test_packing){0, .memory = 8}), false, NULL);
+}
+
+/* The second member's trailer fits, so the first is read to its end before the doubt comes. */
+static void a_late_fallback_starts_the_observer_again(void **state) {
+    assert_read(test_join(packed, packed), false, "trailing_data");
+}
+
+static void broken_files_get_the_general_readers_messages(void **state) {
+    test_scan_refused(path_of((test_bytes){packed.data, packed.size - 3}), NULL, "cut short");
+    test_bytes damaged = test_bytes_of(packed.data, packed.size);
+    damaged.data[packed.size - 6] ^= 1;
+    test_scan_refused(path_of(damaged), NULL, "its checksum (CRC) or length does not match");
+    damaged.data[packed.size - 6] ^= 1;
+    damaged.data[packed.size / 2] ^= 1;
+    test_scan_refused(path_of(damaged), NULL, "the compressed data is corrupt");
+}
+
+static void a_bad_voxel_is_named_or_replaced(void **state) {
+    double last = values[VOXELS - 1];
+    values[VOXELS - 1] = NAN;
+    test_nifti nifti = large_nifti(NIFTI_FLOAT32);
+    const char *path = path_of(pack(test_nifti_file(&nifti, values)));
+    values[VOXELS - 1] = last;
+    test_scan_refused(path, NULL, "voxel (250, 198, 24) is NaN");
+    test_scan read =
+        test_scan_read(path, &(ct_read_settings){.replaces_non_finite = true, .non_finite = last});
+    assert_true(read.scan.read_in_pieces);
+    assert_contains(read.warnings, "in 1 of its voxels");
+    test_assert_values(&read.volume, CTPIPE_FLOAT32, values);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(one_member_is_read_in_pieces),
+        cmocka_unit_test(voxels_that_parts_split_are_put_together),
+        cmocka_unit_test(a_frame_is_picked_out),
+        cmocka_unit_test(other_whole_files_go_to_the_general_reader),
+        cmocka_unit_test(a_late_fallback_starts_the_observer_again),
+        cmocka_unit_test(broken_files_get_the_general_readers_messages),
+        cmocka_unit_test(a_bad_voxel_is_named_or_replaced),
+    };
+    return cmocka_run_group_tests(tests, make_scan, NULL);
+}
