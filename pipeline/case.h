@@ -43,7 +43,8 @@ typedef struct ct_step_report {
 
 /* What the plan expects, for admission and for --device auto. */
 typedef struct ct_case_cost {
-    size_t cpu_host_bytes;                     /* peak of a run on the CPU */
+    size_t cpu_host_bytes;    /* peak of a run on the CPU */
+    size_t cpu_certain_bytes; /* the same, up to a stage after which the voxels decide the grid */
     size_t cuda_host_bytes, cuda_device_bytes; /* peaks of a run on a device */
     double read_seconds;                       /* serial, on either back end */
     double core_seconds;                       /* what a device would take off the cores */
@@ -65,6 +66,7 @@ typedef struct ct_case {
     ctpipe_layout start;   /* as the headers give it */
     ct_step_report *steps; /* one for each of the config's */
     ct_case_cost cost;
+    size_t host_limit; /* if set, each step is held to it as it comes to run */
     ct_case_output *outputs;
     size_t output_count;
     /* The image as it was read. The mean is of an evenly spread sample. */

@@ -65,10 +65,23 @@ static double sampled_mean(const ctpipe_volume *volume) {
     return sum / (double)taken;
 }
 
+static ctpipe_status check_shear(ct_case *item, const ctpipe_grid *grid, ctpipe_error *error) {
+    for (size_t i = 0; i < item->config->step_count; i++)
+        if (strcmp(item->config->steps[i].stage->name, "untilt") == 0)
+            return CTPIPE_OK;
+    if (ct_grid_shear(grid) < CT_SHEAR_LIMIT)
+        return CTPIPE_OK;
+    return ct_warn(&item->warnings, error, "shear",
+                   "the grid is sheared by %s degrees, as after gantry tilt: filters and pictures "
+                   "follow its slanted axes unless untilt comes first",
+                   ct_rounded(asin(ct_grid_shear(grid)) * 180 / M_PI, 3).text);
+}
+
 ctpipe_status ct_case_inspect(ct_case *item, ctpipe_error *error) {
     const ct_view *image = &item->volumes[CTPIPE_IMAGE].view;
     const ct_view *labels = &item->volumes[CTPIPE_LABELS].view;
     item->is_loaded = true;
+    CT_TRY(check_shear(item, &image->stored.grid, error));
     if (ct_case_has(item, CTPIPE_LABELS) && labels->min == 0 && labels->max == 0)
         CT_TRY(ct_warn(&item->warnings, error, "empty_labels", "every label is 0"));
     if (ct_type_is_colour(image->type))

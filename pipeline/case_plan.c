@@ -1,5 +1,6 @@
 /* Planning a case from its headers: each step's layout and files, and the memory and time it all
  * will take. */
+#include "core/text.h"
 #include "pipeline/step.h"
 
 /* Measured on one core of a current server. */
@@ -43,10 +44,11 @@ static bool may_replace(const ctpipe_call *call, ctpipe_role role) {
     return !(stage->flags & CTPIPE_STAGE_ONLY_LABELS) || role == CTPIPE_LABELS;
 }
 
-static size_t file_bytes(const ct_case *item, size_t index) {
+static size_t file_bytes(const ctpipe_call *call) {
+    const ct_case *item = call->item;
     size_t bytes = 0;
     for (size_t i = 0; i < item->scan_count; i++)
-        if (item->scans[i].step == (int)index && !item->scans[i].grid_only)
+        if (item->scans[i].step == call->step - call->config->steps && !item->scans[i].grid_only)
             bytes += 2 * item->scans[i].scan.peak_bytes; /* twice, to reorder it */
     return bytes;
 }
@@ -55,10 +57,9 @@ static void raise_to(size_t *peak, size_t bytes) {
     *peak = CT_MAX(*peak, bytes + overhead_bytes);
 }
 
-static void count_step(ct_case *item, const ctpipe_call *call, size_t index, memory_plan *memory) {
+static void count_step(const ctpipe_call *call, memory_plan *memory, ct_case_cost *cost) {
     const ctpipe_stage *stage = call->step->stage;
-    ct_case_cost *cost = &item->cost;
-    size_t files = file_bytes(item, index), held = layout_bytes(&call->before);
+    size_t files = file_bytes(call), held = layout_bytes(&call->before);
     size_t made = call->scratch_bytes + files;
     for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
         made += may_replace(call, role) ? role_bytes(&call->after, role) : 0;
@@ -88,6 +89,19 @@ static void count_step(ct_case *item, const ctpipe_call *call, size_t index, mem
     cost->core_seconds += ct_stage_runs_on_device(stage) ? call->core_seconds : 0;
 }
 
+ctpipe_status ct_step_check_memory(const ctpipe_call *call) {
+    const ct_view *image = &call->item->volumes[CTPIPE_IMAGE].view;
+    memory_plan memory = {ct_volume_bytes(&image->stored.grid, image->stored.type),
+                          image->map_count > 0};
+    ct_case_cost cost = {0};
+    count_step(call, &memory, &cost);
+    if (cost.cpu_host_bytes <= call->item->host_limit)
+        return CTPIPE_OK;
+    return ct_fail(call->error, CTPIPE_ERROR_MEMORY, "needs %s of memory, and a case can have %s",
+                   ct_byte_size(cost.cpu_host_bytes).text,
+                   ct_byte_size(call->item->host_limit).text);
+}
+
 static void count_reading(ct_case *item, const ctpipe_layout *start) {
     size_t largest_labels = 0;
     for (size_t i = 0; i < item->scan_count; i++) {
@@ -104,7 +118,7 @@ static void count_reading(ct_case *item, const ctpipe_layout *start) {
     size_t labels_peak = layout_bytes(start) + (merges_masks ? 2 : 1) * largest_labels;
     size_t image_peak = item->input ? item->scans[0].scan.peak_bytes : 0;
     raise_to(&item->cost.cpu_host_bytes, CT_MAX(image_peak, labels_peak));
-    item->cost.cuda_host_bytes = item->cost.cpu_host_bytes;
+    item->cost.cuda_host_bytes = item->cost.cpu_certain_bytes = item->cost.cpu_host_bytes;
     raise_to(&item->cost.cuda_device_bytes, layout_bytes(start));
 }
 
@@ -140,7 +154,9 @@ ctpipe_status ct_case_plan(ct_case *item, const ctpipe_layout *start, int lanes,
         if (last.type_is_bound && call.after.types[CTPIPE_IMAGE] != last.layout.types[CTPIPE_IMAGE])
             report->type_is_bound = false;
         report->layout = call.after;
-        count_step(item, &call, index, &memory);
+        count_step(&call, &memory, &item->cost);
+        if (!last.grid_is_bound)
+            item->cost.cpu_certain_bytes = item->cost.cpu_host_bytes;
         last = *report;
     }
     return CTPIPE_OK;

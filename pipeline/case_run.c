@@ -98,6 +98,8 @@ static ctpipe_status run_whole(ctpipe_call *call) {
 static ctpipe_status run_planned(ctpipe_call *call) {
     const ctpipe_stage *stage = call->step->stage;
     ct_case *item = call->item;
+    if (item->host_limit > 0)
+        CT_TRY(ct_step_check_memory(call));
     if (stage->measure) {
         CT_TRY(ct_step_outcome(call, stage->measure(call, &call->after)));
         CT_TRY(ct_step_check_layout(call));

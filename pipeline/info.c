@@ -60,7 +60,7 @@ static const char *space_name(int code) {
 /* How far the most slanted pair of axes is from a right angle; 0 within rounding. */
 static double shear_degrees(const ctpipe_grid *grid) {
     double shear = ct_grid_shear(grid);
-    return shear < 1e-4 ? 0 : asin(shear) * 180 / M_PI;
+    return shear < CT_SHEAR_LIMIT ? 0 : asin(shear) * 180 / M_PI;
 }
 
 enum { TEXT_FIELD_COUNT = 4 };

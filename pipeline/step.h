@@ -16,6 +16,8 @@ ctpipe_status ct_step_plan(ctpipe_call *call, ct_case *item, size_t index,
                            const ctpipe_layout *before, int lanes, ctpipe_error *error);
 /* Checks what `plan` or `measure` left in call->after. */
 ctpipe_status ct_step_check_layout(ctpipe_call *call);
+/* Holds a step that is about to run on the CPU to the case's `host_limit`. */
+ctpipe_status ct_step_check_memory(const ctpipe_call *call);
 /* What to make of the status that a stage's function returned: a plugin may fail without a
  * message, or go on after a failure. */
 ctpipe_status ct_step_outcome(ctpipe_call *call, ctpipe_status returned);

@@ -47,16 +47,26 @@ static ctpipe_status check_fit(ct_job *job, size_t bytes) {
                    ct_byte_size(batch->memory).text);
 }
 
+/* What follows a crop is planned as if nothing were cut. Where only that does not fit, the case
+ * gets all the memory there is, and fails only if it really needs more. */
+static size_t cpu_bytes(const ct_job *job) {
+    const ct_batch *batch = job->batch;
+    const ct_case_cost *cost = &job->item.cost;
+    if (!fits(batch, cost->cpu_certain_bytes))
+        return cost->cpu_certain_bytes;
+    return CT_MIN(cost->cpu_host_bytes, batch->memory - batch->overhead);
+}
+
 /* The device is picked after loading, so there has to be room for either back end. */
 static ctpipe_status admit(ct_job *job) {
     const ct_batch *batch = job->batch;
     const ct_case_cost *cost = &job->item.cost;
     if (!batch->needs_devices && !fits(batch, cost->cuda_host_bytes))
         job->wants_device = false;
-    size_t bytes = job->wants_device ? cost->cuda_host_bytes : cost->cpu_host_bytes;
+    size_t bytes = job->wants_device ? cost->cuda_host_bytes : cpu_bytes(job);
     CT_TRY(check_fit(job, bytes));
-    if (!batch->needs_devices && fits(batch, cost->cpu_host_bytes))
-        bytes = CT_MAX(bytes, cost->cpu_host_bytes);
+    if (!batch->needs_devices && fits(batch, cpu_bytes(job)))
+        bytes = CT_MAX(bytes, cpu_bytes(job));
     ct_share_reserve(&job->share, bytes);
     ct_share_take_core(&job->share);
     return ct_poll(&job->exec);
@@ -107,7 +117,9 @@ static ctpipe_status run_stages(ct_job *job, ct_exec *exec) {
 }
 
 static ctpipe_status run_on_cpu(ct_job *job) {
-    CT_TRY(check_fit(job, job->item.cost.cpu_host_bytes));
+    size_t bytes = cpu_bytes(job);
+    CT_TRY(check_fit(job, bytes));
+    job->item.host_limit = bytes < job->item.cost.cpu_host_bytes ? bytes : 0;
     ct_share_take_core(&job->share);
     (void)snprintf(job->device, sizeof job->device, "cpu");
     return run_stages(job, &job->exec);

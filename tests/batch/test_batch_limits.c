@@ -56,6 +56,18 @@ static void a_case_that_fits_nowhere_fails_alone(void **state) {
     assert_contains(log, "of memory, and --memory is 100 MiB");
 }
 
+static void after_a_crop_only_what_is_left_has_to_fit(void **state) {
+    const char *project = batch_project(0, "[{crop: {above: 500}}, {resample: {spacing: 0.1}}]");
+    ctpipe_volume scan = test_volume(CTPIPE_INT16, 64, 64, 64);
+    int16_t *voxels = scan.voxels;
+    voxels[0] = 1000;
+    test_save(batch_path(project, "scans/speck.nii"), &scan);
+    voxels[64 * 64 * 64 - 1] = 1000;
+    test_save(batch_path(project, "scans/whole.nii"), &scan);
+    assert_contains(batch_run(project, 1, 0, 1, "--memory", "100M").err,
+                    "scans/whole.nii: resample: needs ");
+}
+
 static const char *project_with_one_large_case(void) {
     const char *project = batch_project(3, "[write_npy, write_nifti]");
     batch_scan(project, "scans/c001-large.nii", 128, 32, 1);
@@ -116,6 +128,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(peak_memory_stays_under_the_limit_on_mixed_sizes),
         cmocka_unit_test(a_case_that_fits_nowhere_fails_alone),
+        cmocka_unit_test(after_a_crop_only_what_is_left_has_to_fit),
         cmocka_unit_test(a_file_size_limit_fails_one_case),
         cmocka_unit_test(a_disk_that_fills_fails_one_case),
         cmocka_unit_test(a_disk_without_room_for_a_record_leaves_finished_cases_whole),

@@ -80,6 +80,10 @@ static void odd_input_draws_a_warning(void **state) {
     assert_contains(outcome.warnings, "empty_labels");
     assert_contains(outcome.warnings, "empty_region");
     assert_string_equal(outcome.results, "0 count=0\n");
+    offset.grid.affine[1][2] = 1;
+    assert_contains(test_apply("[max]", &offset, NULL).warnings,
+                    "shear: the grid is sheared by 45");
+    assert_null(strstr(test_apply("[untilt]", &offset, NULL).warnings, "shear"));
     ctpipe_volume colour = test_volume(CTPIPE_RGB24, 2, 2, 2);
     assert_refused("[max]", &colour, "put grayscale first");
 }
