@@ -9,6 +9,7 @@
 #include "io/compress.h"
 #include "io/gunzip/decode.h"
 #include "io/gunzip/member.h"
+#include "io/gunzip/search.h"
 
 #include <pthread.h>
 
@@ -104,7 +105,7 @@ static bool claim_part(job *j, int64_t *part) {
 /* ---- One part ---- */
 
 static size_t carried_bytes(const sizes *s) {
-    return s->overlap + CT_HEADER_BYTES;
+    return s->overlap + CT_LOOKAHEAD;
 }
 
 /* The part's bytes up to the end of the stream. */
@@ -137,7 +138,7 @@ static void decode_pieces(worker *w) {
     for (size_t i = 0; i < CT_DECODERS; i++) {
         size_t from = end * i / CT_DECODERS, to = end * (i + 1) / CT_DECODERS;
         size_t start = w->part == 0 && i == 0 ? 8 * (size_t)j->member.begin
-                                              : ct_find_block(w->input, from, to);
+                                              : ct_find_block(j->exec->simd, w->input, from, to);
         if (start < to)
             w->starts[w->piece_count++] = start;
     }
@@ -267,12 +268,12 @@ static void work(void *context, int64_t begin, int64_t end, int lane) {
 
 /* ---- The whole file ---- */
 
-/* With the default, a worker's memory just fits three huge pages. */
+/* With the default, a worker's memory just fits four huge pages. */
 static sizes sizes_for(size_t piece) {
     return (sizes){.part = CT_DECODERS * piece,
-                   .overlap = piece / 3,
-                   .piece_tokens = piece * 5 / 8 + CT_STEP_TOKENS,
-                   .output = 11 * piece};
+                   .overlap = piece * 2 / 3,
+                   .piece_tokens = piece + CT_STEP_TOKENS,
+                   .output = 12 * piece};
 }
 
 static size_t worker_bytes(const sizes *s) {

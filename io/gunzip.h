@@ -7,7 +7,7 @@
 #include "io/file.h"
 
 /* The scratch that it takes on any number of threads. */
-#define CT_GUNZIP_MOST_BYTES (37 * CT_MIB)
+#define CT_GUNZIP_MOST_BYTES (49 * CT_MIB)
 
 typedef struct ct_gunzip_request {
     ct_infile *file; /* not yet read from */

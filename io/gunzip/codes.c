@@ -124,41 +124,25 @@ CT_INLINE unsigned take_bits(const uint8_t *input, size_t *position, unsigned co
     return ct_low_bits(ct_bits_at(input, *position - count), count);
 }
 
-/* How much of the header code three lengths, of three bits each, fill: in 128ths. */
-#define SHARE(length) ((128 >> (length)) % 128)
-#define SHARES_1(s)                                                                                \
-    (s), (s) + SHARE(1), (s) + SHARE(2), (s) + SHARE(3), (s) + SHARE(4), (s) + SHARE(5),           \
-        (s) + SHARE(6), (s) + SHARE(7)
-#define SHARES_2(s)                                                                                \
-    SHARES_1(s), SHARES_1((s) + SHARE(1)), SHARES_1((s) + SHARE(2)), SHARES_1((s) + SHARE(3)),     \
-        SHARES_1((s) + SHARE(4)), SHARES_1((s) + SHARE(5)), SHARES_1((s) + SHARE(6)),              \
-        SHARES_1((s) + SHARE(7))
-static const uint8_t SHARES_3[512] = {SHARES_2(SHARE(0)), SHARES_2(SHARE(1)), SHARES_2(SHARE(2)),
-                                      SHARES_2(SHARE(3)), SHARES_2(SHARE(4)), SHARES_2(SHARE(5)),
-                                      SHARES_2(SHARE(6)), SHARES_2(SHARE(7))};
-
-/* `position` is that of the header code's count. */
-CT_INLINE bool header_code_is_full(const uint8_t *input, size_t position) {
-    unsigned count = 4 + take_bits(input, &position, 4), sum = 0;
-    uint64_t lengths = ct_bits_at(input, position) & (((uint64_t)1 << 3 * count) - 1);
-    for (int i = 0; i < HEADER_SYMBOLS; i += 3)
-        sum += SHARES_3[lengths >> 3 * i & 511];
-    return sum == 1 << HEADER_BITS;
-}
-
-/* An entry of `table` is a symbol above three bits of length. */
-static void take_header_code(const uint8_t *input, size_t *position, uint32_t *table) {
+/* An entry of `table` is a symbol above three bits of length. False unless the code is full. */
+static bool take_header_code(const uint8_t *input, size_t *position, uint32_t *table) {
     static const uint8_t ORDER[HEADER_SYMBOLS] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
                                                   11, 4,  12, 3, 13, 2, 14, 1, 15};
     uint8_t lengths[HEADER_SYMBOLS] = {0};
-    for (unsigned count = 4 + take_bits(input, position, 4), i = 0; i < count; i++)
+    unsigned filled = 0;
+    for (unsigned count = 4 + take_bits(input, position, 4), i = 0; i < count; i++) {
         lengths[ORDER[i]] = (uint8_t)take_bits(input, position, 3);
+        filled += (FULL >> lengths[ORDER[i]]) % FULL;
+    }
+    if (filled != FULL)
+        return false;
     ct_code code;
     make_code(lengths, HEADER_SYMBOLS, &code);
     for (unsigned rank = 0; rank < code.counts[HEADER_BITS]; rank++) {
         unsigned symbol = code.symbols[rank], length = lengths[symbol];
         fill(table, HEADER_BITS, word_of(&code, rank, length), length, symbol << 3 | length);
     }
+    return true;
 }
 
 /* zlib's rule: a code is full, or has one word of one bit, or none. */
@@ -170,11 +154,10 @@ static bool take_lengths(const uint8_t *input, size_t *position, code_lengths *l
     size_t at = *position;
     unsigned symbols = lengths->symbol_count = 257 + take_bits(input, &at, 5);
     unsigned distances = lengths->distance_count = 1 + take_bits(input, &at, 5);
-    if (symbols > CT_LAST_LENGTH + 1 || distances > CT_LAST_DISTANCE + 1 ||
-        !header_code_is_full(input, at))
-        return false;
     uint32_t table[1 << HEADER_BITS];
-    take_header_code(input, &at, table);
+    if (symbols > CT_LAST_LENGTH + 1 || distances > CT_LAST_DISTANCE + 1 ||
+        !take_header_code(input, &at, table))
+        return false;
     unsigned filled[2] = {0, 0}, words[2] = {0, 0};
     for (unsigned i = 0; i < symbols + distances;) {
         uint32_t entry = table[ct_low_bits(ct_bits_at(input, at), HEADER_BITS)];
@@ -209,25 +192,7 @@ bool ct_codes_take(ct_codes *codes, const uint8_t *input, size_t *position) {
     return true;
 }
 
-/* Tries 40 positions at once against a header's first 17 bits: not the last block, dynamic, counts
- * under 30, and a header code of 12 lengths or more, which real data hardly ever does without. */
-enum { TRIED_AT_ONCE = 40 };
-
-CT_INLINE uint64_t likely_starts(uint64_t bits) {
-    uint64_t two_ones = bits & bits >> 1, four_ones = two_ones & two_ones >> 2;
-    return ~bits & ~bits >> 1 & bits >> 2 & ~four_ones >> 4 & ~four_ones >> 9 & bits >> 16 &
-           (((uint64_t)1 << TRIED_AT_ONCE) - 1);
-}
-
-size_t ct_find_block(const uint8_t *input, size_t position, size_t end) {
-    for (; position < end; position += TRIED_AT_ONCE) {
-        for (uint64_t left = likely_starts(ct_bits_at(input, position)); left; left &= left - 1) {
-            size_t start = position + (size_t)__builtin_ctzll(left);
-            code_lengths lengths;
-            if (header_code_is_full(input, start + 13) &&
-                take_lengths(input, &(size_t){start + 3}, &lengths))
-                return CT_MIN(start, end);
-        }
-    }
-    return end;
+bool ct_codes_are_at(const uint8_t *input, size_t position) {
+    code_lengths lengths;
+    return take_lengths(input, &position, &lengths);
 }

@@ -1,5 +1,5 @@
-/* The Huffman codes of a deflate block (RFC 1951), and finding blocks by their headers. Positions
- * count bits from the start of `input`. */
+/* The Huffman codes of a deflate block (RFC 1951). Positions count bits from the start of `input`.
+ */
 #ifndef CT_IO_GUNZIP_CODES_H
 #define CT_IO_GUNZIP_CODES_H
 
@@ -13,9 +13,9 @@ enum {
     CT_LAST_LENGTH = 285,
     CT_LAST_DISTANCE = 29,
     CT_MOST_SYMBOLS = 288,
-    CT_HEADER_BYTES = 640, /* reading a block's header looks no further ahead */
-    CT_ENTRY_BITS = 63,    /* the part of a table entry that says how many bits it takes */
-    CT_ENTRY_RARE = 32,    /* the tables do not serve this symbol */
+    CT_LOOKAHEAD = 640, /* bytes: a search's batch of 256, and a header of under 300 */
+    CT_ENTRY_BITS = 63, /* the part of a table entry that says how many bits it takes */
+    CT_ENTRY_RARE = 32, /* the tables do not serve this symbol */
 };
 
 typedef enum ct_block_kind { CT_BLOCK_STORED, CT_BLOCK_FIXED, CT_BLOCK_DYNAMIC } ct_block_kind;
@@ -74,8 +74,7 @@ unsigned ct_code_take(const ct_code *code, const uint8_t *input, size_t *positio
 void ct_codes_set_fixed(ct_codes *codes);
 /* Takes a dynamic block's header, from after its first three bits. False if it breaks a rule. */
 bool ct_codes_take(ct_codes *codes, const uint8_t *input, size_t *position);
-/* The first position before `end` that looks like the start of a dynamic block other than the
- * last, or `end`. It is a guess: it may miss one, and other bits may look like one. */
-size_t ct_find_block(const uint8_t *input, size_t position, size_t end);
+/* Whether ct_codes_take would succeed. */
+bool ct_codes_are_at(const uint8_t *input, size_t position);
 
 #endif

@@ -29,7 +29,7 @@ typedef struct ct_decoder {
 } ct_decoder;
 
 /* Runs up to CT_DECODERS until each has reached its goal, the end of its room for tokens, the last
- * block's end, an error or `limit`, a whole byte's position that CT_HEADER_BYTES follow. */
+ * block's end, an error or `limit`, a whole byte's position that CT_LOOKAHEAD follow. */
 void ct_decode(ct_simd simd, ct_decoder *decoders, int count, const uint8_t *input, size_t limit);
 
 #endif
