@@ -7,22 +7,13 @@
 #include "pipeline/batch/sweep.h"
 #include "pipeline/report.h"
 
-#include <time.h>
-
-enum { SAMPLED_CASES = 16, RETRY_PAUSE_NS = 20 * 1000 * 1000 };
-
-/* No case has this name. */
-#define REPORT_LOCK "/report"
+enum { SAMPLED_CASES = 16 };
 
 static bool should_stop(void *user) {
     ct_batch *batch = user;
     const ct_cancel *cancel = &batch->context->cancel;
     return atomic_load_explicit(&batch->is_stopping, memory_order_relaxed) ||
            (cancel->requested && cancel->requested(cancel->user));
-}
-
-static void pause_briefly(void) {
-    nanosleep(&(struct timespec){.tv_nsec = RETRY_PAUSE_NS}, NULL);
 }
 
 /* ---- Set-up ---- */
@@ -112,7 +103,7 @@ static void *work(void *argument) {
             continue;
         ct_share_release(&job.share);
         if (was_busy)
-            pause_briefly();
+            ct_folder_pause();
         put_back(batch, index);
     }
     ct_share_release(&job.share);
@@ -143,20 +134,6 @@ static ctpipe_status run_jobs(ct_batch *batch, int jobs, ctpipe_error *error) {
 
 /* ---- The end ---- */
 
-/* One run at a time, so that the report that stays has seen the records of both. */
-static ctpipe_status write_report(ct_batch *batch, ctpipe_error *error) {
-    for (bool granted = false; !granted;) {
-        CT_TRY(ct_poll(&batch->exec));
-        CT_TRY(ct_folder_lock(&batch->folder, REPORT_LOCK, &granted, error));
-        if (!granted)
-            pause_briefly();
-    }
-    ct_sweep_reports(&batch->folder);
-    ctpipe_status status = ct_write_report(batch->context, batch->folder.path, error);
-    ct_folder_unlock(&batch->folder, REPORT_LOCK);
-    return status;
-}
-
 static ctpipe_status run_batch(ct_batch *batch, double clock, ctpipe_error *error) {
     int jobs = plan_resources(batch);
     if (batch->needs_devices)
@@ -177,7 +154,7 @@ static ctpipe_status run_batch(ct_batch *batch, double clock, ctpipe_error *erro
         return status;
     ct_sweep_staging(&batch->folder);
     if (status == CTPIPE_OK && batch->context->options.shard_count == 0) {
-        status = write_report(batch, error);
+        status = ct_write_report(batch->context, &batch->folder, error);
         ct_batch_time(batch, NULL, "report", &clock);
     }
     ct_folder_close(&batch->folder);

@@ -2,6 +2,7 @@
 #include "core/system.h"
 #include "io/path.h"
 #include "pipeline/batch/folder.h"
+#include "pipeline/report.h"
 #include "tests/support/batch.h"
 
 #include <signal.h>
@@ -139,6 +140,24 @@ static void shards_split_the_cases_and_leave_the_report(void **state) {
     assert_same_as_clean(project, 7);
 }
 
+static void a_report_waits_for_that_of_a_run(void **state) {
+    const char *project = batch_project(1, STAGES);
+    batch_run(project, 1, 0, 0, "--shard", "0/1");
+    ct_folder other_run;
+    ctpipe_error error;
+    bool granted;
+    assert_ok(ct_folder_open(&other_run, batch_path(project, "out"), &error), &error);
+    assert_ok(ct_folder_lock(&other_run, CT_REPORT_LOCK, &granted, &error), &error);
+    const char *impatient[] = {"/usr/bin/env", "timeout", "0.5", TEST_PROGRAM,
+                               "report",       "out",     NULL};
+    assert_int_equal(test_spawn(project, impatient).status, 124);
+    assert_false(batch_has(project, "out/report.html"));
+
+    ct_folder_close(&other_run);
+    assert_int_equal(test_ctpipe(project, "report", "out").status, 0);
+    assert_true(batch_has(project, "out/report.html"));
+}
+
 int main(void) {
     test_folders_in_memory();
     const struct CMUnitTest tests[] = {
@@ -147,6 +166,7 @@ int main(void) {
         cmocka_unit_test(two_runs_at_once_do_each_case_once),
         cmocka_unit_test(a_busy_case_is_left_alone_and_retried_at_the_end),
         cmocka_unit_test(shards_split_the_cases_and_leave_the_report),
+        cmocka_unit_test(a_report_waits_for_that_of_a_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
