@@ -1,10 +1,12 @@
 #include "pipeline/picture.h"
 
 #include "kernels/lettering.h"
+#include "pipeline/call.h"
 #include "pipeline/presets.h"
 
 #include <float.h>
 #include <stdio.h>
+#include <string.h>
 
 #define BATCH_BYTES (16 * CT_MIB)
 enum { SOFT_TISSUE = 0 };
@@ -257,4 +259,12 @@ ctpipe_status ct_write_sheet(ct_exec *exec, const ct_scene *scene, const ct_pict
     if (status == CTPIPE_OK)
         status = encode_bands(exec, scene, &self, file.png);
     return close_png(&file, status, exec->error);
+}
+
+const char *ct_picture_path(const ctpipe_value *parameters) {
+    const ctpipe_value *path = ct_value_member(parameters, "path");
+    if (path)
+        return path->text;
+    bool is_sheet = strcmp(ct_value_member(parameters, "layout")->text, "slices") != 0;
+    return is_sheet ? CT_SHEET_PATH : CT_SLICES_PATH;
 }

@@ -42,4 +42,10 @@ ctpipe_status ct_write_slice_files(ct_exec *exec, const ct_scene *scene,
 ctpipe_status ct_write_sheet(ct_exec *exec, const ct_scene *scene, const ct_pictures *pictures,
                              ct_case_output *output);
 
+#define CT_SLICES_PATH "{case}/{plane}_{slice}.png"
+#define CT_SHEET_PATH "{case}/{layout}.png"
+
+/* The `path` among write_png's parameters, or the default for their `layout`. */
+const char *ct_picture_path(const ctpipe_value *parameters);
+
 #endif

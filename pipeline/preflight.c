@@ -2,6 +2,7 @@
 #include "io/path.h"
 #include "pipeline/call.h"
 #include "pipeline/inputs.h"
+#include "pipeline/picture.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -82,14 +83,11 @@ static ctpipe_status bind_choices(preflight *self, const ct_step *step, const ch
     return CTPIPE_OK;
 }
 
+/* The only default that a parameter table cannot give is write_png's, which follows its layout. */
 static const char *template_of(const ct_step *step, const ctpipe_value *value) {
-    if (value)
-        return value->text;
-    const ctpipe_value *layout = ct_value_member(step->parameters, "layout");
-    if (step->plugin || !layout)
-        return NULL;
-    return strcmp(layout->text, "slices") == 0 ? "{case}/{plane}_{slice}.png"
-                                               : "{case}/{layout}.png";
+    if (strcmp(step->stage->name, "write_png") == 0)
+        return ct_picture_path(step->parameters);
+    return value ? value->text : NULL;
 }
 
 static ctpipe_status check_braces(const char *text, ctpipe_error *error) {

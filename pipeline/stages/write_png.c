@@ -71,8 +71,8 @@ static const ctpipe_parameter window_forms[] = {
 static const ctpipe_parameter parameters[] = {
     {.name = "path",
      .kind = CTPIPE_PARAMETER_OUTPUT_PATH,
-     .help = "the files, below the output folder; if unset, \"{case}/{plane}_{slice}.png\" for "
-             "slices and \"{case}/{layout}.png\" for the other layouts",
+     .help = "the files, below the output folder; if unset, \"" CT_SLICES_PATH "\" for slices "
+             "and \"" CT_SHEET_PATH "\" for the other layouts",
      .choices = "plane|slice|layout"},
     {.name = "plane",
      .kind = CTPIPE_PARAMETER_CHOICE,
@@ -86,7 +86,9 @@ static const ctpipe_parameter parameters[] = {
      .parts = slice_forms},
     {.name = "layout",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .help = "a file for each slice, the slices in one grid, or the middle slice of each plane",
+     .help = "a file for each slice, the slices in one grid (choose them, as with `slices: {count: "
+             "9}`), "
+             "or the middle slice of each plane",
      .fallback = "slices",
      .choices = "slices|montage|ortho"},
     {.name = "window",
@@ -117,10 +119,7 @@ static bool is_word(const ctpipe_value *value, const char *word) {
 }
 
 static const char *path_template(const ctpipe_call *call) {
-    if (ctpipe_call_parameter(call, "path"))
-        return text_of(call, "path");
-    return ct_call_choice(call, "layout") == LAYOUT_SLICES ? "{case}/{plane}_{slice}.png"
-                                                           : "{case}/{layout}.png";
+    return ct_picture_path(call->step->parameters);
 }
 
 /* ---- Which slices ---- */
@@ -373,7 +372,8 @@ const ctpipe_stage ct_stage_write_png = {
         "are, and fails if they do not fit `bits`. An overlay gives a label the same colour in "
         "every picture.\n\n"
         "A montage fills a grid of `ceil(sqrt(N))` columns with the chosen slices, so give it "
-        "`slices`. Ortho shows axial, coronal and sagittal at one scale. Both have a margin round "
+        "`slices`: the default, `middle`, makes a montage of one. Ortho shows axial, coronal and "
+        "sagittal at one scale. Both have a margin round "
         "each slice, with orientation letters and, in a montage, the slice's number. Raw values "
         "get no lettering, and a scan without an orientation no letters.",
     .example = "write_png: {layout: montage, slices: {count: 9}, window: lung}",
