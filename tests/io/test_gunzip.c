@@ -79,6 +79,43 @@ static void a_part_may_grow_a_thousandfold(void **state) {
     assert_true(unpack(test_pack(test_bytes_of(NULL, 8 * CT_MIB), SHORT_BLOCKS), 1024).in_pieces);
 }
 
+static bool count_bytes(void *count, const uint8_t *bytes, size_t size) {
+    *(int64_t *)count += (int64_t)size;
+    return true;
+}
+
+/* The trailer holds the size modulo 4 GiB. The stream is one flushed MiB of zeros over and over. */
+static void a_member_may_unpack_to_over_4_gib(void **state) {
+    enum { TIMES = 4099 };
+    test_bytes zeros = test_bytes_of(NULL, CT_MIB), chunk = test_bytes_of(NULL, 2000);
+    z_stream stream = {zeros.data, CT_MIB, .next_out = chunk.data, .avail_out = 2000};
+    assert_int_equal(deflateInit2(&stream, 6, Z_DEFLATED, -MAX_WBITS, 8, 0), Z_OK);
+    assert_int_equal(deflate(&stream, Z_FULL_FLUSH), Z_OK);
+    deflateEnd(&stream);
+    test_bytes file = test_bytes_of(NULL, 10 + TIMES * stream.total_out + 10);
+    uint8_t *next = (uint8_t *)memcpy(file.data, (uint8_t[]){0x1f, 0x8b, 8}, 3) + 10;
+    uLong crc = 0, crc_of_one = crc32_z(0, zeros.data, CT_MIB);
+    for (int i = 0; i < TIMES; i++, next += stream.total_out) {
+        memcpy(next, chunk.data, stream.total_out);
+        crc = crc32_combine(crc, crc_of_one, CT_MIB);
+    }
+    *next = 3; /* an empty last block, of two bytes */
+    memcpy(next + 2, (uint32_t[]){(uint32_t)crc, (uint32_t)(TIMES * CT_MIB)}, 8);
+
+    ct_exec *exec = test_exec_new("cpu", 2, ct_simd_best());
+    const char *path = test_write_bytes(test_folder(), "large.gz", file);
+    for (int64_t mib = TIMES % 4096; mib <= TIMES; mib += 4096) {
+        int64_t count = 0;
+        ct_gunzip_request request = {
+            .size = mib << 20, .take = count_bytes, .context = &count, .persists = true};
+        assert_ok(ct_infile_open(path, &request.file, exec->error), exec->error);
+        assert_int_equal(ct_gunzip(exec, &request), mib == TIMES);
+        assert_true(mib == TIMES ? count == request.size : count <= request.size);
+        ct_infile_close(request.file);
+    }
+    test_exec_free(exec);
+}
+
 static void it_gives_up_where_it_finds_no_blocks(void **state) {
     test_bytes plain = test_content_bytes(TEST_TISSUE, 3 * CT_MIB);
     assert_true(unpack(test_pack(plain, (test_packing){1, .memory = 8}), 0).in_pieces);
@@ -164,6 +201,7 @@ int main(void) {
         cmocka_unit_test(nearly_all_is_decoded_from_guessed_starts),
         cmocka_unit_test(false_starts_are_dropped),
         cmocka_unit_test(a_part_may_grow_a_thousandfold),
+        cmocka_unit_test(a_member_may_unpack_to_over_4_gib),
         cmocka_unit_test(it_gives_up_where_it_finds_no_blocks),
         cmocka_unit_test(damage_is_taken_only_where_zlib_takes_it),
         cmocka_unit_test(a_stream_of_the_wrong_length_is_not_taken),

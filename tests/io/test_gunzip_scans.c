@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 #include <zlib.h>
 
 enum { NX = 251, NY = 199, NZ = 25, VOXELS = NX * NY * NZ };
@@ -109,6 +110,71 @@ static void a_bad_voxel_is_named_or_replaced(void **state) {
     test_assert_values(&read.volume, CTPIPE_FLOAT32, values);
 }
 
+/* A reading that something disturbs once the first voxels have come, or that lacks memory. */
+typedef struct disturbed {
+    ct_allocator allocator, *real;
+    int buffers_left;
+    const char *path;
+    off_t new_size; /* 0: the file is left alone */
+    int truncated;
+} disturbed;
+
+static void *take_or_fail(ct_allocator *self, size_t bytes, ctpipe_error *error) {
+    disturbed *d = (disturbed *)self;
+    if (d->buffers_left-- > 0)
+        return d->real->take(d->real, bytes, error);
+    (void)ct_fail_memory(error);
+    return NULL;
+}
+
+static void give_back(ct_allocator *self, void *buffer) {
+    disturbed *d = (disturbed *)self;
+    d->real->give(d->real, buffer);
+}
+
+static void resize_file(void *context, const void *voxels, ctpipe_type type, int64_t count) {
+    disturbed *d = context;
+    if (d->new_size > 0 && !d->truncated)
+        d->truncated = truncate(d->path, d->new_size) == 0;
+}
+
+static void forget_nothing(void *context) {}
+
+/* Returns the error. It must not have been read in pieces. */
+static ctpipe_error read_disturbed(int buffers, off_t new_size) {
+    ct_exec *exec = test_exec_new("cpu", 2, ct_simd_best());
+    disturbed d = {{take_or_fail, give_back}, exec->host, buffers, path_of(packed), new_size, 0};
+    exec->host = &d.allocator;
+    ct_arena arena = {0};
+    ct_warnings warnings = {.arena = &arena};
+    ct_scan scan;
+    assert_ok(ct_scan_open(&(ct_source){.path = d.path}, &(ct_read_settings){0}, &warnings, &scan,
+                           exec->error),
+              exec->error);
+    ctpipe_volume volume;
+    if (ct_scan_read(exec, &scan, &(ct_voxel_observer){resize_file, &d, forget_nothing}, &volume) ==
+        CTPIPE_OK) {
+        test_assert_values(&volume, CTPIPE_INT16, values);
+        exec->host->give(exec->host, volume.voxels);
+    }
+    assert_false(scan.read_in_pieces);
+    ctpipe_error error = *exec->error;
+    exec->host = d.real;
+    test_exec_free(exec);
+    ct_arena_free(&arena);
+    return error;
+}
+
+static void a_file_that_changes_meanwhile_is_refused(void **state) {
+    assert_contains(read_disturbed(9, (off_t)packed.size / 2).message, "changed");
+    assert_contains(read_disturbed(9, (off_t)packed.size + 1).message, "changed");
+}
+
+static void without_memory_for_workers_the_general_reader_serves(void **state) {
+    assert_int_equal(read_disturbed(1, 0).status, CTPIPE_OK);
+    assert_int_equal(read_disturbed(2, 0).status, CTPIPE_OK);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_member_is_read_in_pieces),
@@ -118,6 +184,8 @@ int main(void) {
         cmocka_unit_test(a_late_fallback_starts_the_observer_again),
         cmocka_unit_test(broken_files_get_the_general_readers_messages),
         cmocka_unit_test(a_bad_voxel_is_named_or_replaced),
+        cmocka_unit_test(a_file_that_changes_meanwhile_is_refused),
+        cmocka_unit_test(without_memory_for_workers_the_general_reader_serves),
     };
     return cmocka_run_group_tests(tests, make_scan, NULL);
 }
