@@ -134,6 +134,11 @@ double ct_grid_shear(const ctpipe_grid *grid) {
     return worst;
 }
 
+double ct_grid_shear_degrees(const ctpipe_grid *grid) {
+    double shear = ct_grid_shear(grid);
+    return shear < 1e-4 ? 0 : asin(shear) * 180 / M_PI;
+}
+
 ct_grid_text ct_grid_describe(const ctpipe_grid *grid) {
     ct_grid_text result;
     char code[4];

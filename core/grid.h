@@ -27,8 +27,8 @@ bool ct_grid_matches(const ctpipe_grid *a, const ctpipe_grid *b);
 double ct_grid_distance(const ctpipe_grid *a, const ctpipe_grid *b);
 /* The largest |cosine| between two axes: 0 unless the grid is sheared. */
 double ct_grid_shear(const ctpipe_grid *grid);
-/* Less than this is the rounding of a header. */
-#define CT_SHEAR_LIMIT 1e-4
+/* The same as an angle, and 0 where it is only the rounding of a header. */
+double ct_grid_shear_degrees(const ctpipe_grid *grid);
 
 /* The direction each axis points to, as nibabel's aff2axcodes gives it: "LAS". */
 void ct_grid_orientation(const ctpipe_grid *grid, char code[4]);

@@ -53,7 +53,7 @@ static bool fits_nifti1(const ctpipe_grid *grid) {
 static ctpipe_status warn_if_sheared(const ctpipe_grid *grid, const ct_nifti_fields *fields,
                                      ct_warnings *warnings, ctpipe_error *error) {
     double distance = ct_nifti_qform_distance(fields);
-    if (ct_grid_shear(grid) < CT_SHEAR_LIMIT || distance < 0.01)
+    if (ct_grid_shear_degrees(grid) == 0 || distance < 0.01)
         return CTPIPE_OK;
     return ct_warn(warnings, error, "sheared_output",
                    "the grid is sheared, which ITK and the programs built on it cannot hold: they "

@@ -69,12 +69,12 @@ static ctpipe_status check_shear(ct_case *item, const ctpipe_grid *grid, ctpipe_
     for (size_t i = 0; i < item->config->step_count; i++)
         if (strcmp(item->config->steps[i].stage->name, "untilt") == 0)
             return CTPIPE_OK;
-    if (ct_grid_shear(grid) < CT_SHEAR_LIMIT)
+    if (ct_grid_shear_degrees(grid) == 0)
         return CTPIPE_OK;
     return ct_warn(&item->warnings, error, "shear",
                    "the grid is sheared by %s degrees, as after gantry tilt: filters and pictures "
                    "follow its slanted axes unless untilt comes first",
-                   ct_rounded(asin(ct_grid_shear(grid)) * 180 / M_PI, 3).text);
+                   ct_rounded(ct_grid_shear_degrees(grid), 3).text);
 }
 
 ctpipe_status ct_case_inspect(ct_case *item, ctpipe_error *error) {

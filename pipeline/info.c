@@ -57,12 +57,6 @@ static const char *space_name(int code) {
     return NAMES[(size_t)code < CT_COUNT(NAMES) ? code : 0];
 }
 
-/* How far the most slanted pair of axes is from a right angle; 0 within rounding. */
-static double shear_degrees(const ctpipe_grid *grid) {
-    double shear = ct_grid_shear(grid);
-    return shear < CT_SHEAR_LIMIT ? 0 : asin(shear) * 180 / M_PI;
-}
-
 enum { TEXT_FIELD_COUNT = 4 };
 
 typedef struct text_field {
@@ -99,7 +93,7 @@ static json_t *position_json(const ctpipe_grid *grid) {
     ct_grid_orientation(grid, orientation);
     return json_pack("{s:o, s:s, s:s, s:o, s:o}", "spacing", ct_json_spacing(grid), "orientation",
                      orientation, "space", space_name(grid->space_code), "shear_degrees",
-                     ct_json_number(shear_degrees(grid)), "affine", ct_json_affine(grid));
+                     ct_json_number(ct_grid_shear_degrees(grid)), "affine", ct_json_affine(grid));
 }
 
 static json_t *values_json(const description *d) {
@@ -174,8 +168,9 @@ static void add_position(ct_text *text, const ctpipe_grid *grid) {
     ct_grid_orientation(grid, orientation);
     start_row(text, "orientation");
     ct_text_printf(text, "%s, in %s space", orientation, space_name(grid->space_code));
-    if (shear_degrees(grid) > 0)
-        ct_text_printf(text, ", sheared by %s degrees", ct_rounded(shear_degrees(grid), 3).text);
+    if (ct_grid_shear_degrees(grid) > 0)
+        ct_text_printf(text, ", sheared by %s degrees",
+                       ct_rounded(ct_grid_shear_degrees(grid), 3).text);
     for (int row = 0; row < 3; row++) {
         start_row(text, row == 0 ? "affine" : "");
         for (int column = 0; column < 4; column++)
