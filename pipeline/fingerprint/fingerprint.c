@@ -41,7 +41,8 @@ static void survey_case(void *context, int64_t index, int64_t end, int lane) {
     ct_exec exec = survey->exec;
     exec.host = &share.buffers.allocator;
     exec.error = &error;
-    ctpipe_event event = {CTPIPE_EVENT_DONE, input->name, .total = (int64_t)survey->list.count};
+    ctpipe_event event = {CTPIPE_EVENT_DONE, input->name, .device = "cpu",
+                          .total = (int64_t)survey->list.count};
     if (input->skip_reason) {
         event.kind = CTPIPE_EVENT_SKIPPED;
         event.message = input->skip_reason;

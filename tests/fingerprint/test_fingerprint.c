@@ -104,6 +104,7 @@ static void without_labels_the_body_counts_and_a_bad_file_is_named(void **state)
     test_process run = test_ctpipe(folder, "fingerprint", "config.yaml");
     json_t *root = result_of(run, 1);
     assert_contains(run.err, "b.nii");
+    assert_contains(run.err, " s on cpu\n");
     assert_int_equal(json_integer_value(json_object_get(root, "failed")), 1);
     assert_float_equal(foreground(root, "mean"), 40, 0);
     json_decref(root);
