@@ -58,8 +58,13 @@ bool ct_key_is_misspelt(const ctpipe_parameter *table, const char *key) {
     return nearest_key(table, key).is_close;
 }
 
-static void add_found_list(ct_text *text, const ct_node *node) {
+static void add_found_list(ct_text *text, const ctpipe_parameter *row, const ct_node *node) {
     ct_text_printf(text, ", not a list of %d", node->count);
+    /* [512,512] leaves an axis out; decimal commas make a list too long. */
+    if ((row->flags & CTPIPE_PARAMETER_TRIPLE) && node->count == 2) {
+        ct_text_add(text, "; give a value for the third axis too");
+        return;
+    }
     for (const ct_member *item = node->first; item; item = item->next) {
         if (item->after_tight_comma) {
             ct_text_add(text, "; " CT_HINT_COMMA);
@@ -95,7 +100,7 @@ ctpipe_status ct_refuse_value(const ct_subject *subject, const ctpipe_parameter 
         add_quoted(&text, node->text);
         add_guess(&text, &nearest);
     } else if (node->kind == CT_NODE_LIST) {
-        add_found_list(&text, node);
+        add_found_list(&text, row, node);
     } else if (node->kind == CT_NODE_MAP) {
         add_found_map(&text, row, node);
     }

@@ -126,6 +126,7 @@ static void values_out_of_range_or_of_another_kind(void **state) {
         {PROBE("whole: 1e300"), "2:8", "a whole number", "not '1e300'"},
         {PROBE("sigma: [1, 0, 1]"), "2:12", "a number above 0", "not '0'"},
         {PROBE("sigma: [1, 1]"), "2:8", "a list of three", "not a list of 2"},
+        {PROBE("size: [512,512]"), "2:7", "not a list of 2", "the third axis"},
         {PROBE("level: .nan"), "2:8", "a number", "not '.nan'"},
         {PROBE("level: 1e999"), "2:8", "a number", "not '1e999'"},
         {PROBE("level: 0x10"), "2:8", "a number", "not '0x10'"},
