@@ -46,8 +46,9 @@ const cli_command cli_command_restore = {
         "VOLUME is a NIfTI or .npy file on the grid of one of the case's outputs, such as a\n"
         "network's prediction. RECORD is records/<case>.json in the run's output folder.\n"
         "\n"
-        "For a batch, give that folder and a pattern such as \"pred/{case}.nii.gz\". Each case\n"
-        "is written as <case>.nii.gz. One whose volume is missing fails; the rest go on.",
+        "For a batch, give that folder and a pattern such as \"pred/{case}.nii.gz\", which may\n"
+        "also use the run's captures. Each case is written as <case>.nii.gz. One whose volume\n"
+        "is missing fails; the rest go on.",
     .flags = flags,
     .min_operands = 2,
     .max_operands = 2,

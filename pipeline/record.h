@@ -50,7 +50,8 @@ typedef struct ct_record {
     size_t warning_count;
     const char *device; /* "cpu" or "cuda:0"; NULL if no stage was begun */
     const char *version;
-    const char *settings; /* of the input, likewise as JSON */
+    const char *settings;       /* of the input, likewise as JSON */
+    const ct_binding *captures; /* those in `settings`; set only by reading */
     ct_record_file *inputs, *outputs;
     size_t input_count, output_count;
     double min, max, mean; /* of the image as it was read */

@@ -233,6 +233,20 @@ static void read_warnings(reader *in, const json_t *list, ct_record *record) {
     record->warnings = warnings;
 }
 
+static const ct_binding *read_captures(reader *in, json_t *captures) {
+    const ct_binding *first = NULL;
+    const char *key;
+    json_t *value;
+    json_object_foreach(captures, key, value) {
+        ct_binding *binding = allocate(in, 1, sizeof *binding);
+        if (binding && json_is_string(value)) {
+            *binding = (ct_binding){keep(in, key), keep(in, json_string_value(value)), first};
+            first = binding;
+        }
+    }
+    return first;
+}
+
 static void read_record(reader *in, const json_t *root, ct_record *record) {
     int64_t format = integer_in(in, member(root, "format"), 1, INT32_MAX, "format");
     if (format != CT_RECORD_FORMAT)
@@ -245,6 +259,7 @@ static void read_record(reader *in, const json_t *root, ct_record *record) {
     record->device = optional_string_at(in, root, "device");
     record->version = string_at(in, root, "version");
     record->settings = object_text_at(in, root, "settings");
+    record->captures = read_captures(in, member(member(root, "settings"), "captures"));
     const json_t *intensity = member(root, "intensity"), *stages = member(root, "stages");
     if ((record->has_intensity = intensity != NULL)) {
         record->min = number_at(in, intensity, "min");

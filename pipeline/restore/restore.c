@@ -152,6 +152,11 @@ static ctpipe_status restore_file(restoration *work, const char *record_path, co
 
 /* ---- A batch ---- */
 
+static const char *path_for_case(restoration *work, const char *pattern) {
+    ct_binding bindings = {"case", work->record.name, work->record.captures};
+    return ct_template_expand(&work->arena, pattern, &bindings, work->exec.error);
+}
+
 static ctpipe_status restore_by_name(restoration *work, const char *record_path,
                                      const char *pattern, const char *folder, ctpipe_event *event) {
     ctpipe_error *error = work->exec.error;
@@ -161,8 +166,7 @@ static ctpipe_status restore_by_name(restoration *work, const char *record_path,
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: '%s' is no case name", record_path, name);
     event->name = name;
 
-    const char *path =
-        ct_template_expand(&work->arena, pattern, &(ct_binding){"case", name, NULL}, error);
+    const char *path = path_for_case(work, pattern);
     const char *destination =
         path ? ct_arena_printf(&work->arena, error, "%s/%s.nii.gz", folder, name) : NULL;
     if (!destination)
@@ -176,16 +180,34 @@ static ctpipe_status restore_by_name(restoration *work, const char *record_path,
     return restore_volume(work, record_path, path, destination);
 }
 
-static ctpipe_status check_pattern(ct_arena *arena, const char *pattern, ctpipe_error *error) {
+static ctpipe_status check_pattern(const char *pattern, ctpipe_error *error) {
     size_t length;
     if (!ct_template_next(pattern, &length))
         return ct_fail(error, CTPIPE_ERROR_USAGE,
                        "%s: with an output folder, give a pattern such as \"pred/{case}.nii.gz\"; "
                        "for one file, give its record, records/<case>.json",
                        pattern);
-    return ct_template_expand(arena, pattern, &(ct_binding){"case", "", NULL}, error)
-               ? CTPIPE_OK
-               : ct_failure(error);
+    return CTPIPE_OK;
+}
+
+/* A placeholder that no record fills is one mistake, not a failure of every case. */
+static ctpipe_status check_placeholders(restoration *work, char **records, size_t count,
+                                        const char *pattern) {
+    ctpipe_error *error = work->exec.error, unfilled = {0};
+    for (size_t i = 0; i < count; i++) {
+        bool fits = begin_case(work, records[i]) == CTPIPE_OK && path_for_case(work, pattern);
+        end_case(work);
+        if (fits) {
+            error->status = CTPIPE_OK;
+            return CTPIPE_OK;
+        }
+        if (error->status == CTPIPE_ERROR_MEMORY)
+            return error->status;
+        if (error->status == CTPIPE_ERROR_USAGE)
+            unfilled = *error;
+    }
+    *error = unfilled;
+    return error->status;
 }
 
 static ctpipe_status restore_batch(restoration *work, ct_arena *arena, const char *output_folder,
@@ -193,12 +215,13 @@ static ctpipe_status restore_batch(restoration *work, ct_arena *arena, const cha
     ctpipe_error *error = work->exec.error;
     char **records;
     size_t count;
-    CT_TRY(check_pattern(arena, pattern, error));
+    CT_TRY(check_pattern(pattern, error));
     if (*folder == '\0')
         return ct_fail(error, CTPIPE_ERROR_USAGE, "the folder to write into has no name");
     CT_TRY(ct_record_list(arena, output_folder, &records, &count, error));
     if (count == 0)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: it holds no records", output_folder);
+    CT_TRY(check_placeholders(work, records, count, pattern));
     ct_context_emit(work->context,
                     &(ctpipe_event){.kind = CTPIPE_EVENT_STARTED, .total = (int64_t)count});
 

@@ -164,6 +164,17 @@ static void a_batch_goes_on_past_a_missing_volume(void **state) {
     assert_labels_in_box(folder, "some/b.nii.gz", 0);
 }
 
+static void a_batch_pattern_may_use_the_captures_of_the_run(void **state) {
+    const char *folder = run_stages(CROP);
+    assert_exits(test_ctpipe(folder, "run", "config.yaml", "{site}ages/{id}.nii", "--labels",
+                             "labels/{id}.nii", "-o", "captured", "--device", "cpu"),
+                 0, "2 done");
+    assert_exits(test_ctpipe(folder, "restore", "captured", "out/{id}_seg.npy", "-o", "all"), 0,
+                 "2 restored");
+    assert_labels_in_box(folder, "all/im_a.nii.gz", 0);
+    assert_exits(test_ctpipe(folder, "restore", "captured", "{name}.nii", "-o", "b"), 2, "{site}");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(labels_come_back_exactly_and_the_fill_goes_where_the_crop_cut),
@@ -172,6 +183,7 @@ int main(void) {
         cmocka_unit_test(nothing_of_the_case_is_overwritten),
         cmocka_unit_test(bad_usage_is_exit_2),
         cmocka_unit_test(a_batch_goes_on_past_a_missing_volume),
+        cmocka_unit_test(a_batch_pattern_may_use_the_captures_of_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
