@@ -1,150 +1,175 @@
-/* Short kernels on rows of whole 4-voxel vectors take two passes, y and then x with z, in which a
- * thread walks along the axis with its window in registers. The rest take a pass for each axis. */
-#include "kernels/launch.cuh"
+/* Short kernels on rows of whole 4-voxel vectors take one pass, in which a block carries a tile
+ * through the slices. The rest take a pass for each axis. */
+#include "kernels/voxelwise.cuh"
 
 extern "C" {
 #include "kernels/gaussian_taps.h"
 }
 
-#include <type_traits>
+#include <cuda_pipeline.h>
 
 namespace {
 
-constexpr int max_walk_radius = 8;
-constexpr int walk_steps = 64;
-constexpr int prefetch_steps = 4;
-
-/* Passed by value, which puts the weights in constant memory. */
-struct short_taps {
-    float weights[max_walk_radius + 1];
-};
-
-/* A volume as `lines` lines of `length` rows, each of `width` vectors. Strides count vectors. */
-struct walk {
-    int width, length, lines;
-    int64_t step_stride, line_stride;
-};
+constexpr int max_tile_radius = 8;
 
 template <int Radius>
-__device__ __forceinline__ float blend(const float *centre, const short_taps &taps) {
+__device__ __forceinline__ float blend(const float *centre, const float *weights) {
     float sum = 0;
 #pragma unroll
     for (int k = Radius; k > 0; k--)
-        sum = ct_gaussian_add(sum, taps.weights[k], centre[-k], *centre, centre[k]);
+        sum = ct_gaussian_add(sum, weights[k], centre[-k], *centre, centre[k]);
     return *centre + sum;
 }
 
-template <class Vector> __device__ __forceinline__ float4 load_floats(const Vector *at) {
-    Vector v = __ldg(at);
-    return make_float4(v.x, v.y, v.z, v.w);
+__device__ __forceinline__ int clamped(int index, int size) {
+    return min(max(index, 0), size - 1);
 }
 
-/* The vector at `at`, which is number `x` of `width` in its row, smoothed along x. */
-template <int Radius, class Vector>
-__device__ __forceinline__ float4 load_smoothed(const Vector *at, int x, int width,
-                                                const short_taps &taps) {
-    if constexpr (Radius == 0) {
-        return load_floats(at);
-    } else {
-        constexpr int side = (Radius + 3) / 4;
-        float row[4 * (2 * side + 1)];
-        float *centre = row + 4 * side;
+/* For each slice, the tile and its margins are copied to shared memory two slices ahead. Threads
+ * smooth parts of its columns, then each smooths a run of one row, and keeps the last slices of
+ * that run in registers to smooth along z. */
+template <int Radius, class Voxel> struct tile_smoother {
+    static constexpr int width = 64, height = Radius <= 6 ? 32 : 16;
+    static constexpr int run = width * height / ct_block_threads;
+    static constexpr int columns = width + 2 * Radius, parts = ct_block_threads / columns;
+    static constexpr int part_rows = (height + parts - 1) / parts;
+    static constexpr int source_width = width + 2 * max_tile_radius;
+    static constexpr int source_vectors = (parts * part_rows + 2 * Radius) * source_width / 4;
+    static constexpr int copies = (source_vectors + ct_block_threads - 1) / ct_block_threads;
+    /* With an odd pitch, neighbouring threads on neighbouring rows read different banks. */
+    static constexpr int row_vectors = (columns + 3) / 4 | 1;
+
+    using source_tile = ct_vector<Voxel, 4>[source_vectors];
+    using smoothed_tile = float4[parts * part_rows][row_vectors];
+
+    const Voxel *in;
+    float *out;
+    int nx, ny, nz, tiles_x, tiles_y, slab_slices;
+    float weights[3][max_tile_radius + 1];
+
+    __device__ __forceinline__ void fetch(source_tile &source, const int *offsets, int z,
+                                          int rank) const {
+        const Voxel *slice = in + (int64_t)clamped(z, nz) * (nx * ny);
 #pragma unroll
-        for (int j = -side; j <= side; j++) {
-            bool before = j < 0 && x + j<0, after = j> 0 && x + j >= width;
-            float4 v = load_floats(at + (before ? -x : after ? width - 1 - x : j));
-            if (before)
-                v.y = v.z = v.w = v.x;
-            if (after)
-                v.x = v.y = v.z = v.w;
-            centre[4 * j] = v.x, centre[4 * j + 1] = v.y;
-            centre[4 * j + 2] = v.z, centre[4 * j + 3] = v.w;
-        }
-        return make_float4(blend<Radius>(centre, taps), blend<Radius>(centre + 1, taps),
-                           blend<Radius>(centre + 2, taps), blend<Radius>(centre + 3, taps));
+        for (int i = 0; i < copies; i++)
+            if (i < copies - 1 || rank + i * ct_block_threads < source_vectors)
+                __pipeline_memcpy_async(&source[rank + i * ct_block_threads], slice + offsets[i],
+                                        sizeof source[0]);
+        __pipeline_commit();
     }
-}
 
-template <int RowRadius, int Radius, class Vector> struct walker {
-    const Vector *in;
-    float4 *out;
-    walk shape;
-    short_taps row_taps, taps;
-
-    __device__ __forceinline__ void advance(float (&window)[4][2 * Radius + 1], const Vector *line,
-                                            int x, int step) const {
-        if (step + prefetch_steps >= 0 && step + prefetch_steps < shape.length)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(line + (step + prefetch_steps) *
-                                                                     shape.step_stride));
-        const Vector *at = line + min(max(step, 0), shape.length - 1) * shape.step_stride;
-        float4 v = load_smoothed<RowRadius>(at, x, shape.width, row_taps);
-        float entering[4] = {v.x, v.y, v.z, v.w};
+    __device__ __forceinline__ void smooth_column(const Voxel *source, float *smoothed) const {
+        float column[part_rows + 2 * Radius];
 #pragma unroll
-        for (int i = 0; i < 4; i++) {
+        for (int i = 0; i < part_rows + 2 * Radius; i++)
+            column[i] = source[i * source_width];
+#pragma unroll
+        for (int i = 0; i < part_rows; i++)
+            smoothed[i * 4 * row_vectors] = blend<Radius>(column + Radius + i, weights[1]);
+    }
+
+    __device__ __forceinline__ void
+    smooth_run(const float4 *smoothed, float (&window)[run][2 * Radius + 1], float *results) const {
+        constexpr int vectors = (run + 2 * Radius + 3) / 4;
+        float row[4 * vectors];
+#pragma unroll
+        for (int i = 0; i < vectors; i++) {
+            float4 v = smoothed[i];
+            row[4 * i] = v.x, row[4 * i + 1] = v.y, row[4 * i + 2] = v.z, row[4 * i + 3] = v.w;
+        }
+#pragma unroll
+        for (int i = 0; i < run; i++) {
 #pragma unroll
             for (int k = 0; k < 2 * Radius; k++)
                 window[i][k] = window[i][k + 1];
-            window[i][2 * Radius] = entering[i];
+            window[i][2 * Radius] = blend<Radius>(row + Radius + i, weights[0]);
+            results[i] = blend<Radius>(window[i] + Radius, weights[2]);
         }
     }
 
-    __device__ void operator()(int64_t index) const {
-        int x = index % shape.width;
-        int64_t rest = index / shape.width;
-        int64_t origin = rest % shape.lines * shape.line_stride + x;
-        int begin = rest / shape.lines * walk_steps, end = min(begin + walk_steps, shape.length);
-        float window[4][2 * Radius + 1] = {};
-#pragma unroll 4
-        for (int step = begin - Radius; step < begin + Radius; step++)
-            advance(window, in + origin, x, step);
-#pragma unroll 4
-        for (int step = begin; step < end; step++) {
-            advance(window, in + origin, x, step + Radius);
-            out[origin + step * shape.step_stride] = make_float4(
-                blend<Radius>(window[0] + Radius, taps), blend<Radius>(window[1] + Radius, taps),
-                blend<Radius>(window[2] + Radius, taps), blend<Radius>(window[3] + Radius, taps));
+    __device__ __forceinline__ void store(const float *results, int x, int y, int z) const {
+        float *at = out + (int64_t)z * (nx * ny) + (y * nx + x);
+#pragma unroll
+        for (int i = 0; i < run; i += 4)
+            if (x + i < nx)
+                *reinterpret_cast<float4 *>(at + i) =
+                    make_float4(results[i], results[i + 1], results[i + 2], results[i + 3]);
+    }
+
+    __device__ void operator()(int64_t block, int rank) const {
+        __shared__ source_tile source[2];
+        __shared__ smoothed_tile smoothed[2];
+        int left = block % tiles_x * width, top = block / tiles_x % tiles_y * height;
+        int begin = block / tiles_x / tiles_y * slab_slices, end = min(begin + slab_slices, nz);
+        int source_left = left - max_tile_radius, offsets[copies];
+#pragma unroll
+        for (int i = 0; i < copies; i++) {
+            int place = 4 * (rank + i * ct_block_threads);
+            offsets[i] = clamped(top - Radius + place / source_width, ny) * nx +
+                         clamped(source_left + place % source_width, nx - 3);
         }
+        int column = rank % columns, first_row = rank / columns * part_rows;
+        int from = first_row * source_width + clamped(left - Radius + column, nx) - source_left;
+        int x = rank / 2 % (width / run) * run, y = rank / (2 * width / run) * 2 + rank % 2;
+
+        fetch(source[0], offsets, begin - Radius, rank);
+        fetch(source[1], offsets, begin - Radius + 1, rank);
+        __pipeline_wait_prior(1);
+        __syncthreads();
+        float window[run][2 * Radius + 1] = {}, results[run];
+        /* Unrolling spares most of the moves that shift the window. */
+        constexpr int unrolled = 4;
+        for (int first = begin - 2 * Radius; first < end; first += unrolled)
+#pragma unroll
+            for (int step = 0; step < unrolled; step++) {
+                int z = first + step, side = step % 2;
+                if (rank < parts * columns)
+                    smooth_column(reinterpret_cast<const Voxel *>(source[side]) + from,
+                                  reinterpret_cast<float *>(smoothed[side][first_row]) + column);
+                __pipeline_wait_prior(0);
+                __syncthreads();
+                fetch(source[side], offsets, z + Radius + 2, rank);
+                smooth_run(smoothed[side][y] + x / 4, window, results);
+                if (z >= begin && z < end && top + y < ny)
+                    store(results, left + x, top + y, z);
+            }
+        __pipeline_wait_prior(0);
     }
 };
 
-short_taps shortened(const ct_gaussian_taps &taps) {
-    short_taps result;
-    memcpy(result.weights, taps.weights, sizeof result.weights);
-    return result;
+/* More slabs fill the device better, but each begins with `overlap` slices of extra work. */
+int best_slab_slices(int64_t tiles, int nz, int overlap, int multiprocessors) {
+    auto steps = [=](int slices) {
+        return ct_divide_up(tiles * ct_divide_up(nz, slices), multiprocessors) * (slices + overlap);
+    };
+    int best = nz;
+    for (int slabs = 2; slabs <= multiprocessors; slabs++)
+        if (steps(ct_divide_up(nz, slabs)) < steps(best))
+            best = ct_divide_up(nz, slabs);
+    return best;
 }
 
-template <int RowRadius, int Radius, class Vector>
-ctpipe_status launch_walk(ct_exec *exec, const void *in, float *out, const walk &shape,
-                          const ct_gaussian_taps &row_taps, const ct_gaussian_taps &taps) {
-    int64_t threads = ct_divide_up(shape.length, walk_steps) * shape.lines * shape.width;
-    return ct_launch_flat(exec, threads,
-                          walker<RowRadius, Radius, Vector>{static_cast<const Vector *>(in),
-                                                            reinterpret_cast<float4 *>(out), shape,
-                                                            shortened(row_taps), shortened(taps)});
+template <int Radius, class Voxel>
+ctpipe_status smooth_tiles(ct_exec *exec, const ctpipe_volume *in, const ct_gaussian_taps taps[3],
+                           float *out) {
+    const int64_t *size = in->grid.size;
+    tile_smoother<Radius, Voxel> work = {static_cast<const Voxel *>(in->voxels), out, (int)size[0],
+                                         (int)size[1], (int)size[2]};
+    work.tiles_x = ct_divide_up(work.nx, work.width);
+    work.tiles_y = ct_divide_up(work.ny, work.height);
+    int64_t tiles = (int64_t)work.tiles_x * work.tiles_y;
+    work.slab_slices =
+        best_slab_slices(tiles, work.nz, 2 * Radius, ct_stream_multiprocessors(exec->stream));
+    for (int axis = 0; axis < 3; axis++)
+        memcpy(work.weights[axis], taps[axis].weights, sizeof work.weights[axis]);
+    return ct_launch_blocks(exec, tiles * ct_divide_up(work.nz, work.slab_slices), work);
 }
 
-/* Calls `launch` with the next compiled radius as a constant. */
-template <class Launch> ctpipe_status with_radius(int radius, Launch launch) {
-    return radius <= 3   ? launch(std::integral_constant<int, 3>())
-           : radius <= 6 ? launch(std::integral_constant<int, 6>())
-                         : launch(std::integral_constant<int, max_walk_radius>());
-}
-
-ctpipe_status smooth_by_walks(ct_exec *exec, const ctpipe_volume *in,
-                              const ct_gaussian_taps taps[3], float *between, float *out) {
-    int width = in->grid.size[0] / 4, ny = in->grid.size[1], nz = in->grid.size[2];
-    int64_t slice = (int64_t)width * ny;
-    walk along_y = {width, ny, nz, width, slice}, along_z = {width, nz, ny, slice, width};
-    CT_TRY(with_radius(taps[1].radius, [&](auto radius) {
-        constexpr int r = decltype(radius)::value;
-        auto launch =
-            in->type == CTPIPE_INT16 ? launch_walk<0, r, short4> : launch_walk<0, r, float4>;
-        return launch(exec, in->voxels, between, along_y, taps[0], taps[1]);
-    }));
-    return with_radius(CT_MAX(taps[0].radius, taps[2].radius), [&](auto radius) {
-        constexpr int r = decltype(radius)::value;
-        return launch_walk<r, r, float4>(exec, between, out, along_z, taps[0], taps[2]);
-    });
+/* The next compiled radius serves, with weights of 0 at its ends. */
+template <class Voxel> auto tile_launcher(int radius) {
+    return radius <= 3   ? smooth_tiles<3, Voxel>
+           : radius <= 6 ? smooth_tiles<6, Voxel>
+                         : smooth_tiles<max_tile_radius, Voxel>;
 }
 
 struct axis_pass {
@@ -174,8 +199,11 @@ struct axis_pass {
 };
 
 ctpipe_status smooth_by_axes(ct_exec *exec, const ctpipe_volume *in, const ct_gaussian_taps taps[3],
-                             float *between, float *out) {
+                             float *out) {
     int64_t count = ct_voxel_count(&in->grid);
+    auto *between = static_cast<float *>(ct_scratch(exec, count * sizeof(float)));
+    if (!between)
+        return ct_failure(exec->error);
     CT_TRY(ct_launch_flat(exec, count, axis_pass{*in, out, 1, taps[1]}));
     CT_TRY(ct_launch_flat(exec, count,
                           axis_pass{{in->grid, CTPIPE_FLOAT32, out}, between, 0, taps[0]}));
@@ -187,13 +215,13 @@ ctpipe_status smooth_by_axes(ct_exec *exec, const ctpipe_volume *in, const ct_ga
 
 ctpipe_status ct_gaussian_cuda(ct_exec *exec, const ctpipe_volume *in,
                                const ct_gaussian_taps taps[3], float *out) {
-    auto *between =
-        static_cast<float *>(ct_scratch(exec, ct_volume_bytes(&in->grid, CTPIPE_FLOAT32)));
-    if (!between)
-        return ct_failure(exec->error);
-    bool walks =
-        in->grid.size[0] % 4 == 0 && (in->type == CTPIPE_INT16 || in->type == CTPIPE_FLOAT32);
-    for (int axis = 0; axis < 3; axis++)
-        walks &= taps[axis].radius <= max_walk_radius;
-    return (walks ? smooth_by_walks : smooth_by_axes)(exec, in, taps, between, out);
+    const int64_t *size = in->grid.size;
+    int radius = CT_MAX(CT_MAX(taps[0].radius, taps[1].radius), taps[2].radius);
+    bool has_tiles =
+        radius <= max_tile_radius && size[0] % 4 == 0 && size[0] * size[1] <= INT32_MAX;
+    if (has_tiles && in->type == CTPIPE_INT16)
+        return tile_launcher<int16_t>(radius)(exec, in, taps, out);
+    if (has_tiles && in->type == CTPIPE_FLOAT32)
+        return tile_launcher<float>(radius)(exec, in, taps, out);
+    return smooth_by_axes(exec, in, taps, out);
 }

@@ -16,7 +16,7 @@ void ct_gaussian_weights(double sigma, double *weights);
 
 /* Fails with CTPIPE_ERROR_STAGE past the limit. */
 ctpipe_status ct_gaussian_check(const double sigma[3], ctpipe_error *error);
-/* On the CPU. A device takes one float volume. */
+/* On the CPU. A device takes at most one float volume. */
 size_t ct_gaussian_scratch_bytes(const ctpipe_grid *grid, const double sigma[3], int lanes);
 /* `out` is apart from the input. Where all the voxels in reach are equal, that value stays. */
 ctpipe_status ct_gaussian(ct_exec *exec, const ct_view *in, const double sigma[3], float *out);

@@ -47,8 +47,8 @@ static void check_sigma(const ctpipe_volume *image, const double sigma[3]) {
 }
 
 static void every_type_and_awkward_size(void **state) {
-    static const int64_t sizes[][3] = {{1, 1, 1}, {1, 9, 70},  {67, 1, 5},
-                                       {4, 3, 1}, {8, 70, 67}, {131, 35, 4}};
+    static const int64_t sizes[][3] = {{1, 1, 1},   {1, 9, 70},   {67, 1, 5},  {4, 3, 1},
+                                       {8, 70, 67}, {131, 35, 4}, {132, 35, 4}};
     for (ctpipe_type type = CTPIPE_UINT8; type <= CTPIPE_FLOAT32; type++)
         for (size_t i = 0; i < CT_COUNT(sizes); i++) {
             ctpipe_volume image = test_full_range_noise(type, sizes[i]);
