@@ -68,6 +68,10 @@ CT_INLINE void take_steps_of(ct_decoder *const *busy, const int count, const uin
         uint64_t bits[CT_DECODERS];
         uint32_t start[CT_DECODERS];
         EACH_DECODER bits[i] = ct_bits_at(input, position[i]);
+        if (step % 8 == 0) {
+            EACH_DECODER __builtin_prefetch(input + position[i] / 8 + 256);
+            EACH_DECODER __builtin_prefetch(&tokens[i][step] + 64, 1);
+        }
         EACH_DECODER start[i] = d[i]->codes.first[ct_low_bits(bits[i], CT_SYMBOL_BITS)];
         EACH_DECODER {
             bits[i] >>= start[i] & CT_ENTRY_BITS;
