@@ -193,8 +193,8 @@ def worker(
 def main() -> None:
     peer, job, repeats, workers, folder, *scans = sys.argv[1:]
     count = int(workers)
-    if count > 1:
-        os.environ["OMP_NUM_THREADS"] = os.environ["ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"] = "1"
+    for variable in ("OMP_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"):
+        os.environ[variable] = str(CORES // count)
     processes = multiprocessing.get_context("fork")
     gate = processes.Barrier(count + 1)
     for rank in range(count):

@@ -1,7 +1,8 @@
 """Times ctpipe from file to file beside every peer that is installed, and prints Markdown.
 
 A time counts only after its output has been checked. ctpipe must be within 2e-5 of the range of
-SciPy's result. A peer may use another kernel or edge rule, and must be within 2% on average.
+SciPy's result. A peer may use another kernel or edge rule; one that is over 2% off on average is
+marked as wrong.
 """
 
 import argparse
@@ -84,9 +85,12 @@ class Bench:
         first, *others = (self.output / scan.name for scan in scans)
         result.output_bytes = first.stat().st_size
         result.error, typical = self.expected.errors(job, first)
-        is_right = typical <= 0.02 if result.tool in PEERS else result.error <= 2e-5
-        if not is_right or any(content_mark(other) != content_mark(first) for other in others):
+        if any(content_mark(other) != content_mark(first) for other in others):
+            sys.exit(f"{result.tool} gave different results for copies of one scan")
+        if result.tool not in PEERS and not result.error <= 2e-5:
             sys.exit(f"{result.tool} got {job} wrong: off by {result.error:.2g} of the range")
+        if not typical <= 0.02:
+            result.tool += f" (wrong: {typical:.0%} off on average)"
         return result
 
     def inflate_seconds(self, count: int) -> float:
