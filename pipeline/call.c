@@ -196,6 +196,6 @@ ctpipe_status ct_call_before_blending(ctpipe_call *call) {
     call->item->is_padded = false;
     return ctpipe_call_warn(call, "padding",
                             "the scan is padded with %s outside its field of view, which will "
-                            "bleed into its neighbours: put clip: {min: -1024} first",
+                            "be mixed with real values: put clip: {min: -1024} first",
                             ct_rounded(call->item->input_min, 7).text);
 }

@@ -61,6 +61,8 @@ static ctpipe_status find_zscore(ctpipe_call *call, double *mean, double *std) {
     const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
     if (!image)
         return ctpipe_call_status(call);
+    if (!within)
+        CT_TRY(ct_call_before_blending(call));
     ct_moments moments;
     CT_TRY(ct_find_moments(call->exec, image, within, &moments));
     *mean = isnan(*mean) ? moments.mean : *mean;

@@ -25,6 +25,8 @@ static ctpipe_status run(ctpipe_call *call) {
     const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
     if (!image)
         return ctpipe_call_status(call);
+    if (!within)
+        CT_TRY(ct_call_before_blending(call));
     ct_moments moments;
     CT_TRY(ct_find_moments(call->exec, image, within, &moments));
     CT_TRY(ctpipe_call_record(call, NULL, "count", (double)moments.count));

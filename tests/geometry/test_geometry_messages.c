@@ -59,6 +59,10 @@ static void only_blending_padding_draws_a_warning(void **state) {
     assert_true(warns_of_padding("[reorient, {resample: {spacing: 2}}]"));
     assert_true(warns_of_padding("[untilt]"));
     assert_true(warns_of_padding("[{project: {method: mean}}]"));
+    assert_true(warns_of_padding("[stats]"));
+    assert_true(warns_of_padding("[{normalize: {method: zscore}}]"));
+    assert_false(warns_of_padding("[{normalize: {method: zscore, mean: 0, std: 9}}]"));
+    assert_false(warns_of_padding("[{threshold: {min: -1024}}, {stats: {within: mask}}]"));
     assert_false(warns_of_padding("[{resample: {spacing: 2, interpolation: nearest}}, project]"));
     assert_false(warns_of_padding("[{clip: {min: -1024}}, {resample: {spacing: 2}}]"));
 }
