@@ -2,8 +2,8 @@
  * Prints a tab-separated table, which kernel_peers.py reads. An argument picks rows by prefix. */
 #include "kernels/phantom.h"
 #include "kernels/range.h"
-#include "pipeline/call.h"
 #include "pipeline/context.h"
+#include "pipeline/engine/call.h"
 
 #include <cuda_runtime_api.h>
 #include <stdio.h>

@@ -4,8 +4,8 @@
 
 #include "core/buffers.h"
 #include "core/exec.h"
-#include "pipeline/config.h"
-#include "pipeline/registry.h"
+#include "pipeline/config/config.h"
+#include "pipeline/registry/registry.h"
 
 #include <ctpipe/ctpipe.h>
 #include <pthread.h>

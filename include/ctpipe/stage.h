@@ -32,16 +32,16 @@ typedef enum ctpipe_parameter_kind {
 } ctpipe_parameter_kind;
 
 enum {
-    CTPIPE_PARAMETER_REQUIRED = 1 << 0,
-    CTPIPE_PARAMETER_TRIPLE = 1 << 1,     /* three numbers, or one that serves for all axes */
-    CTPIPE_PARAMETER_ABOVE_MIN = 1 << 2,  /* `min` itself is out of range */
-    CTPIPE_PARAMETER_NAMES_ROLE = 1 << 3, /* choosing "labels" or "mask" needs that volume */
-    CTPIPE_PARAMETER_GRID_ONLY = 1 << 4   /* of a volume file, only the header is read */
+    CTPIPE_FLAG_REQUIRED = 1 << 0,
+    CTPIPE_FLAG_TRIPLE = 1 << 1,     /* three numbers, or one that serves for all axes */
+    CTPIPE_FLAG_ABOVE_MIN = 1 << 2,  /* `min` itself is out of range */
+    CTPIPE_FLAG_NAMES_ROLE = 1 << 3, /* choosing "labels" or "mask" needs that volume */
+    CTPIPE_FLAG_GRID_ONLY = 1 << 4   /* of a volume file, only the header is read */
 };
 
 /* One row of a stage's table, which ends with a row of zeros, as `parts` does. The table drives
  * validation, defaults, help, the JSON Schema and the records. Files, output paths and
- * CTPIPE_PARAMETER_NAMES_ROLE cannot stand inside `parts`. */
+ * CTPIPE_FLAG_NAMES_ROLE cannot stand inside `parts`. */
 typedef struct ctpipe_parameter {
     const char *name;
     ctpipe_parameter_kind kind;
@@ -166,7 +166,7 @@ const float *ctpipe_call_floats(ctpipe_call *call);
 void ctpipe_call_range(const ctpipe_call *call, ctpipe_role role, double range[2]);
 /* A volume of the planned grid and type, not cleared, that replaces the input after `run`. */
 const ctpipe_volume *ctpipe_call_output(ctpipe_call *call, ctpipe_role role);
-/* A volume file parameter. `voxels` is NULL in `plan` and for CTPIPE_PARAMETER_GRID_ONLY. */
+/* A volume file parameter. `voxels` is NULL in `plan` and for CTPIPE_FLAG_GRID_ONLY. */
 const ctpipe_volume *ctpipe_call_file(ctpipe_call *call, const char *name);
 /* Not cleared, aligned to 64 bytes; device memory on the device. */
 void *ctpipe_call_scratch(ctpipe_call *call, size_t bytes);

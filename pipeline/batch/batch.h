@@ -6,7 +6,7 @@
 #include "pipeline/batch/devices.h"
 #include "pipeline/batch/folder.h"
 #include "pipeline/context.h"
-#include "pipeline/inputs.h"
+#include "pipeline/inputs/inputs.h"
 
 #include <stdatomic.h>
 

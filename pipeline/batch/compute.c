@@ -3,7 +3,7 @@
 
 #include "core/system.h"
 #include "core/text.h"
-#include "pipeline/thumbnail.h"
+#include "pipeline/output/thumbnail.h"
 
 #include <stdio.h>
 

@@ -5,7 +5,7 @@
 #include "pipeline/batch/resume.h"
 #include "pipeline/batch/selection.h"
 #include "pipeline/batch/sweep.h"
-#include "pipeline/report.h"
+#include "pipeline/report/report.h"
 
 enum { SAMPLED_CASES = 16 };
 

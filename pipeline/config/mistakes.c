@@ -61,7 +61,7 @@ bool ct_key_is_misspelt(const ctpipe_parameter *table, const char *key) {
 static void add_found_list(ct_text *text, const ctpipe_parameter *row, const ct_node *node) {
     ct_text_printf(text, ", not a list of %d", node->count);
     /* [512,512] leaves an axis out; decimal commas make a list too long. */
-    if ((row->flags & CTPIPE_PARAMETER_TRIPLE) && node->count == 2) {
+    if ((row->flags & CTPIPE_FLAG_TRIPLE) && node->count == 2) {
         ct_text_add(text, "; give a value for the third axis too");
         return;
     }

@@ -12,7 +12,7 @@ const ctpipe_parameter *ct_parameter_find(const ctpipe_parameter *table, const c
 }
 
 ct_bounds ct_parameter_bounds(const ctpipe_parameter *row) {
-    ct_bounds bounds = {row->min, row->max, (row->flags & CTPIPE_PARAMETER_ABOVE_MIN) != 0};
+    ct_bounds bounds = {row->min, row->max, (row->flags & CTPIPE_FLAG_ABOVE_MIN) != 0};
     if (row->max == 0 && row->min >= 0)
         bounds.max = INFINITY;
     if (row->max == 0 && row->min == 0 && !bounds.above_min)
@@ -57,7 +57,7 @@ static void describe_number(ct_text *text, const ctpipe_parameter *row) {
                        max.text);
     else if (isfinite(bounds.min) && !bounds.above_min)
         ct_text_add(text, " up");
-    if (row->flags & CTPIPE_PARAMETER_TRIPLE)
+    if (row->flags & CTPIPE_FLAG_TRIPLE)
         ct_text_add(text, ", or a list of three");
 }
 

@@ -1,10 +1,10 @@
 #include "pipeline/config/settings.h"
 
 #include "io/path.h"
-#include "pipeline/call.h"
 #include "pipeline/config/hints.h"
 #include "pipeline/config/mistakes.h"
 #include "pipeline/config/values.h"
+#include "pipeline/engine/call.h"
 
 #include <float.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CT_PIPELINE_CONFIG_SETTINGS_H
 #define CT_PIPELINE_CONFIG_SETTINGS_H
 
-#include "pipeline/config.h"
+#include "pipeline/config/config.h"
 #include "pipeline/config/yaml.h"
 
 /* The top level's keys. `stages` is a list without `parts`: the registry says what it holds. */

@@ -1,7 +1,7 @@
 #include "pipeline/config/steps.h"
 
-#include "pipeline/call.h"
 #include "pipeline/config/values.h"
+#include "pipeline/engine/call.h"
 
 #include <string.h>
 
@@ -51,7 +51,7 @@ static ctpipe_status read_step(const ct_document *document, const ct_registry *r
 static bool chooses(const ct_step *step, const ctpipe_value *member, const char *role) {
     return member && member->kind == CTPIPE_VALUE_TEXT && strcmp(member->text, role) == 0 &&
            (ct_parameter_find(step->stage->parameters, member->key->text)->flags &
-            CTPIPE_PARAMETER_NAMES_ROLE);
+            CTPIPE_FLAG_NAMES_ROLE);
 }
 
 static bool writer_chooses_labels(const ct_step *step, const char *parameter) {

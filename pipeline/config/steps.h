@@ -2,7 +2,7 @@
 #ifndef CT_PIPELINE_CONFIG_STEPS_H
 #define CT_PIPELINE_CONFIG_STEPS_H
 
-#include "pipeline/config.h"
+#include "pipeline/config/config.h"
 #include "pipeline/config/yaml.h"
 
 /* Fills the steps of a config whose input has been read. */

@@ -159,7 +159,7 @@ static ctpipe_status read_triple(const ct_subject *subject, const ctpipe_paramet
     if (node->kind == CT_NODE_LIST && node->count != 3)
         return ct_refuse_value(subject, row, node);
     ctpipe_parameter item_row = *row;
-    item_row.flags &= ~(unsigned)CTPIPE_PARAMETER_TRIPLE;
+    item_row.flags &= ~(unsigned)CTPIPE_FLAG_TRIPLE;
     return read_items(subject, &item_row, node, 3, value);
 }
 
@@ -250,7 +250,7 @@ static bool has_shape(const ctpipe_parameter *row, const ct_node *node) {
                (node->kind == CT_NODE_SCALAR && row->parts && row->min_count <= 1);
     default:
         return node->kind == CT_NODE_SCALAR ||
-               (node->kind == CT_NODE_LIST && (row->flags & CTPIPE_PARAMETER_TRIPLE));
+               (node->kind == CT_NODE_LIST && (row->flags & CTPIPE_FLAG_TRIPLE));
     }
 }
 
@@ -306,8 +306,8 @@ static ctpipe_status read_value(const ct_subject *subject, const ctpipe_paramete
     case CTPIPE_PARAMETER_FIELDS:
         return ct_read_fields(subject->document, subject->name, row->parts, node, value);
     default:
-        return row->flags & CTPIPE_PARAMETER_TRIPLE ? read_triple(subject, row, node, value)
-                                                    : read_scalar(subject, row, node, value);
+        return row->flags & CTPIPE_FLAG_TRIPLE ? read_triple(subject, row, node, value)
+                                               : read_scalar(subject, row, node, value);
     }
 }
 
@@ -374,7 +374,7 @@ ctpipe_status ct_read_fields(const ct_document *document, const char *owner,
 
     int count = 0;
     for (int i = 0; i < rows; i++) {
-        if (!members[i].kind && (table[i].flags & CTPIPE_PARAMETER_REQUIRED))
+        if (!members[i].kind && (table[i].flags & CTPIPE_FLAG_REQUIRED))
             return ct_refuse_missing(&subject, &table[i], node);
         if (!members[i].kind && table[i].fallback)
             CT_TRY(ct_read_default(document, &table[i], &members[i]));

@@ -3,7 +3,7 @@
 #include "core/volume.h"
 #include "io/path.h"
 #include "pipeline/json.h"
-#include "pipeline/record.h"
+#include "pipeline/record/record.h"
 
 #include <math.h>
 #include <string.h>

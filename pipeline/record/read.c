@@ -3,8 +3,8 @@
 #include "core/volume.h"
 #include "io/path.h"
 #include "pipeline/json.h"
-#include "pipeline/record.h"
 #include "pipeline/record/parse.h"
+#include "pipeline/record/record.h"
 
 #include <stdio.h>
 #include <string.h>

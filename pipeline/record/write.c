@@ -1,8 +1,8 @@
 /* A record as text. */
 #include "core/volume.h"
 #include "pipeline/json.h"
-#include "pipeline/record.h"
 #include "pipeline/record/parse.h"
+#include "pipeline/record/record.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define CT_PIPELINE_REPORT_SUMMARY_H
 
 #include "core/text.h"
-#include "pipeline/record.h"
+#include "pipeline/record/record.h"
 
 #include <ctpipe/ctpipe.h>
 

@@ -1,5 +1,5 @@
 #include "kernels/masks.h"
-#include "pipeline/moving.h"
+#include "pipeline/stage_support/moving.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ct_plan_fill(call, layout);

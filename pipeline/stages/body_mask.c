@@ -1,6 +1,6 @@
 #include "kernels/body_mask.h"
 #include "kernels/morphology.h"
-#include "pipeline/call.h"
+#include "pipeline/engine/call.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     layout->types[CTPIPE_MASK] = CTPIPE_UINT8;

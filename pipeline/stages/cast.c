@@ -1,8 +1,8 @@
-#include "pipeline/convert.h"
-#include "pipeline/pointwise.h"
+#include "pipeline/engine/convert.h"
+#include "pipeline/stage_support/pointwise.h"
 
 static const ctpipe_parameter parameters[] = {
-    {"type", CTPIPE_PARAMETER_CHOICE, CTPIPE_PARAMETER_REQUIRED, .help = "the new voxel type",
+    {"type", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_REQUIRED, .help = "the new voxel type",
      .choices = CT_TYPE_CHOICES},
     {0},
 };

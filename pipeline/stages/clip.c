@@ -1,5 +1,5 @@
 #include "kernels/statistics.h"
-#include "pipeline/pointwise.h"
+#include "pipeline/stage_support/pointwise.h"
 
 static const ctpipe_parameter percent[] = {{.kind = CTPIPE_PARAMETER_NUMBER, .max = 100}, {0}};
 

@@ -1,10 +1,10 @@
 #include "kernels/intensity.h"
-#include "pipeline/call.h"
+#include "pipeline/engine/call.h"
 
 static const ctpipe_parameter parameters[] = {
-    {"with", CTPIPE_PARAMETER_VOLUME_FILE, CTPIPE_PARAMETER_REQUIRED,
+    {"with", CTPIPE_PARAMETER_VOLUME_FILE, CTPIPE_FLAG_REQUIRED,
      .help = "a file on the current grid, in any storage order; may use {case}"},
-    {"op", CTPIPE_PARAMETER_CHOICE, CTPIPE_PARAMETER_REQUIRED, .help = "with the image on the left",
+    {"op", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_REQUIRED, .help = "with the image on the left",
      .choices = "add|subtract|multiply|min|max"},
     {0},
 };

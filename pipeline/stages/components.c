@@ -1,5 +1,5 @@
 #include "kernels/components.h"
-#include "pipeline/masks.h"
+#include "pipeline/stage_support/masks.h"
 
 enum { DROP_NONE, DROP_IN_PLANE, DROP_ALL };
 

@@ -1,6 +1,6 @@
 #include "core/text.h"
 #include "kernels/project.h"
-#include "pipeline/moving.h"
+#include "pipeline/stage_support/moving.h"
 
 /* Voxel indices, `end` excluded. */
 typedef struct box {
@@ -109,14 +109,14 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 static const ctpipe_parameter parameters[] = {
     {"above", CTPIPE_PARAMETER_NUMBER, .min = -3e38, .max = 3e38,
      .help = "crop to the image's voxels above this value"},
-    {"to", CTPIPE_PARAMETER_CHOICE, CTPIPE_PARAMETER_NAMES_ROLE, .choices = "labels|mask|nonzero",
+    {"to", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_NAMES_ROLE, .choices = "labels|mask|nonzero",
      .help = "crop to the voxels that are not 0 in the labels, the mask or the image"},
-    {"start", CTPIPE_PARAMETER_INTEGER, CTPIPE_PARAMETER_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
+    {"start", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
      .help = "the first voxel of a fixed box, from 0"},
-    {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_PARAMETER_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
+    {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
      .help = "the size of that box, in voxels"},
-    {"margin", CTPIPE_PARAMETER_NUMBER, CTPIPE_PARAMETER_TRIPLE, .fallback = "0", .min = 0,
-     .max = 1e6, .help = "mm to keep on each side of the box"},
+    {"margin", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_TRIPLE, .fallback = "0", .min = 0, .max = 1e6,
+     .help = "mm to keep on each side of the box"},
     {0},
 };
 

@@ -1,5 +1,5 @@
 #include "kernels/components.h"
-#include "pipeline/masks.h"
+#include "pipeline/stage_support/masks.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ctpipe_call_expect(call, ct_components_scratch_bytes(&layout->grid),

@@ -1,4 +1,4 @@
-#include "pipeline/moving.h"
+#include "pipeline/stage_support/moving.h"
 
 static ctpipe_status check(ctpipe_call *call) {
     if (!ctpipe_call_parameter(call, "size") == !ctpipe_call_parameter(call, "multiple_of"))
@@ -27,9 +27,9 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
 }
 
 static const ctpipe_parameter parameters[] = {
-    {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_PARAMETER_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
+    {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
      .help = "the size to crop or pad to, in voxels; 0 keeps an axis"},
-    {"multiple_of", CTPIPE_PARAMETER_INTEGER, CTPIPE_PARAMETER_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
+    {"multiple_of", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
      .help = "pad each axis up to the next multiple of this many voxels"},
     CT_FILL_PARAMETER("in the padding"),
     {0},

@@ -1,5 +1,5 @@
 #include "kernels/gaussian.h"
-#include "pipeline/call.h"
+#include "pipeline/engine/call.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     const ctpipe_grid *grid = &layout->grid;
@@ -31,7 +31,7 @@ static ctpipe_status run(ctpipe_call *call) {
 static const ctpipe_parameter parameters[] = {
     {.name = "sigma",
      .kind = CTPIPE_PARAMETER_NUMBER,
-     .flags = CTPIPE_PARAMETER_REQUIRED | CTPIPE_PARAMETER_TRIPLE,
+     .flags = CTPIPE_FLAG_REQUIRED | CTPIPE_FLAG_TRIPLE,
      .help = "the standard deviation in mm; 0 leaves an axis alone",
      .max = 1000},
     {.name = "per_slice",

@@ -1,5 +1,5 @@
-#include "pipeline/convert.h"
-#include "pipeline/pointwise.h"
+#include "pipeline/engine/convert.h"
+#include "pipeline/stage_support/pointwise.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     if (ct_type_is_colour(layout->types[CTPIPE_IMAGE]))

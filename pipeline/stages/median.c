@@ -1,5 +1,5 @@
 #include "kernels/median.h"
-#include "pipeline/call.h"
+#include "pipeline/engine/call.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     const ctpipe_grid *grid = &layout->grid;
@@ -32,7 +32,7 @@ static ctpipe_status run(ctpipe_call *call) {
 static const ctpipe_parameter parameters[] = {
     {.name = "radius",
      .kind = CTPIPE_PARAMETER_INTEGER,
-     .flags = CTPIPE_PARAMETER_TRIPLE,
+     .flags = CTPIPE_FLAG_TRIPLE,
      .help = "in voxels: 1 is a box of 3x3x3, and 0 leaves an axis alone",
      .fallback = "1",
      .max = CT_MEDIAN_MAX_RADIUS},

@@ -1,5 +1,5 @@
 #include "kernels/morphology.h"
-#include "pipeline/masks.h"
+#include "pipeline/stage_support/masks.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ct_morphology_op op = ct_call_choice(call, "op");
@@ -19,12 +19,12 @@ static ctpipe_status run(ctpipe_call *call) {
 static const ctpipe_parameter parameters[] = {
     {.name = "op",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .flags = CTPIPE_PARAMETER_REQUIRED,
+     .flags = CTPIPE_FLAG_REQUIRED,
      .help = "open erodes and then dilates; close does the reverse",
      .choices = CT_MORPHOLOGY_CHOICES},
     {.name = "radius",
      .kind = CTPIPE_PARAMETER_NUMBER,
-     .flags = CTPIPE_PARAMETER_REQUIRED,
+     .flags = CTPIPE_FLAG_REQUIRED,
      .help = "the ball's radius in mm",
      .max = 10000},
     {0},

@@ -1,18 +1,18 @@
 #include "core/text.h"
 #include "kernels/statistics.h"
-#include "pipeline/pointwise.h"
+#include "pipeline/stage_support/pointwise.h"
 
 #include <float.h>
 
 enum { BY_MAX, BY_RANGE, BY_ZSCORE };
 
 static const ctpipe_parameter parameters[] = {
-    {"method", CTPIPE_PARAMETER_CHOICE, CTPIPE_PARAMETER_REQUIRED, .help = "see above",
+    {"method", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_REQUIRED, .help = "see above",
      .choices = "max|minmax|zscore"},
     {"mean", CTPIPE_PARAMETER_NUMBER, .help = "for zscore, in place of the volume's own"},
-    {"std", CTPIPE_PARAMETER_NUMBER, CTPIPE_PARAMETER_ABOVE_MIN,
+    {"std", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_ABOVE_MIN,
      .help = "for zscore, in place of the volume's own", .max = FLT_MAX},
-    {"within", CTPIPE_PARAMETER_CHOICE, CTPIPE_PARAMETER_NAMES_ROLE,
+    {"within", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_NAMES_ROLE,
      .help = "measure only where this volume is above 0; every voxel is still scaled",
      .choices = "labels|mask"},
     {0},

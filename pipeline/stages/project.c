@@ -1,5 +1,5 @@
 #include "kernels/project.h"
-#include "pipeline/moving.h"
+#include "pipeline/stage_support/moving.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     int *axis = ctpipe_call_state(call);

@@ -1,5 +1,5 @@
 #include "kernels/masks.h"
-#include "pipeline/call.h"
+#include "pipeline/engine/call.h"
 
 #include <stdlib.h>
 
@@ -54,7 +54,7 @@ static const ctpipe_parameter keep_or_label[] = {
 static const ctpipe_parameter parameters[] = {
     {.name = "map",
      .kind = CTPIPE_PARAMETER_TABLE,
-     .flags = CTPIPE_PARAMETER_REQUIRED,
+     .flags = CTPIPE_FLAG_REQUIRED,
      .help = "old labels and their new values",
      .parts = old_and_new,
      .min_count = 1},

@@ -1,5 +1,5 @@
 #include "kernels/permute.h"
-#include "pipeline/moving.h"
+#include "pipeline/stage_support/moving.h"
 
 #include <ctype.h>
 

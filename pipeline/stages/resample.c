@@ -1,6 +1,6 @@
 #include "kernels/gaussian.h"
 #include "kernels/zoom.h"
-#include "pipeline/moving.h"
+#include "pipeline/stage_support/moving.h"
 
 /* In the order of the choices. */
 enum { GRID_CENTER, GRID_EXTENT, GRID_ORIGIN };
@@ -217,11 +217,11 @@ static ctpipe_status run(ctpipe_call *call) {
 }
 
 static const ctpipe_parameter parameters[] = {
-    {"spacing", CTPIPE_PARAMETER_NUMBER, CTPIPE_PARAMETER_TRIPLE, .min = 0, .max = 1e6,
+    {"spacing", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_TRIPLE, .min = 0, .max = 1e6,
      .help = "the new spacing in mm; 0 keeps an axis"},
-    {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_PARAMETER_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
+    {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
      .help = "the new size in voxels, always on the extent grid; 0 keeps an axis"},
-    {"like", CTPIPE_PARAMETER_VOLUME_FILE, CTPIPE_PARAMETER_GRID_ONLY,
+    {"like", CTPIPE_PARAMETER_VOLUME_FILE, CTPIPE_FLAG_GRID_ONLY,
      .help = "a file whose whole grid to take, oblique or sheared; may use {case}"},
     {"interpolation", CTPIPE_PARAMETER_CHOICE, .choices = "nearest|linear|cubic",
      .fallback = "linear", .help = "for the image"},

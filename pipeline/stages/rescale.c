@@ -1,4 +1,4 @@
-#include "pipeline/pointwise.h"
+#include "pipeline/stage_support/pointwise.h"
 
 static const ctpipe_parameter parameters[] = {
     {"scale", CTPIPE_PARAMETER_NUMBER, .help = "the factor", .fallback = "1"},

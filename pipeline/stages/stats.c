@@ -1,12 +1,12 @@
 #include "kernels/statistics.h"
-#include "pipeline/call.h"
+#include "pipeline/engine/call.h"
 
 enum { MAX_PERCENTILES = 101 };
 
 static const ctpipe_parameter percent[] = {{.kind = CTPIPE_PARAMETER_NUMBER, .max = 100}, {0}};
 
 static const ctpipe_parameter parameters[] = {
-    {"within", CTPIPE_PARAMETER_CHOICE, CTPIPE_PARAMETER_NAMES_ROLE,
+    {"within", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_NAMES_ROLE,
      .help = "count only the voxels where this volume is above 0", .choices = "labels|mask"},
     {"percentiles", CTPIPE_PARAMETER_LIST, .help = "which ones to record",
      .fallback = "[0.5, 50, 99.5]", .parts = percent, .max_count = MAX_PERCENTILES},

@@ -1,5 +1,5 @@
 #include "kernels/masks.h"
-#include "pipeline/call.h"
+#include "pipeline/engine/call.h"
 
 enum { WITHIN_LABELS, WITHIN_MASK };
 
@@ -54,13 +54,13 @@ static const ctpipe_parameter parameters[] = {
     {.name = "max", .kind = CTPIPE_PARAMETER_NUMBER, .help = "the highest value in the mask"},
     {.name = "volume",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .flags = CTPIPE_PARAMETER_NAMES_ROLE,
+     .flags = CTPIPE_FLAG_NAMES_ROLE,
      .help = "the volume whose values are tested",
      .fallback = "image",
      .choices = "image|labels"},
     {.name = "within",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .flags = CTPIPE_PARAMETER_NAMES_ROLE,
+     .flags = CTPIPE_FLAG_NAMES_ROLE,
      .help = "take only voxels with a label above 0, or in the mask so far",
      .choices = "labels|mask"},
     {0},

@@ -1,4 +1,4 @@
-#include "pipeline/moving.h"
+#include "pipeline/stage_support/moving.h"
 
 /* In voxels, from the first slice to the last. Less is the rounding of an affine. */
 #define LEAST_SHIFT 0.01

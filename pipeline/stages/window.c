@@ -1,5 +1,5 @@
-#include "pipeline/pointwise.h"
-#include "pipeline/presets.h"
+#include "pipeline/stage_support/pointwise.h"
+#include "pipeline/stage_support/presets.h"
 
 #include <float.h>
 
@@ -8,7 +8,7 @@ static const ctpipe_parameter number[] = {{.kind = CTPIPE_PARAMETER_NUMBER}, {0}
 static const ctpipe_parameter parameters[] = {
     {"preset", CTPIPE_PARAMETER_CHOICE, .help = "a named window", .choices = CT_WINDOW_PRESETS},
     {"center", CTPIPE_PARAMETER_NUMBER, .help = "with width, in place of a preset"},
-    {"width", CTPIPE_PARAMETER_NUMBER, CTPIPE_PARAMETER_ABOVE_MIN,
+    {"width", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_ABOVE_MIN,
      .help = "with center, in place of a preset", .max = FLT_MAX},
     {"to", CTPIPE_PARAMETER_LIST, .help = "what the window's two ends become", .fallback = "[0, 1]",
      .parts = number, .min_count = 2, .max_count = 2},

@@ -1,6 +1,6 @@
 #include "io/nifti_header.h"
-#include "pipeline/convert.h"
-#include "pipeline/volume_writer.h"
+#include "pipeline/engine/convert.h"
+#include "pipeline/stage_support/volume_writer.h"
 
 static const ctpipe_parameter parameters[] = {
     {.name = "path",

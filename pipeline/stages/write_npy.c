@@ -1,5 +1,5 @@
 #include "io/npy.h"
-#include "pipeline/volume_writer.h"
+#include "pipeline/stage_support/volume_writer.h"
 
 static const ctpipe_parameter parameters[] = {
     {.name = "path",

@@ -1,8 +1,8 @@
 #include "core/text.h"
-#include "pipeline/call.h"
-#include "pipeline/picture.h"
-#include "pipeline/presets.h"
-#include "pipeline/volume_writer.h"
+#include "pipeline/engine/call.h"
+#include "pipeline/output/picture.h"
+#include "pipeline/stage_support/presets.h"
+#include "pipeline/stage_support/volume_writer.h"
 
 #include <stdio.h>
 
@@ -39,11 +39,11 @@ static const ctpipe_parameter slice_forms[] = {
 static const ctpipe_parameter window_fields[] = {
     {.name = "center",
      .kind = CTPIPE_PARAMETER_NUMBER,
-     .flags = CTPIPE_PARAMETER_REQUIRED,
+     .flags = CTPIPE_FLAG_REQUIRED,
      .help = "the value shown as middle gray"},
     {.name = "width",
      .kind = CTPIPE_PARAMETER_NUMBER,
-     .flags = CTPIPE_PARAMETER_REQUIRED | CTPIPE_PARAMETER_ABOVE_MIN,
+     .flags = CTPIPE_FLAG_REQUIRED | CTPIPE_FLAG_ABOVE_MIN,
      .help = "the span from black to white"},
     {0},
 };
@@ -103,7 +103,7 @@ static const ctpipe_parameter parameters[] = {
      .choices = "8|16"},
     {.name = "overlay",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .flags = CTPIPE_PARAMETER_NAMES_ROLE,
+     .flags = CTPIPE_FLAG_NAMES_ROLE,
      .help = "a volume to tint and outline in colour",
      .choices = "labels|mask"},
     CT_WRITER_VOLUME_PARAMETER,

@@ -2,7 +2,7 @@
 #include "core/system.h"
 #include "io/path.h"
 #include "pipeline/batch/folder.h"
-#include "pipeline/report.h"
+#include "pipeline/report/report.h"
 #include "tests/support/batch.h"
 
 #include <signal.h>

@@ -2,7 +2,7 @@
  * library's own when it is loaded; a mock runs its case's stages on the CPU. */
 #include "core/volume.h"
 #include "pipeline/batch/estimate.h"
-#include "pipeline/thumbnail.h"
+#include "pipeline/output/thumbnail.h"
 #include "tests/support/batch.h"
 
 #include <dlfcn.h>

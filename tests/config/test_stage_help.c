@@ -1,6 +1,6 @@
 /* `ctpipe stages`: the list, each stage's help, the manual's page and the schema. */
 #include "pipeline/config/parameter.h"
-#include "pipeline/schema.h"
+#include "pipeline/registry/schema.h"
 #include "tests/support/configs.h"
 
 #include <jansson.h>

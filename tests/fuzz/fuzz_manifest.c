@@ -1,7 +1,7 @@
 /* Any bytes as a manifest: it is refused as bad usage, or its rows survive being written as plain
  * CSV and read again. */
 #include "core/text.h"
-#include "pipeline/manifest.h"
+#include "pipeline/inputs/manifest.h"
 #include "tests/fuzz/fuzz.h"
 
 static void add_cell(ct_text *text, const char *cell, const char *end) {

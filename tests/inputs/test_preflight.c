@@ -1,4 +1,4 @@
-#include "pipeline/template.h"
+#include "pipeline/inputs/template.h"
 #include "tests/support/finding.h"
 
 #include <stdio.h>

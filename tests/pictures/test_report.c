@@ -1,5 +1,5 @@
 /* summary.csv and report.html, from records written here. */
-#include "pipeline/record.h"
+#include "pipeline/record/record.h"
 #include "tests/support/support.h"
 
 #include <jansson.h>

@@ -1,6 +1,6 @@
 #include "kernels/phantom.h"
-#include "pipeline/record.h"
-#include "pipeline/thumbnail.h"
+#include "pipeline/output/thumbnail.h"
+#include "pipeline/record/record.h"
 #include "tests/support/pictures.h"
 
 enum { SIDE = CT_THUMBNAIL_SIDE };

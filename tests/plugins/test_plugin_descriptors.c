@@ -1,6 +1,6 @@
 /* Descriptors that are malformed, or that come from other releases. */
-#include "pipeline/descriptor.h"
-#include "pipeline/registry.h"
+#include "pipeline/registry/descriptor.h"
+#include "pipeline/registry/registry.h"
 #include "tests/support/support.h"
 
 static ct_arena arena;
@@ -124,8 +124,8 @@ static void malformed_parameters(void **state) {
         {{"a", .kind = CTPIPE_PARAMETER_TEXT}, "listed twice"},
         {{"b", .kind = (ctpipe_parameter_kind)15}, "newer ctpipe"},
         {{"b", CTPIPE_PARAMETER_TEXT, .flags = 1 << 30}, "newer ctpipe"},
-        {{"b", CTPIPE_PARAMETER_TEXT, .flags = CTPIPE_PARAMETER_TRIPLE}, "triple"},
-        {{"b", CTPIPE_PARAMETER_TEXT, CTPIPE_PARAMETER_REQUIRED, .fallback = "x"}, "required"},
+        {{"b", CTPIPE_PARAMETER_TEXT, .flags = CTPIPE_FLAG_TRIPLE}, "triple"},
+        {{"b", CTPIPE_PARAMETER_TEXT, CTPIPE_FLAG_REQUIRED, .fallback = "x"}, "required"},
         {{"b", CTPIPE_PARAMETER_NUMBER, .min = 2, .max = 1}, "above its `max`"},
         {{"b", CTPIPE_PARAMETER_NUMBER, .fallback = "3", .max = 1}, "a default"},
         {{"b", .kind = CTPIPE_PARAMETER_CHOICE}, "`choices`"},

@@ -1,5 +1,5 @@
 /* Which shared objects become stages, and what the others are told. */
-#include "pipeline/registry.h"
+#include "pipeline/registry/registry.h"
 #include "tests/support/support.h"
 
 #include <stdlib.h>

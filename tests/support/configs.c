@@ -8,9 +8,9 @@ static const ctpipe_parameter number[] = {{.kind = CTPIPE_PARAMETER_NUMBER}, {0}
 static const ctpipe_parameter whole_to_whole[] = {
     {.kind = CTPIPE_PARAMETER_INTEGER}, {.kind = CTPIPE_PARAMETER_INTEGER}, {0}};
 static const ctpipe_parameter every[] = {
-    {"every", CTPIPE_PARAMETER_INTEGER, .flags = CTPIPE_PARAMETER_REQUIRED, .min = 1}, {0}};
+    {"every", CTPIPE_PARAMETER_INTEGER, .flags = CTPIPE_FLAG_REQUIRED, .min = 1}, {0}};
 static const ctpipe_parameter window[] = {
-    {"center", CTPIPE_PARAMETER_NUMBER, .flags = CTPIPE_PARAMETER_REQUIRED},
+    {"center", CTPIPE_PARAMETER_NUMBER, .flags = CTPIPE_FLAG_REQUIRED},
     {"width", CTPIPE_PARAMETER_NUMBER, .fallback = "400"},
     {0}};
 static const ctpipe_parameter forms[] = {
@@ -26,13 +26,11 @@ static const ctpipe_parameter probe_parameters[] = {
     {"count", CTPIPE_PARAMETER_INTEGER, .min = 1, .max = 9},
     {"whole", .kind = CTPIPE_PARAMETER_INTEGER},
     {"level", .kind = CTPIPE_PARAMETER_NUMBER},
-    {"sigma", CTPIPE_PARAMETER_NUMBER,
-     .flags = CTPIPE_PARAMETER_TRIPLE | CTPIPE_PARAMETER_ABOVE_MIN},
-    {"size", CTPIPE_PARAMETER_INTEGER, .flags = CTPIPE_PARAMETER_TRIPLE},
+    {"sigma", CTPIPE_PARAMETER_NUMBER, .flags = CTPIPE_FLAG_TRIPLE | CTPIPE_FLAG_ABOVE_MIN},
+    {"size", CTPIPE_PARAMETER_INTEGER, .flags = CTPIPE_FLAG_TRIPLE},
     {"note", .kind = CTPIPE_PARAMETER_TEXT},
     {"method", CTPIPE_PARAMETER_CHOICE, .choices = "nearest|Linear|false|true|26"},
-    {"within", CTPIPE_PARAMETER_CHOICE, .flags = CTPIPE_PARAMETER_NAMES_ROLE,
-     .choices = "labels|mask"},
+    {"within", CTPIPE_PARAMETER_CHOICE, .flags = CTPIPE_FLAG_NAMES_ROLE, .choices = "labels|mask"},
     {"like", .kind = CTPIPE_PARAMETER_VOLUME_FILE},
     {"pair", CTPIPE_PARAMETER_LIST, .parts = number, .min_count = 2, .max_count = 2},
     {"levels", CTPIPE_PARAMETER_LIST, .parts = number},

@@ -1,7 +1,7 @@
 #include "tests/support/finding.h"
 
 #include "core/text.h"
-#include "pipeline/inputs.h"
+#include "pipeline/inputs/inputs.h"
 
 #include <string.h>
 

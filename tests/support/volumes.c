@@ -1,8 +1,8 @@
 /* Making, loading and saving volumes, and running stages on them. */
 #include "tests/support/support.h"
 
-#include "pipeline/case.h"
-#include "pipeline/save.h"
+#include "pipeline/engine/case.h"
+#include "pipeline/output/save.h"
 
 ctpipe_volume test_volume(ctpipe_type type, int64_t nx, int64_t ny, int64_t nz) {
     ctpipe_grid grid = ct_grid_make((int64_t[]){nx, ny, nz}, (double[]){1, 1, 1});

@@ -1,0 +1,140 @@
+/* Measuring every case of a data set, side by side within the memory limit. */
+#include "pipeline/commands/fingerprint/fingerprint.h"
+
+#include "core/system.h"
+#include "pipeline/batch/admission.h"
+#include "pipeline/context.h"
+#include "pipeline/json.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+typedef struct data_survey {
+    ctpipe_context *context;
+    ct_exec exec;
+    ct_case_list list;
+    ct_config config; /* the user's input, with the stages that find the foreground */
+    ct_admission admission;
+    ct_case_print *prints;
+    ct_print_histogram *histogram;
+    _Atomic int64_t finished, skipped, failed;
+} data_survey;
+
+static ctpipe_status measure(data_survey *survey, size_t index, ct_case *item, ct_share *share,
+                             ct_exec *exec) {
+    CT_TRY(ct_case_open(item, &survey->config, &survey->list.cases[index], ct_lanes(exec),
+                        exec->error));
+    size_t counts = (size_t)(ct_lanes(exec) + 1) * sizeof *survey->histogram;
+    ct_share_reserve(share, item->cost.cpu_host_bytes + counts);
+    CT_TRY(ct_case_load(item, exec));
+    CT_TRY(ct_case_run(item, exec, NULL));
+    return ct_print_case(item, exec, survey->list.has_labels ? CTPIPE_LABELS : CTPIPE_MASK,
+                         &survey->prints[index], survey->histogram);
+}
+
+static void survey_case(void *context, int64_t index, int64_t end, int lane) {
+    data_survey *survey = context;
+    const ct_case_input *input = &survey->list.cases[index];
+    ctpipe_error error;
+    ct_case item = {0};
+    ct_share share = {.admission = &survey->admission, .buffers = ct_buffers_make()};
+    ct_exec exec = survey->exec;
+    exec.host = &share.buffers.allocator;
+    exec.error = &error;
+    ctpipe_event event = {CTPIPE_EVENT_DONE, input->name, .device = "cpu",
+                          .total = (int64_t)survey->list.count};
+    if (input->skip_reason) {
+        event.kind = CTPIPE_EVENT_SKIPPED;
+        event.message = input->skip_reason;
+        survey->skipped++;
+    } else if (measure(survey, (size_t)index, &item, &share, &exec) != CTPIPE_OK) {
+        event.kind = CTPIPE_EVENT_FAILED;
+        event.message = error.message;
+        survey->failed++;
+    }
+    event.finished = ++survey->finished;
+    if (!ct_cancelled(&exec)) {
+        ct_context_emit_warnings(survey->context, input->name, &item.warnings);
+        ct_context_emit(survey->context, &event);
+    }
+    ct_scratch_release(&exec, NULL);
+    ct_case_close(&item);
+    ct_share_release(&share);
+}
+
+static ctpipe_status survey_cases(data_survey *survey, const ct_config *source) {
+    ctpipe_context *context = survey->context;
+    ctpipe_error *error = survey->exec.error;
+    CT_TRY(ct_find_cases(&survey->exec, source, false, &survey->list));
+    ct_context_emit_warnings(context, NULL, &survey->list.warnings);
+    const char *stages = survey->list.has_labels ? "stages: [{crop: {to: nonzero}}]"
+                                                 : "stages: [{crop: {to: nonzero}}, body_mask]";
+    CT_TRY(ct_config_parse(&survey->config, stages, strlen(stages), &context->registry,
+                           &(ct_overrides){0}, error));
+    survey->config.input = source->input;
+    ct_arena *arena = &survey->list.arena;
+    survey->prints = ct_arena_alloc(arena, survey->list.count, sizeof *survey->prints, error);
+    survey->histogram = ct_arena_alloc(arena, 1, sizeof *survey->histogram, error);
+    if (!survey->prints || !survey->histogram)
+        return CTPIPE_ERROR_MEMORY;
+
+    int64_t count = (int64_t)survey->list.count;
+    ct_context_emit(context, &(ctpipe_event){CTPIPE_EVENT_STARTED, .total = count});
+    ct_admission_init(&survey->admission, survey->exec.pool,
+                      context->options.memory ? context->options.memory : ct_usable_memory() / 2);
+    ctpipe_status status = ct_parallel(&survey->exec, count, 1, survey_case, survey);
+    ct_admission_destroy(&survey->admission);
+    return status;
+}
+
+static json_t *spread_json(const ct_spread *spread) {
+    return json_pack("{so so so}", "min", ct_json_numbers(spread->min, 3), "median",
+                     ct_json_numbers(spread->median, 3), "max", ct_json_numbers(spread->max, 3));
+}
+
+static json_t *foreground_json(const ct_fingerprint *summary, bool has_labels) {
+    if (summary->foreground_cases == 0)
+        return json_null();
+    return json_pack("{ss sI so so s{so so so}}", "within", has_labels ? "labels" : "body", "cases",
+                     (json_int_t)summary->foreground_cases, "mean", ct_json_number(summary->mean),
+                     "std", ct_json_number(summary->std), "percentiles", "0.5",
+                     ct_json_number(summary->low), "50", ct_json_number(summary->median), "99.5",
+                     ct_json_number(summary->high));
+}
+
+static ctpipe_status publish(const data_survey *survey, const ct_config *source,
+                             const char *config_path, char **json, ctpipe_error *error) {
+    ct_fingerprint summary;
+    bool has_labels = survey->list.has_labels;
+    CT_TRY(
+        ct_print_summarise(survey->prints, survey->list.count, survey->histogram, &summary, error));
+    if (config_path)
+        CT_TRY(ct_print_write_config(&summary, source, has_labels, config_path, error));
+    json_t *root = json_pack("{sI sI so so so so}", "cases", (json_int_t)summary.cases, "failed",
+                             (json_int_t)survey->failed, "size", spread_json(&summary.size),
+                             "spacing", spread_json(&summary.spacing), "target_spacing",
+                             ct_json_numbers(summary.target_spacing, 3), "foreground",
+                             foreground_json(&summary, has_labels));
+    ctpipe_status status = ct_json_dump(root, json, error);
+    json_decref(root);
+    return status;
+}
+
+ctpipe_status ctpipe_pipeline_fingerprint(ctpipe_pipeline *pipeline, const char *config_path,
+                                          ctpipe_totals *totals, char **json, ctpipe_error *error) {
+    data_survey survey = {.context = pipeline->context};
+    *totals = (ctpipe_totals){0};
+    *json = NULL;
+    if (config_path && !survey.context->options.force && access(config_path, F_OK) == 0)
+        return ct_fail(error, CTPIPE_ERROR_USAGE, "%s: exists already; --force replaces it",
+                       config_path);
+    CT_TRY(ct_context_exec(survey.context, &survey.exec, error));
+    ctpipe_status status = survey_cases(&survey, &pipeline->config);
+    *totals = (ctpipe_totals){survey.finished - survey.skipped - survey.failed, survey.skipped,
+                              survey.failed};
+    if (status == CTPIPE_OK)
+        status = publish(&survey, &pipeline->config, config_path, json, error);
+    ct_config_free(&survey.config);
+    ct_case_list_free(&survey.list);
+    return status;
+}

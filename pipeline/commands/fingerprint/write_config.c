@@ -1,0 +1,120 @@
+/* The config that `fingerprint --write-config` leaves. */
+#include "io/path.h"
+#include "pipeline/commands/fingerprint/fingerprint.h"
+#include "pipeline/json.h"
+
+#include <inttypes.h>
+
+typedef struct config_writer {
+    ct_text text;
+    ct_arena arena;
+    const char *folder; /* the new config's, absolute */
+    ctpipe_error *error;
+} config_writer;
+
+/* A JSON string is a YAML string too. */
+static void add_quoted(config_writer *out, const char *string) {
+    json_t *quoted = string ? ct_json_string(string) : NULL;
+    ct_json_write(&out->text, quoted);
+    json_decref(quoted);
+}
+
+/* Relative to the new config where it lies below that one's folder, so that both can be moved. */
+static void add_pattern(config_writer *out, const ct_pattern *pattern) {
+    const char *path = ct_path_join(&out->arena, pattern->folder, pattern->text, out->error);
+    path = path ? ct_path_absolute(&out->arena, path, out->error) : NULL;
+    size_t length = strlen(out->folder);
+    if (path && strncmp(path, out->folder, length) == 0 && path[length] == '/')
+        path += length + 1;
+    add_quoted(out, path);
+}
+
+static void add_labels(config_writer *out, const ct_input_settings *input) {
+    ct_text_add(&out->text, input->label_count > 0 ? "\n  labels:" : "");
+    for (size_t i = 0; i < input->label_count; i++) {
+        if (input->labels_are_masks)
+            ct_text_printf(&out->text, "\n    %" PRId32 ":", input->labels[i].value);
+        ct_text_add(&out->text, " ");
+        add_pattern(out, &input->labels[i].pattern);
+    }
+}
+
+static void add_input(config_writer *out, const ct_input_settings *input) {
+    ct_text *text = &out->text;
+    ct_text_add(text, input->manifest.text ? "input:\n  manifest: " : "input:\n  image:");
+    if (input->manifest.text)
+        add_pattern(out, &input->manifest);
+    for (size_t i = 0; i < input->image_count; i++) {
+        ct_text_add(text, input->image_count > 1 ? "\n    - " : " ");
+        add_pattern(out, &input->images[i]);
+    }
+    if (input->case_name) {
+        ct_text_add(text, "\n  case: ");
+        add_quoted(out, input->case_name);
+    }
+    add_labels(out, input);
+    ct_text_printf(text, "\n  select: {min_slices: %" PRId64 ", modality: ", input->min_slices);
+    add_quoted(out, input->modality);
+    if (input->description) {
+        ct_text_add(text, ", description: ");
+        add_quoted(out, input->description);
+    }
+    ct_text_add(text, "}  # for DICOM\n");
+    if (input->read.has_frame)
+        ct_text_printf(text, "  frame: %" PRId64 "\n", input->read.frame);
+    if (input->read.replaces_non_finite)
+        ct_text_printf(text, "  non_finite: %s\n", ct_number(input->read.non_finite).text);
+}
+
+static void add_stages(ct_text *text, const ct_fingerprint *summary, bool has_labels) {
+    const double *spacing = summary->target_spacing;
+    ct_text_printf(text,
+                   "output: preprocessed\n"
+                   "stages:\n"
+                   "  - crop: {to: nonzero}\n"
+                   "  - clip: {min: %s, max: %s}\n"
+                   "  - normalize: {method: zscore, mean: %s, std: %s}\n"
+                   "  - resample:\n"
+                   "      spacing: [%s, %s, %s]\n"
+                   "      grid: extent\n"
+                   "      interpolation: cubic\n"
+                   "      clamp: true\n"
+                   "      separate_z: auto\n"
+                   "      label_interpolation: indicator  # argmax, to match batchgenerators "
+                   "0.25.4 and later\n"
+                   "  - write_nifti: {path: \"images/{case}.nii.gz\"}\n",
+                   ct_number(summary->low).text, ct_number(summary->high).text,
+                   ct_rounded(summary->mean, 9).text, ct_rounded(summary->std, 9).text,
+                   ct_number(spacing[0]).text, ct_number(spacing[1]).text,
+                   ct_number(spacing[2]).text);
+    if (has_labels)
+        ct_text_add(text, "  - write_nifti: {path: \"labels/{case}.nii.gz\", volume: labels}\n");
+}
+
+static ctpipe_status write_config(config_writer *out, const ct_fingerprint *summary,
+                                  const ct_config *source, bool has_labels, const char *path) {
+    if (!(summary->std > 0))
+        return ct_fail(out->error, CTPIPE_ERROR_INPUT,
+                       "%s: not written, since the foreground is empty or has one value", path);
+    const char *absolute = ct_path_absolute(&out->arena, path, out->error);
+    if (!absolute || !(out->folder = ct_path_folder(&out->arena, absolute, out->error)))
+        return ct_failure(out->error);
+    ct_text_printf(&out->text,
+                   "# nnU-Net's preprocessing of CT, with the numbers of %" PRId64 " cases.\n"
+                   "version: 1\n",
+                   summary->cases);
+    add_input(out, &source->input);
+    add_stages(&out->text, summary, has_labels);
+    if (out->text.failed)
+        return ct_fail_memory(out->error);
+    return ct_file_replace(path, out->text.data, out->text.length, out->error);
+}
+
+ctpipe_status ct_print_write_config(const ct_fingerprint *summary, const ct_config *source,
+                                    bool has_labels, const char *path, ctpipe_error *error) {
+    config_writer out = {.error = error};
+    ctpipe_status status = write_config(&out, summary, source, has_labels, path);
+    ct_text_free(&out.text);
+    ct_arena_free(&out.arena);
+    return status;
+}

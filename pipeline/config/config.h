@@ -1,0 +1,73 @@
+/* A config, read and validated. Errors are CTPIPE_ERROR_USAGE: "file:line:column: cause". */
+#ifndef CT_PIPELINE_CONFIG_CONFIG_H
+#define CT_PIPELINE_CONFIG_CONFIG_H
+
+#include "io/scan.h"
+#include "pipeline/registry/registry.h"
+
+/* What the command line puts in place of the config's own; NULL or 0 where it does not. */
+typedef struct ct_overrides {
+    const char **inputs;
+    size_t input_count;
+    const char *labels; /* "none" drops them */
+    const char *output;
+} ct_overrides;
+
+/* A path or pattern as the user wrote it, with `~` expanded. The folder it is relative to stands
+ * apart, since a * or { in that is no pattern. */
+typedef struct ct_pattern {
+    const char *folder, *text;
+    int line, column; /* 0 from the command line */
+} ct_pattern;
+
+typedef struct ct_label_pattern {
+    int32_t value; /* of a binary mask */
+    ct_pattern pattern;
+} ct_label_pattern;
+
+typedef struct ct_input_settings {
+    const ct_pattern *images;
+    size_t image_count;
+    ct_pattern manifest;   /* text NULL without one */
+    const char *case_name; /* a template over the captures, or NULL */
+    const ct_label_pattern *labels;
+    size_t label_count;
+    bool labels_are_masks;              /* else at most one pattern, for a whole segmentation */
+    bool labels_dropped;                /* --labels none, which also overrules a manifest */
+    const char *modality, *description; /* `select`; description may be NULL */
+    int64_t min_slices;
+    ct_read_settings read;
+} ct_input_settings;
+
+typedef struct ct_step {
+    const ctpipe_stage *stage;
+    const ct_file_facts *plugin;    /* NULL for a built-in stage */
+    const ctpipe_value *parameters; /* a map in the table's order, defaults included; its line is
+                                       the step's. A triple is always a list of three. */
+} ct_step;
+
+typedef struct ct_config {
+    ct_arena arena;
+    const char *path;   /* for messages */
+    const char *folder; /* what its paths are relative to */
+    ct_input_settings input;
+    const char *output; /* usable as it is; NULL if neither config nor command line gives one */
+    const ct_step *steps;
+    size_t step_count;
+    ct_warnings warnings; /* for a run from file to file */
+} ct_config;
+
+/* `config` may not move afterwards, and needs ct_config_free even after a failure. */
+ctpipe_status ct_config_load(ct_config *config, const char *path, const ct_registry *registry,
+                             const ct_overrides *overrides, ctpipe_error *error);
+ctpipe_status ct_config_parse(ct_config *config, const char *text, size_t size,
+                              const ct_registry *registry, const ct_overrides *overrides,
+                              ctpipe_error *error);
+/* Refuses a stage that needs a volume which neither the input nor an earlier stage gives. */
+ctpipe_status ct_config_check_roles(const ct_config *config, bool has_labels, ctpipe_error *error);
+/* The same for a run that passes over the writers. */
+ctpipe_status ct_config_check_roles_unwritten(const ct_config *config, bool has_labels,
+                                              ctpipe_error *error);
+void ct_config_free(ct_config *config);
+
+#endif

@@ -1,0 +1,37 @@
+/* The steps of ct_find_cases: inputs.c finds the scans, case_names.c names them and
+ * label_paths.c pairs them with labels. */
+#ifndef CT_PIPELINE_INPUTS_FINDING_H
+#define CT_PIPELINE_INPUTS_FINDING_H
+
+#include "pipeline/inputs/inputs.h"
+#include "pipeline/inputs/search.h"
+
+/* One match of a pattern, or one row of a manifest. */
+typedef struct ct_origin {
+    ct_match match;
+    const char *name;   /* from the captures or the row; NULL if the path gives it */
+    const char *scope;  /* DICOM files of different scopes never share a series */
+    const char *labels; /* from the row, or NULL */
+    const ct_pattern *pattern;
+    int row_line; /* 0 without a manifest */
+} ct_origin;
+
+typedef struct ct_found_scan {
+    const ct_origin *origin;
+    ct_source source;
+    size_t root; /* where in the path the part that names it starts */
+    const char *skip_reason;
+    const char *name; /* set by ct_name_scans */
+} ct_found_scan;
+
+/* Sets an origin's name from its captures and the config's `case`. */
+ctpipe_status ct_name_origin(ct_arena *arena, const ct_config *config, ct_origin *origin,
+                             ctpipe_error *error);
+/* Names the scans and sorts them by name. The data half of a pair is dropped. */
+ctpipe_status ct_name_scans(ct_arena *arena, const ct_config *config, ct_found_scan *scans,
+                            size_t *count, ctpipe_error *error);
+/* Gives each case of the list, which stands for the scan of the same index, its labels. */
+ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const ct_found_scan *scans,
+                             ct_case_list *list);
+
+#endif

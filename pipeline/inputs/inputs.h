@@ -1,0 +1,42 @@
+/* From a config's input to its list of cases. */
+#ifndef CT_PIPELINE_INPUTS_INPUTS_H
+#define CT_PIPELINE_INPUTS_INPUTS_H
+
+#include "pipeline/config/config.h"
+#include "pipeline/inputs/template.h"
+
+typedef struct ct_label_file {
+    int32_t value; /* of a binary mask */
+    const char *path;
+} ct_label_file;
+
+/* Its paths are usable as they are. */
+typedef struct ct_case_input {
+    const char *name;
+    const ct_binding *bindings; /* `case` and the captures */
+    ct_source image;
+    const ct_label_file *labels; /* they may not exist, which fails the case when it is opened */
+    size_t label_count;
+    bool labels_are_masks;
+    const char *skip_reason; /* set for a DICOM series that `select` passes over */
+} ct_case_input;
+
+typedef struct ct_case_list {
+    ct_arena arena;
+    ct_case_input *cases; /* sorted by name, so that every shard sees one order */
+    size_t count;
+    bool has_labels;
+    ct_warnings warnings;
+} ct_case_list;
+
+/* Refuses, with CTPIPE_ERROR_USAGE, bad or repeated case names and an input that matches
+ * nothing. `list` needs ct_case_list_free even after a failure. */
+ctpipe_status ct_find_cases(ct_exec *exec, const ct_config *config, bool allow_empty,
+                            ct_case_list *list);
+/* Refuses what else can be known before any work: a missing volume or output folder, a
+ * placeholder that nothing fills, a bad output path, two writers or cases with one path, and an
+ * output that is an input. */
+ctpipe_status ct_preflight(const ct_config *config, const ct_case_list *list, ctpipe_error *error);
+void ct_case_list_free(ct_case_list *list);
+
+#endif

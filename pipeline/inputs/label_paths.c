@@ -1,0 +1,133 @@
+#include "io/path.h"
+#include "pipeline/inputs/finding.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A file that a pattern with wildcards matches, under the pattern filled with its captures. */
+typedef struct candidate {
+    const char *key, *path;
+} candidate;
+
+/* The files are listed once, since a search for each case would take quadratic time. */
+typedef struct label_index {
+    ct_search *search;
+    const ct_pattern *pattern;
+    candidate *items;
+    size_t count;
+} label_index;
+
+static ctpipe_status add_candidate(void *context, const ct_match *match) {
+    label_index *index = context;
+    ct_arena *arena = index->search->arena;
+    ctpipe_error *error = index->search->exec->error;
+    if (match->is_folder ||
+        (!match->is_spelled_out && ct_scan_extension(ct_path_name(match->path)) == 0))
+        return CTPIPE_OK;
+    const char *key = ct_template_input_path(arena, index->pattern->folder, index->pattern->text,
+                                             match->captures, error);
+    candidate *items =
+        key ? ct_arena_grow(arena, index->items, index->count, sizeof *items, error) : NULL;
+    if (!items)
+        return ct_failure(error);
+    items[index->count++] = (candidate){key, match->path};
+    index->items = items;
+    return CTPIPE_OK;
+}
+
+static int by_key(const void *a, const void *b) {
+    return strcmp(((const candidate *)a)->key, ((const candidate *)b)->key);
+}
+
+static ctpipe_status build_index(label_index *index) {
+    if (ct_has_wildcard(index->pattern->text))
+        CT_TRY(ct_search_pattern(index->search, index->pattern, true, add_candidate, index));
+    if (index->count > 0)
+        qsort(index->items, index->count, sizeof *index->items, by_key);
+    return CTPIPE_OK;
+}
+
+/* Replaces a `path` that still has wildcards by the one file it matches, if there is any. */
+static ctpipe_status look_up(const label_index *index, const char *name, const char **path,
+                             ctpipe_error *error) {
+    candidate wanted = {.key = *path};
+    const candidate *hit =
+        index->count ? bsearch(&wanted, index->items, index->count, sizeof wanted, by_key) : NULL;
+    if (!hit)
+        return CTPIPE_OK;
+    while (hit > index->items && by_key(hit - 1, &wanted) == 0)
+        hit--;
+    const candidate *end = index->items + index->count;
+    for (const candidate *other = hit + 1; other < end && by_key(other, &wanted) == 0; other++)
+        if (strcmp(other->path, hit->path) != 0)
+            return ct_fail(error, CTPIPE_ERROR_USAGE,
+                           "the labels of case \"%s\" could be %s or %s; write a pattern that "
+                           "matches one file for each case, as in \"labels/{case}.nii.gz\"",
+                           name, hit->path, other->path);
+    *path = hit->path;
+    return CTPIPE_OK;
+}
+
+static ctpipe_status label_path(const label_index *index, const ct_found_scan *scan,
+                                const char **path) {
+    ctpipe_error *error = index->search->exec->error;
+    /* Between input patterns, a captured {case} means the same text in both. */
+    const ct_binding *captures = scan->origin->match.captures;
+    ct_binding named = {"case", scan->name, captures};
+    bool is_captured = ct_template_value(captures, "{case}", strlen("{case}"));
+    *path = ct_template_input_path(index->search->arena, index->pattern->folder,
+                                   index->pattern->text, is_captured ? captures : &named, error);
+    if (!*path)
+        return ct_failure(error);
+    if (!strchr(index->pattern->text, '{') && ct_is_folder(*path))
+        return ct_fail(error, CTPIPE_ERROR_USAGE,
+                       "the labels \"%s\" are a folder; say which file belongs to a case, as in "
+                       "\"%s/{case}.nii.gz\"",
+                       *path, index->pattern->text);
+    return look_up(index, scan->name, path, error);
+}
+
+static ctpipe_status pair_pattern(ct_search *search, const ct_label_pattern *labels,
+                                  const ct_found_scan *scans, size_t count, ct_label_file *files,
+                                  size_t stride) {
+    label_index index = {.search = search, .pattern = &labels->pattern};
+    CT_TRY(build_index(&index));
+    for (size_t i = 0; i < count; i++) {
+        files[i * stride].value = labels->value;
+        if (!scans[i].skip_reason)
+            CT_TRY(label_path(&index, &scans[i], &files[i * stride].path));
+    }
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const ct_found_scan *scans,
+                             ct_case_list *list) {
+    const ct_input_settings *input = &config->input;
+    ctpipe_error *error = search->exec->error;
+    if (input->labels_dropped)
+        return CTPIPE_OK;
+    size_t stride = CT_MAX(input->label_count, 1);
+    ct_label_file *files =
+        ct_arena_alloc(search->arena, list->count + 1, stride * sizeof *files, error);
+    if (!files)
+        return ct_failure(error);
+    for (size_t k = 0; k < input->label_count; k++)
+        if (pair_pattern(search, &input->labels[k], scans, list->count, files + k, stride) !=
+            CTPIPE_OK)
+            return ct_blame_pattern(config, &input->labels[k].pattern, error);
+
+    /* With no case to tell, a stage that needs labels is not at fault. */
+    list->has_labels = input->label_count > 0 || (list->count == 0 && input->manifest.text);
+    for (size_t i = 0; i < list->count; i++) {
+        ct_label_file *own = &files[i * stride];
+        if (input->label_count == 0)
+            own->path = scans[i].origin->labels;
+        if (!own->path)
+            continue;
+        list->has_labels = true;
+        list->cases[i].labels = own;
+        list->cases[i].label_count = stride;
+        list->cases[i].labels_are_masks = input->label_count > 0 && input->labels_are_masks;
+    }
+    return CTPIPE_OK;
+}

@@ -1,0 +1,29 @@
+/* A CSV file that lists the cases, as people and spreadsheets write it. */
+#ifndef CT_PIPELINE_INPUTS_MANIFEST_H
+#define CT_PIPELINE_INPUTS_MANIFEST_H
+
+#include "core/memory.h"
+
+/* The cells as they stand, less quotes and the spaces around them. */
+typedef struct ct_manifest_row {
+    const char *image;
+    const char *name, *labels; /* NULL for an empty cell or a missing column */
+    int line;
+} ct_manifest_row;
+
+typedef struct ct_manifest {
+    ct_manifest_row *rows;
+    size_t row_count;
+} ct_manifest;
+
+/* Errors are CTPIPE_ERROR_USAGE: "path:line: cause". */
+ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_manifest *manifest,
+                               ctpipe_error *error);
+/* The same from the file's bytes. */
+ctpipe_status ct_manifest_parse(ct_arena *arena, const char *path, const char *bytes, size_t size,
+                                ct_manifest *manifest, ctpipe_error *error);
+/* The file that a cell names, in a manifest that lies in `folder`. */
+char *ct_manifest_path(ct_arena *arena, const char *folder, const char *cell_text,
+                       ctpipe_error *error);
+
+#endif

@@ -1,0 +1,29 @@
+/* Writing a volume as NIfTI or .npy, from the host or from a device. */
+#ifndef CT_PIPELINE_OUTPUT_SAVE_H
+#define CT_PIPELINE_OUTPUT_SAVE_H
+
+#include "core/view.h"
+#include "io/scan.h"
+
+/* In the order of write_nifti's choices. */
+typedef enum ct_compression {
+    CT_COMPRESSION_FAST,
+    CT_COMPRESSION_SMALL,
+    CT_COMPRESSION_NONE
+} ct_compression;
+
+/* What saving a volume takes, for a plan. */
+typedef struct ct_save_cost {
+    size_t host_bytes, device_bytes;
+    double core_seconds; /* that a device would save the cores */
+} ct_save_cost;
+ct_save_cost ct_save_expect(size_t volume_bytes, ct_compression compression, int lanes);
+
+/* Appends `header` and the view's voxels to `file`, compressed as one gzip member or not at all. */
+ctpipe_status ct_save_voxels(ct_exec *exec, const void *header, size_t header_size,
+                             const ct_view *view, ct_compression compression, ct_outfile *file);
+/* A whole NIfTI file that replaces `path` at once; gzipped if the name ends in .gz. */
+ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path,
+                            ct_warnings *warnings);
+
+#endif
