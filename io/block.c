@@ -77,8 +77,10 @@ ctpipe_status ct_block_plan(const ct_block *block, ct_scan *scan, ctpipe_error *
     CT_TRY(check_room(kept, scan, error));
     CT_TRY(ct_values_plan(&block->encoding, 1, scan, error));
     scan->peak_bytes = scan->peak_bytes * (block->z_fastest ? 2 : 1) + READER_BYTES;
-    if (suits_gunzip(kept, scan))
-        scan->peak_bytes += CT_GUNZIP_MOST_BYTES;
+    if (suits_gunzip(kept, scan)) {
+        scan->peak_bytes += ct_gunzip_bytes(data_file(scan)->bytes);
+        scan->read_speedup = CT_GUNZIP_SPEEDUP;
+    }
     scan->compressed = block->packing != CT_PACKING_NONE;
     scan->format_state = kept;
     return CTPIPE_OK;

@@ -15,7 +15,8 @@
 
 enum {
     PIECE_BYTES = 192 * 1024,
-    MOST_WORKERS = 6, /* more would only wait for their turns */
+    MOST_WORKERS = 6,       /* more would only wait for their turns */
+    HOT_BYTES = 128 * 1024, /* handed over at a time, to stay in a core's own cache */
     LEAD_TOKENS = 4096,
     SMALLEST_FILE = 1 << 20,
     HIGHEST_RATIO = 8, /* beyond it most matches are long, and the general reader does as well */
@@ -159,8 +160,13 @@ static bool hand_over(worker *w) {
     if (!await_turn(w, HANDING_OVER) || ct_cancelled(j->exec))
         return false;
     j->size += (int64_t)size;
-    j->crc = ct_crc32(j->crc, w->output, size);
-    return j->size <= j->request->size && j->request->take(j->request->context, w->output, size);
+    bool goes_on = j->size <= j->request->size;
+    for (size_t at = 0; goes_on && at < size; at += HOT_BYTES) {
+        size_t length = CT_MIN(size - at, HOT_BYTES);
+        j->crc = ct_crc32(j->crc, w->output + at, length);
+        goes_on = j->request->take(j->request->context, w->output + at, length);
+    }
+    return goes_on;
 }
 
 static void keep_window(const worker *w) {
@@ -298,6 +304,12 @@ static bool run(job *j) {
 bool ct_gunzip_suits(int64_t packed_size, int64_t size) {
     return __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && packed_size >= SMALLEST_FILE &&
            size / HIGHEST_RATIO <= packed_size;
+}
+
+size_t ct_gunzip_bytes(int64_t packed_size) {
+    sizes s = sizes_for(PIECE_BYTES);
+    size_t workers = CT_MIN((size_t)packed_size / s.part + 1, MOST_WORKERS);
+    return sizeof(job) + carried_bytes(&s) + workers * (worker_bytes(&s) / CT_MIB + 1) * CT_MIB;
 }
 
 bool ct_gunzip(ct_exec *exec, ct_gunzip_request *request) {

@@ -6,8 +6,8 @@
 #include "core/exec.h"
 #include "io/file.h"
 
-/* The scratch that it takes on any number of threads. */
-#define CT_GUNZIP_MOST_BYTES (49 * CT_MIB)
+/* About how many times faster it gets with all the threads it can use. */
+#define CT_GUNZIP_SPEEDUP 4
 
 typedef struct ct_gunzip_request {
     ct_infile *file; /* not yet read from */
@@ -25,6 +25,8 @@ typedef struct ct_gunzip_request {
 
 /* Whether a file of these sizes is worth a try. */
 bool ct_gunzip_suits(int64_t packed_size, int64_t size);
+/* The most memory that it takes, on any number of threads. */
+size_t ct_gunzip_bytes(int64_t packed_size);
 /* True if the file is exactly one member, with the right CRC and size, and all of it was taken.
  * False for any other reason, a cancel and a lack of memory too; exec->error then means nothing. */
 bool ct_gunzip(ct_exec *exec, ct_gunzip_request *request);

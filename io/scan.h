@@ -46,6 +46,7 @@ typedef struct ct_scan {
     double slope, intercept;
     int64_t frames;
     bool compressed, is_series;
+    int read_speedup;     /* what idle threads are expected to gain; 0 for nothing */
     bool read_in_pieces;  /* comes with the voxels: io/gunzip.h unpacked them */
     size_t peak_bytes;    /* the most that reading the voxels holds, the volume included */
     ct_file_facts *files; /* all it is made of; the checksums come with the voxels */

@@ -184,7 +184,7 @@ static bool take_lengths(const uint8_t *input, size_t *position, code_lengths *l
 }
 
 bool ct_codes_take(ct_codes *codes, const uint8_t *input, size_t *position) {
-    code_lengths lengths;
+    code_lengths lengths = {0};
     if (!take_lengths(input, position, &lengths))
         return false;
     tabulate(&lengths, codes);
@@ -193,6 +193,6 @@ bool ct_codes_take(ct_codes *codes, const uint8_t *input, size_t *position) {
 }
 
 bool ct_codes_are_at(const uint8_t *input, size_t position) {
-    code_lengths lengths;
+    code_lengths lengths = {0};
     return take_lengths(input, &position, &lengths);
 }

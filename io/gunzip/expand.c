@@ -34,7 +34,7 @@ static void copy_match(uint8_t *to, size_t distance, size_t length) {
 static const ct_token *expand_short(const ct_token *token, const ct_token *end, uint8_t **next) {
     uint8_t *to = *next;
     for (; token < end; token++) {
-        ptrdiff_t minus_length = token->minus_length, source = token->source;
+        ptrdiff_t minus_length = (ptrdiff_t)token->minus_length, source = token->source;
         if (minus_length < -WIDE || source - minus_length > CT_WINDOW)
             break;
         size_t count = token->count >> CT_TOKEN_COUNT_SHIFT;

@@ -16,18 +16,26 @@ static double readers(const ct_workload *work) {
     return work->jobs > 0 ? CT_MIN(work->jobs, work->cores) : work->cores;
 }
 
-/* A case is read by one core, and computed by all that are free. */
+static double in_flight(const ct_workload *work) {
+    return fmax(1, fmin(work->cases, readers(work)));
+}
+
+/* Wall-clock seconds for one case, with its share of the cores. */
+static double one_read(const ct_workload *work) {
+    return fmax(work->read_seconds - work->sparable_seconds,
+                work->read_seconds * in_flight(work) / work->cores);
+}
+
+/* A case is computed by all cores that are free. */
 double ct_estimate_cpu(const ct_workload *work) {
-    double in_flight = fmax(1, fmin(work->cases, readers(work)));
-    return work->cases * (work->read_seconds / in_flight + work->core_seconds / work->cores);
+    return work->cases * (one_read(work) / in_flight(work) + work->core_seconds / work->cores);
 }
 
 double ct_estimate_cuda(const ct_workload *work) {
-    double host = work->read_seconds * (1 + CUDA_HOST_SHARE);
+    double read = one_read(work), copying = work->read_seconds * CUDA_HOST_SHARE;
     double device = CUDA_CASE_SECONDS + work->core_seconds / CUDA_SPEEDUP;
-    double first_wave = fmax(CUDA_START_SECONDS, work->read_seconds) + host - work->read_seconds;
-    double bound_by_device = first_wave + work->cases * device;
-    double bound_by_cores = fmax(1, work->cases / readers(work)) * host + device;
+    double bound_by_device = fmax(CUDA_START_SECONDS, read) + copying + work->cases * device;
+    double bound_by_cores = fmax(1, work->cases / readers(work)) * (read + copying) + device;
     return fmax(bound_by_device, bound_by_cores) + CUDA_END_SECONDS;
 }
 

@@ -108,9 +108,11 @@ static void count_reading(ct_case *item, const ctpipe_layout *start) {
         const ct_case_scan *entry = &item->scans[i];
         if (entry->grid_only)
             continue;
-        item->cost.read_seconds +=
+        double seconds =
             (double)ct_volume_bytes(&entry->scan.grid, entry->scan.type) *
             (entry->scan.compressed ? inflate_seconds_per_byte : read_seconds_per_byte);
+        item->cost.read_seconds += seconds;
+        item->cost.sparable_seconds += seconds - seconds / CT_MAX(entry->scan.read_speedup, 1);
         if (i > 0 && entry->step < 0)
             largest_labels = CT_MAX(largest_labels, entry->scan.peak_bytes);
     }

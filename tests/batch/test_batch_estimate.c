@@ -43,12 +43,21 @@ static void no_estimate_beats_the_reading(void **state) {
     }
 }
 
+static void idle_cores_shorten_one_read_but_no_batch(void **state) {
+    ct_workload serial = chest_scans(1), shared = serial;
+    shared.sparable_seconds = 0.2;
+    assert_float_equal(ct_estimate_cpu(&serial) - ct_estimate_cpu(&shared), 0.2, 1e-6);
+    serial.cases = shared.cases = 64;
+    assert_float_equal(ct_estimate_cpu(&serial), ct_estimate_cpu(&shared), 1e-6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_light_scan_stays_on_the_cpu),
         cmocka_unit_test(a_batch_or_heavy_work_goes_to_the_device),
         cmocka_unit_test(no_number_of_cases_pays_if_each_gains_nothing),
         cmocka_unit_test(no_estimate_beats_the_reading),
+        cmocka_unit_test(idle_cores_shorten_one_read_but_no_batch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -140,9 +140,8 @@ static void resize_file(void *context, const void *voxels, ctpipe_type type, int
 
 static void forget_nothing(void *context) {}
 
-/* Returns the error. It must not have been read in pieces. */
-static ctpipe_error read_disturbed(int buffers, off_t new_size) {
-    ct_exec *exec = test_exec_new("cpu", 2, ct_simd_best());
+static ctpipe_error read_disturbed(int buffers, off_t new_size, bool in_pieces) {
+    ct_exec *exec = test_exec_new("cpu", 3, ct_simd_best());
     disturbed d = {{take_or_fail, give_back}, exec->host, buffers, path_of(packed), new_size, 0};
     exec->host = &d.allocator;
     ct_arena arena = {0};
@@ -157,7 +156,7 @@ static ctpipe_error read_disturbed(int buffers, off_t new_size) {
         test_assert_values(&volume, CTPIPE_INT16, values);
         exec->host->give(exec->host, volume.voxels);
     }
-    assert_false(scan.read_in_pieces);
+    assert_int_equal(scan.read_in_pieces, in_pieces);
     ctpipe_error error = *exec->error;
     exec->host = d.real;
     test_exec_free(exec);
@@ -166,13 +165,14 @@ static ctpipe_error read_disturbed(int buffers, off_t new_size) {
 }
 
 static void a_file_that_changes_meanwhile_is_refused(void **state) {
-    assert_contains(read_disturbed(9, (off_t)packed.size / 2).message, "changed");
-    assert_contains(read_disturbed(9, (off_t)packed.size + 1).message, "changed");
+    assert_contains(read_disturbed(9, (off_t)packed.size / 2, false).message, "changed");
+    assert_contains(read_disturbed(9, (off_t)packed.size + 1, false).message, "changed");
 }
 
 static void without_memory_for_workers_the_general_reader_serves(void **state) {
-    assert_int_equal(read_disturbed(1, 0).status, CTPIPE_OK);
-    assert_int_equal(read_disturbed(2, 0).status, CTPIPE_OK);
+    assert_int_equal(read_disturbed(1, 0, false).status, CTPIPE_OK);
+    assert_int_equal(read_disturbed(2, 0, false).status, CTPIPE_OK);
+    assert_int_equal(read_disturbed(9, 0, true).status, CTPIPE_OK);
 }
 
 int main(void) {
