@@ -33,24 +33,28 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     uint8_t *file = malloc(size + HEADER_BYTES + TRAILER_BYTES);
     size_t file_size = wrap(data + CHOICE_BYTES, size - CHOICE_BYTES, file);
-    ct_exec *exec = test_exec_new("cpu", data[1] % 8 == 7 ? 3 : 1,
-                                  data[1] & 8 ? ct_simd_best() : CT_SIMD_PLAIN);
+    static ct_exec *execs[2];
+    bool is_threaded = data[1] % 8 == 7;
+    if (!execs[is_threaded])
+        execs[is_threaded] = test_exec_new("cpu", is_threaded ? 3 : 1, CT_SIMD_PLAIN);
+    ct_exec *exec = execs[is_threaded];
+    exec->simd = data[1] & 8 ? ct_simd_best() : CT_SIMD_PLAIN;
     test_unpacking result = test_unpack(exec, fuzz_file("stream.gz", file, file_size), file,
                                         file_size, 32 + 8 * (size_t)data[0]);
     fuzz_require(result.in_pieces == result.by_zlib);
-    test_exec_free(exec);
     free(file);
     return 0;
 }
 
 void fuzz_make_seeds(void) {
-    const test_packing packings[] = {{6, Z_DEFAULT_STRATEGY, 1, 0, 0},
-                                     {1, Z_DEFAULT_STRATEGY, 2, Z_SYNC_FLUSH, 700},
-                                     {6, Z_HUFFMAN_ONLY, 3, Z_PARTIAL_FLUSH, 1500},
+    /* With a memLevel under 4, blocks are too short for the search to find. */
+    const test_packing packings[] = {{6, Z_DEFAULT_STRATEGY, 4, 0, 0},
+                                     {1, Z_DEFAULT_STRATEGY, 4, Z_SYNC_FLUSH, 2500},
+                                     {6, Z_HUFFMAN_ONLY, 4, Z_PARTIAL_FLUSH, 2100},
                                      {9, Z_FIXED, 1, 0, 0}};
     for (int content = 0; content < TEST_CONTENT_COUNT; content++) {
         for (size_t i = 0; i < CT_COUNT(packings); i++) {
-            size_t size = content == TEST_RUNS ? 40000 : 4000;
+            size_t size = content == TEST_RUNS ? 40000 : 6000;
             test_bytes packed = test_pack(test_content_bytes(content, size), packings[i]);
             uint8_t *input = packed.data + HEADER_BYTES - CHOICE_BYTES;
             input[0] = (uint8_t)(20 * i + (size_t)content);

@@ -5,7 +5,8 @@
 #include <string.h>
 #include <zlib.h>
 
-static const test_packing SHORT_BLOCKS = {6, Z_DEFAULT_STRATEGY, 3, 0, 0};
+/* The shortest that have words of 10 bits, which the search looks for. */
+static const test_packing SHORT_BLOCKS = {6, Z_DEFAULT_STRATEGY, 4, 0, 0};
 
 static test_unpacking unpack_on(ct_exec *exec, test_bytes packed, size_t piece_bytes) {
     static const char *path;
@@ -71,6 +72,7 @@ static void nearly_all_is_decoded_from_guessed_starts(void **state) {
 /* Stored blocks that hold a gzip file are full of perfect headers. */
 static void false_starts_are_dropped(void **state) {
     test_bytes inner = test_pack(test_content_bytes(TEST_TISSUE, 300000), SHORT_BLOCKS);
+    assert_true(unpack(inner, 4096).guessed > 0.9);
     test_unpacking result = unpack(test_pack(inner, (test_packing){.memory = 2}), 4096);
     assert_true(result.in_pieces && result.guessed < 0.1);
 }
@@ -125,6 +127,7 @@ static void it_gives_up_where_it_finds_no_blocks(void **state) {
 
 static void damage_is_taken_only_where_zlib_takes_it(void **state) {
     test_bytes packed = test_pack(test_content_bytes(TEST_MIXTURE, 50000), SHORT_BLOCKS);
+    assert_true(unpack(packed, 2000).guessed > 0.5);
     uint64_t seed = 1;
     int refused = 0;
     for (size_t round = 0; round < 600; round++) {
