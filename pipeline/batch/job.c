@@ -55,7 +55,7 @@ static ctpipe_status withdraw(attempt *state, ct_record_status status, const cha
     record.error = reason;
     record.output_count = 0;
     CT_TRY(ct_staging_begin(&job->staging, &job->batch->folder, &job->item, error));
-    return ct_withdraw(&job->staging, &state->earlier, &record);
+    return ct_withdraw(&job->staging, &job->batch->list, &state->earlier, &record);
 }
 
 static void fail(attempt *state) {
@@ -115,7 +115,7 @@ static ctpipe_status publish(attempt *state) {
     CT_TRY(make_record(state, &record, &job->error));
     CT_TRY(add_checksums(&record, &job->error));
     record.thumbnail = job->thumbnail;
-    CT_TRY(ct_publish(&job->staging, &job->exec, &state->earlier, &record));
+    CT_TRY(ct_publish(&job->staging, &job->exec, &job->batch->list, &state->earlier, &record));
     ct_batch_time(job->batch, job->input->name, "sync and publish", &job->clock);
     ct_context_emit_warnings(job->batch->context, job->input->name, &job->item.warnings);
     conclude(state, CTPIPE_EVENT_DONE, NULL);

@@ -80,23 +80,6 @@ typedef struct file_list {
     size_t count;
 } file_list;
 
-static bool is_file(const char *path, const struct stat *file) {
-    struct stat other;
-    return stat(path, &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
-}
-
-/* One run's output may have become the next one's input. */
-static bool is_input(const ct_case *item, const struct stat *file) {
-    for (size_t i = 0; i < item->scan_count; i++)
-        for (size_t k = 0; k < item->scans[i].scan.file_count; k++)
-            if (is_file(item->scans[i].scan.files[k].path, file))
-                return true;
-    for (size_t i = 0; i < item->input->label_count; i++)
-        if (is_file(item->input->labels[i].path, file))
-            return true;
-    return is_file(item->input->image.path, file);
-}
-
 /* The outputs of `earlier` that are there and that a writer could have made, with tidy paths, and
  * with room for `spare` more. */
 static ctpipe_status find_earlier_outputs(ct_staging *staging, const ct_record *earlier,
@@ -123,13 +106,6 @@ static ctpipe_status find_earlier_outputs(ct_staging *staging, const ct_record *
     return CTPIPE_OK;
 }
 
-static ctpipe_status may_take_away(const ct_staging *staging, const char *path, bool *may) {
-    struct stat present;
-    CT_TRY(ct_folder_find_file(staging->folder, path, &present, may, staging->error));
-    *may = *may && !is_input(staging->item, &present);
-    return CTPIPE_OK;
-}
-
 static int by_path(const void *a, const void *b) {
     return strcmp(((const ct_record_file *)a)->facts.path, ((const ct_record_file *)b)->facts.path);
 }
@@ -148,12 +124,20 @@ static ctpipe_status is_as_recorded(ct_staging *staging, const ct_file_facts *re
     return CTPIPE_OK;
 }
 
-/* A file that is no longer the one recorded may be another case's, or the user's own. */
-static ctpipe_status remove_if_as_recorded(ct_staging *staging, const ct_file_facts *recorded) {
+/* One run's output may have become the next one's input. And a file that is no longer the one
+ * recorded may be another case's, or the user's own. */
+static ctpipe_status may_take_away(ct_staging *staging, const ct_case_list *cases,
+                                   const ct_file_facts *recorded, bool *may) {
+    struct stat present;
+    CT_TRY(ct_folder_find_file(staging->folder, recorded->path, &present, may, staging->error));
+    *may = *may && !ct_case_list_reads(cases, &present);
+    return *may ? is_as_recorded(staging, recorded, may) : CTPIPE_OK;
+}
+
+static ctpipe_status remove_output(ct_staging *staging, const ct_case_list *cases,
+                                   const ct_file_facts *recorded) {
     bool may;
-    CT_TRY(may_take_away(staging, recorded->path, &may));
-    if (may)
-        CT_TRY(is_as_recorded(staging, recorded, &may));
+    CT_TRY(may_take_away(staging, cases, recorded, &may));
     if (!may)
         return CTPIPE_OK;
     CT_TRY(ct_folder_remove(staging->folder, recorded->path, staging->error));
@@ -162,23 +146,24 @@ static ctpipe_status remove_if_as_recorded(ct_staging *staging, const ct_file_fa
 }
 
 /* The list's spare room holds the new outputs. */
-static ctpipe_status remove_superseded(ct_staging *staging, file_list old, size_t new_count) {
+static ctpipe_status remove_superseded(ct_staging *staging, const ct_case_list *cases,
+                                       file_list old, size_t new_count) {
     ct_record_file *new_files = old.files + old.count;
     qsort(new_files, new_count, sizeof *new_files, by_path);
     for (size_t i = 0; i < old.count; i++)
         if (!bsearch(&old.files[i], new_files, new_count, sizeof *new_files, by_path))
-            CT_TRY(remove_if_as_recorded(staging, &old.files[i].facts));
+            CT_TRY(remove_output(staging, cases, &old.files[i].facts));
     return CTPIPE_OK;
 }
 
-static ctpipe_status set_aside(ct_staging *staging, file_list old) {
+static ctpipe_status set_aside(ct_staging *staging, const ct_case_list *cases, file_list old) {
     const char *stale = below(staging, CT_STALE_FOLDER, staging->item->input->name);
     for (size_t i = 0; stale && i < old.count; i++) {
         const char *path = old.files[i].facts.path, *to = below(staging, stale, path);
         if (!to)
             return CTPIPE_ERROR_MEMORY;
         bool may;
-        CT_TRY(may_take_away(staging, path, &may));
+        CT_TRY(may_take_away(staging, cases, &old.files[i].facts, &may));
         if (!may)
             continue;
         CT_TRY(ct_folder_move(staging->folder, path, to, staging->error));
@@ -243,8 +228,8 @@ static ctpipe_status install_outputs(ct_staging *staging) {
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *earlier,
-                         const ct_record *record) {
+ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_case_list *cases,
+                         const ct_record *earlier, const ct_record *record) {
     const char *stale = below(staging, CT_STALE_FOLDER, record->name);
     if (!stale)
         return CTPIPE_ERROR_MEMORY;
@@ -254,18 +239,19 @@ ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *ea
     CT_TRY(sync_outputs(staging, exec));
     CT_TRY(install_record(staging, STAGED_INCOMPLETE));
     CT_TRY(install_outputs(staging));
-    CT_TRY(remove_superseded(staging, old, record->output_count));
+    CT_TRY(remove_superseded(staging, cases, old, record->output_count));
     CT_TRY(ct_folder_remove(staging->folder, stale, staging->error));
     return install_record(staging, STAGED_FINAL);
 }
 
-ctpipe_status ct_withdraw(ct_staging *staging, const ct_record *earlier, const ct_record *record) {
+ctpipe_status ct_withdraw(ct_staging *staging, const ct_case_list *cases, const ct_record *earlier,
+                          const ct_record *record) {
     file_list old;
     CT_TRY(find_earlier_outputs(staging, earlier, 0, &old));
     if (old.count == 0)
         return ct_replace_record(staging, record);
     CT_TRY(stage_records(staging, record, old));
     CT_TRY(install_record(staging, STAGED_INCOMPLETE));
-    CT_TRY(set_aside(staging, old));
+    CT_TRY(set_aside(staging, cases, old));
     return install_record(staging, STAGED_FINAL);
 }

@@ -21,11 +21,13 @@ ctpipe_status ct_staging_begin(ct_staging *staging, const ct_folder *folder, ct_
 /* Removes it with whatever is left in it. It may be all zeros. */
 void ct_staging_end(ct_staging *staging);
 
-/* Publishes the case's staged outputs under `record`, and removes those that only `earlier` had. */
-ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_record *earlier,
-                         const ct_record *record);
+/* Publishes the case's staged outputs under `record`, and removes those that only `earlier` had.
+ * Neither this nor the next takes away a file that has changed or that one of `cases` reads. */
+ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_case_list *cases,
+                         const ct_record *earlier, const ct_record *record);
 /* For a case without a result: sets the outputs of `earlier` aside, and writes `record`. */
-ctpipe_status ct_withdraw(ct_staging *staging, const ct_record *earlier, const ct_record *record);
+ctpipe_status ct_withdraw(ct_staging *staging, const ct_case_list *cases, const ct_record *earlier,
+                          const ct_record *record);
 ctpipe_status ct_replace_record(ct_staging *staging, const ct_record *record);
 
 #endif

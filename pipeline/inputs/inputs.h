@@ -5,6 +5,8 @@
 #include "pipeline/config/config.h"
 #include "pipeline/inputs/template.h"
 
+#include <sys/stat.h>
+
 typedef struct ct_label_file {
     int32_t value; /* of a binary mask */
     const char *path;
@@ -27,6 +29,10 @@ typedef struct ct_case_list {
     size_t count;
     bool has_labels;
     ct_warnings warnings;
+    /* The files that any case of any shard reads. Set by ct_preflight if the output folder exists.
+     */
+    struct ct_file_identity *inputs;
+    size_t input_count;
 } ct_case_list;
 
 /* Refuses, with CTPIPE_ERROR_USAGE, bad or repeated case names and an input that matches
@@ -36,7 +42,9 @@ ctpipe_status ct_find_cases(ct_exec *exec, const ct_config *config, bool allow_e
 /* Refuses what else can be known before any work: a missing volume or output folder, a
  * placeholder that nothing fills, a bad output path, two writers or cases with one path, and an
  * output that is an input. */
-ctpipe_status ct_preflight(const ct_config *config, const ct_case_list *list, ctpipe_error *error);
+ctpipe_status ct_preflight(const ct_config *config, ct_case_list *list, ctpipe_error *error);
+/* Whether a file in the output folder is among the list's `inputs`. */
+bool ct_case_list_reads(const ct_case_list *list, const struct stat *file);
 void ct_case_list_free(ct_case_list *list);
 
 #endif

@@ -23,16 +23,16 @@ typedef struct output {
     size_t order;
 } output;
 
-typedef struct file_identity {
+typedef struct ct_file_identity {
     dev_t device;
     ino_t inode;
-    const output *output;
+    const output *output; /* NULL for an input */
 } file_identity;
 
 typedef struct preflight {
     ct_arena arena;
     const ct_config *config;
-    const ct_case_list *list;
+    ct_case_list *list;
     ctpipe_error *error;
     output *outputs; /* sorted by path once all are there */
     size_t output_count;
@@ -257,37 +257,50 @@ static ctpipe_status find_existing(preflight *self) {
     return CTPIPE_OK;
 }
 
-static const output *output_that_is(const preflight *self, const char *input) {
-    struct stat facts;
-    if (self->existing_count > 0 && stat(input, &facts) == 0) {
-        file_identity wanted = {facts.st_dev, facts.st_ino, NULL};
-        const file_identity *same =
-            bsearch(&wanted, self->existing, self->existing_count, sizeof wanted, by_identity);
-        if (same)
-            return same->output;
-    }
+static const file_identity *find_identity(const file_identity *sorted, size_t count,
+                                          const struct stat *file) {
+    file_identity wanted = {file->st_dev, file->st_ino, NULL};
+    return count > 0 ? bsearch(&wanted, sorted, count, sizeof wanted, by_identity) : NULL;
+}
+
+static const output *output_that_is(const preflight *self, const char *input,
+                                    const struct stat *facts) {
+    const file_identity *same = find_identity(self->existing, self->existing_count, facts);
+    if (same)
+        return same->output;
     /* Numbered files cannot be listed beforehand, so they go by the input's real path. */
     char real[PATH_MAX];
-    if (!self->has_any_digits || !*self->real_folder || !realpath(input, real) ||
-        !is_inside(real, self->real_folder))
+    if (!self->has_any_digits || !realpath(input, real) || !is_inside(real, self->real_folder))
         return NULL;
     const char *relative = real + strlen(self->real_folder);
     return find_numbered(self, relative + (*relative == '/'));
 }
 
-static ctpipe_status refuse_overwrite(preflight *self, const output *entry, const char *input) {
-    return ct_fail(self->error, CTPIPE_ERROR_USAGE,
-                   "the output \"%s\" in %s is the input %s, which it would overwrite; choose "
-                   "another output folder or path",
-                   entry->path, self->config->output, input);
+/* Adds an input to the list's, or fails with `entry` set to the output that would overwrite it. */
+static ctpipe_status note_input(preflight *self, const char *input, const output **entry) {
+    ct_case_list *list = self->list;
+    struct stat facts;
+    *entry = NULL;
+    if (!input || !*self->real_folder || stat(input, &facts) != 0)
+        return CTPIPE_OK;
+    if ((*entry = output_that_is(self, input, &facts)))
+        return ct_fail(self->error, CTPIPE_ERROR_USAGE,
+                       "the output \"%s\" in %s is the input %s, which it would overwrite; choose "
+                       "another output folder or path",
+                       (*entry)->path, self->config->output, input);
+    file_identity *inputs =
+        ct_arena_grow(&list->arena, list->inputs, list->input_count, sizeof *inputs, self->error);
+    if (!inputs)
+        return ct_failure(self->error);
+    inputs[list->input_count++] = (file_identity){facts.st_dev, facts.st_ino, NULL};
+    list->inputs = inputs;
+    return CTPIPE_OK;
 }
 
 static ctpipe_status check_input(preflight *self, const char *input) {
-    const output *entry = input ? output_that_is(self, input) : NULL;
-    if (!entry)
-        return CTPIPE_OK;
-    refuse_overwrite(self, entry, input);
-    return blame(self, entry->step, entry->value);
+    const output *entry;
+    ctpipe_status status = note_input(self, input, &entry);
+    return entry ? blame(self, entry->step, entry->value) : status;
 }
 
 static ctpipe_status check_case_inputs(preflight *self, const ct_case_input *item) {
@@ -311,9 +324,8 @@ static ctpipe_status check_volume_files(preflight *self, const ct_step *step,
                                                   item->bindings, self->error);
         if (!path)
             return ct_failure(self->error);
-        const output *entry = output_that_is(self, path);
-        if (entry)
-            return refuse_overwrite(self, entry, path);
+        const output *entry;
+        CT_TRY(note_input(self, path, &entry));
     }
     return CTPIPE_OK;
 }
@@ -351,9 +363,15 @@ static ctpipe_status check_all(preflight *self) {
     return check_inputs(self);
 }
 
-ctpipe_status ct_preflight(const ct_config *config, const ct_case_list *list, ctpipe_error *error) {
+ctpipe_status ct_preflight(const ct_config *config, ct_case_list *list, ctpipe_error *error) {
     preflight self = {.config = config, .list = list, .error = error};
     ctpipe_status status = check_all(&self);
     ct_arena_free(&self.arena);
+    if (list->input_count > 0)
+        qsort(list->inputs, list->input_count, sizeof *list->inputs, by_identity);
     return status;
+}
+
+bool ct_case_list_reads(const ct_case_list *list, const struct stat *file) {
+    return find_identity(list->inputs, list->input_count, file) != NULL;
 }

@@ -92,6 +92,25 @@ static void an_output_that_became_an_input_stays(void **state) {
     assert_true(batch_has(project, "out/c000.nii.gz"));
 }
 
+static void an_output_that_became_another_cases_input_stays(void **state) {
+    const char *project = batch_project(1, "[{write_nifti: {path: 'next.nii'}}]");
+    batch_run(project, 1, 0, 0, NULL);
+    batch_config(project, "[scans, out/next.nii]", "[write_npy]");
+    batch_run(project, 1, 0, 0, "--shard", "0/2");
+    batch_run(project, 1, 0, 0, "--shard", "1/2");
+    assert_true(batch_has(project, "out/next.nii"));
+}
+
+static void a_failed_case_leaves_another_cases_file_at_its_old_path(void **state) {
+    const char *project = batch_project(1, "[{write_npy: {path: 'xa{case}.npy'}}]");
+    batch_run(project, 1, 0, 0, NULL);
+    batch_scan(project, "scans/ac000.nii.gz", 8, 5, 7);
+    test_write_text(batch_path(project, "scans/c000.nii.gz"), "broken");
+    batch_config(project, NULL, "[{write_npy: {path: 'x{case}.npy'}}]");
+    batch_run(project, 1, 0, 1, "--jobs", "1");
+    batch_assert_truthful(project, "out");
+}
+
 static void forge_outputs(const char *project, ct_record record, const char *victim) {
     const char *paths[] = {"../private/victim",
                            victim,
@@ -204,6 +223,8 @@ int main(void) {
         cmocka_unit_test(earlier_outputs_are_set_aside_until_the_case_succeeds),
         cmocka_unit_test(only_superseded_outputs_are_removed),
         cmocka_unit_test(an_output_that_became_an_input_stays),
+        cmocka_unit_test(an_output_that_became_another_cases_input_stays),
+        cmocka_unit_test(a_failed_case_leaves_another_cases_file_at_its_old_path),
         cmocka_unit_test(a_record_cannot_reach_beyond_outputs),
         cmocka_unit_test(links_in_the_output_folder_are_not_followed),
         cmocka_unit_test(what_a_killed_run_left_is_swept),
