@@ -41,16 +41,6 @@ static ctpipe_status load_labels(ct_case *item, ct_exec *exec) {
     return ct_find_range(exec, &labels->view);
 }
 
-/* Resume needs the checksum even of a file whose voxels no stage reads. */
-static ctpipe_status sum_grid_files(ct_case *item, ctpipe_error *error) {
-    for (size_t i = 0; i < item->scan_count; i++) {
-        const ct_scan *scan = &item->scans[i].scan;
-        for (size_t k = 0; item->scans[i].grid_only && k < scan->file_count; k++)
-            CT_TRY(ct_file_checksum(scan->files[k].path, &scan->files[k], error));
-    }
-    return CTPIPE_OK;
-}
-
 static double sampled_mean(const ctpipe_volume *volume) {
     /* Steps by the golden ratio, which no row or slice length falls in with. */
     enum { SAMPLES = 8192 };
@@ -105,6 +95,5 @@ ctpipe_status ct_case_load(ct_case *item, ct_exec *exec) {
         ct_held_read(&host, &item->scans[0].scan, &item->start.grid, &item->volumes[CTPIPE_IMAGE]));
     if (item->input->label_count > 0)
         CT_TRY(load_labels(item, &host));
-    CT_TRY(sum_grid_files(item, exec->error));
     return ct_case_inspect(item, exec->error);
 }
