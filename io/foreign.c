@@ -1,6 +1,7 @@
 #include "io/foreign.h"
 
 #include "core/memory.h"
+#include "core/text.h"
 
 #include <string.h>
 
@@ -53,4 +54,14 @@ const char *ct_foreign_format(const uint8_t *bytes, size_t size) {
             memcmp(bytes + SIGNATURES[i].offset, SIGNATURES[i].text, SIGNATURES[i].length) == 0)
             return SIGNATURES[i].meaning;
     return NULL;
+}
+
+bool ct_foreign_scan_name(const char *name) {
+    static const char *const EXTENSIONS[] = {".nrrd",    ".nhdr",   ".mnc",     ".mnc.gz",
+                                             ".mgh",     ".mgz",    ".gipl",    ".gipl.gz",
+                                             ".nii.bz2", ".nii.xz", ".nii.zst", ".nii.zip"};
+    for (size_t i = 0; i < CT_COUNT(EXTENSIONS); i++)
+        if (ct_ends_with(name, EXTENSIONS[i]))
+            return true;
+    return false;
 }

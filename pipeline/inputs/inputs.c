@@ -1,6 +1,8 @@
 #include "pipeline/inputs/inputs.h"
 
+#include "core/text.h"
 #include "io/dicom.h"
+#include "io/foreign.h"
 #include "io/path.h"
 #include "pipeline/inputs/finding.h"
 #include "pipeline/inputs/manifest.h"
@@ -23,7 +25,7 @@ typedef struct finder {
     const ct_pattern *pattern; /* the one being searched */
     const ct_origin *origin;   /* the one being searched */
     size_t match_count;        /* of this pattern, scans or not */
-    scan_array scans, dicom_files;
+    scan_array scans, dicom_files, foreign_scans;
 } finder;
 
 static ctpipe_status append(finder *self, scan_array *array, ct_found_scan scan) {
@@ -55,6 +57,8 @@ static ctpipe_status add_file(void *context, const ct_match *file) {
         return append(self, &self->dicom_files, scan);
     if (file->is_spelled_out)
         return append(self, &self->scans, scan);
+    if (ct_foreign_scan_name(name))
+        return append(self, &self->foreign_scans, scan);
     if (access(file->path, R_OK) == 0)
         return CTPIPE_OK;
     ctpipe_error cause;
@@ -72,11 +76,20 @@ static ctpipe_status add_origin(finder *self, const ct_origin *origin) {
                                  : add_file(self, &kept->match);
 }
 
+static ctpipe_status refuse_manifest(const ct_match *match, ctpipe_error *error) {
+    if (match->is_folder || !match->is_spelled_out || !ct_ends_with(match->path, ".csv"))
+        return CTPIPE_OK;
+    return ct_fail(error, CTPIPE_ERROR_USAGE,
+                   "%s is no scan; a manifest goes in the config, as input: {manifest: FILE}",
+                   match->path);
+}
+
 static ctpipe_status add_match(void *context, const ct_match *match) {
     finder *self = context;
     ct_origin origin = {.match = *match, .pattern = self->pattern};
     self->match_count++;
-    if (ct_name_origin(self->arena, self->config, &origin, self->error) != CTPIPE_OK)
+    if (refuse_manifest(match, self->error) != CTPIPE_OK ||
+        ct_name_origin(self->arena, self->config, &origin, self->error) != CTPIPE_OK)
         return ct_blame_pattern(self->config, self->pattern, self->error);
     origin.scope = origin.name ? origin.name : "";
     return add_origin(self, &origin);
@@ -161,6 +174,18 @@ static ctpipe_status add_manifest(finder *self, const ct_pattern *pattern, bool 
     for (size_t i = 0; i < manifest.row_count; i++)
         CT_TRY(add_row(self, folder, &manifest.rows[i]));
     return manifest.row_count ? CTPIPE_OK : found_nothing(self, "has no rows", allow_empty);
+}
+
+static ctpipe_status warn_of_foreign_scans(finder *self) {
+    scan_array *foreign = &self->foreign_scans;
+    drop_repeats(foreign, 0);
+    if (foreign->count == 0)
+        return CTPIPE_OK;
+    bool is_one = foreign->count == 1;
+    return ct_warn(self->search.warnings, self->error, "foreign_scans",
+                   "%zu %s left out, since only NIfTI, MetaImage and DICOM can be read: %s%s",
+                   foreign->count, is_one ? "scan is" : "scans are", foreign->items[0].source.path,
+                   is_one ? "" : " is the first");
 }
 
 /* What a damaged series does not tell cannot count against it: it fails instead. */
@@ -254,6 +279,7 @@ ctpipe_status ct_find_cases(ct_exec *exec, const ct_config *config, bool allow_e
         CT_TRY(add_pattern(&self, &input->images[i], allow_empty));
     if (input->image_count == 0)
         CT_TRY(add_manifest(&self, &input->manifest, allow_empty));
+    CT_TRY(warn_of_foreign_scans(&self));
     CT_TRY(add_series(&self));
     CT_TRY(ct_name_scans(self.arena, config, self.scans.items, &self.scans.count, self.error));
     CT_TRY(make_cases(&self, list));

@@ -45,6 +45,27 @@ static void what_a_search_cannot_open_gives_a_warning(void **state) {
     assert_contains(found.warnings, test_format("unreadable_input: %s/s/IM0001", folder));
 }
 
+static void scans_in_other_formats_are_counted_in_one_warning(void **state) {
+    const char *folder = test_folder_with("s/a.nii|s/p/b.nrrd|s/p/c.MGZ|s/notes.txt");
+    const char *inputs[] = {"s", "'s/**/*'"};
+    for (size_t i = 0; i < CT_COUNT(inputs); i++) {
+        test_found found = test_find_input(folder, inputs[i]);
+        assert_string_equal(found.cases, "a=s/a.nii");
+        assert_contains(found.warnings, "foreign_scans: 2 scans are left out");
+        assert_contains(found.warnings, "s/p/b.nrrd is the first");
+    }
+    assert_string_equal(test_find_input(folder, "'s/**/*.nii'").warnings, "");
+}
+
+static void a_manifest_named_as_a_scan_is_told_where_it_goes(void **state) {
+    const char *folder = test_folder_with("s/a.nii|s/cases.csv");
+    assert_cases(folder, "'s/*'", "a=s/a.nii");
+    assert_refusal(test_find_input(folder, "s/cases.csv"), "input: {manifest: FILE}");
+    test_process run = test_ctpipe(folder, "run", "config.yaml", "s/cases.csv");
+    assert_int_equal(run.status, 2);
+    assert_contains(run.err, "s/cases.csv is no scan; a manifest goes in the config");
+}
+
 static void allow_empty_turns_the_refusal_into_a_warning(void **state) {
     const char *folder = test_folder_with("a.nii");
     test_write_text(test_format("%s/config.yaml", folder),
@@ -177,6 +198,8 @@ int main(void) {
         cmocka_unit_test(a_folder_is_searched_to_any_depth),
         cmocka_unit_test(a_search_passes_over_the_output_folder_links_to_folders_and_pipes),
         cmocka_unit_test(what_a_search_cannot_open_gives_a_warning),
+        cmocka_unit_test(scans_in_other_formats_are_counted_in_one_warning),
+        cmocka_unit_test(a_manifest_named_as_a_scan_is_told_where_it_goes),
         cmocka_unit_test(allow_empty_turns_the_refusal_into_a_warning),
         cmocka_unit_test(globs_match_as_a_shell_does),
         cmocka_unit_test(an_existing_name_is_never_a_pattern),
