@@ -1,5 +1,5 @@
-/* Deflate and CRC-32 of plain bytes: by zlib, or ISA-L where it is built in and serves. Nothing
- * here allocates or fails, so tasks may call it, each with a workspace of its own. */
+/* Deflate by zlib, and CRC-32 by ISA-L where it is built in. Nothing here allocates or fails, so
+ * tasks may call it, each with a workspace of its own. */
 #ifndef CT_IO_COMPRESS_H
 #define CT_IO_COMPRESS_H
 
@@ -10,7 +10,7 @@
 /* To be aligned to 64 bytes. One call takes at most 1 GiB. */
 #define CT_COMPRESS_WORKSPACE ((size_t)512 << 10)
 
-/* The most that `size` bytes can become, in either form below. */
+/* The most that `size` bytes can become. */
 size_t ct_compress_bound(size_t size);
 
 /* A piece of a deflate stream, at zlib's level 6: blocks that are not final and end on a byte
@@ -20,9 +20,6 @@ size_t ct_compress_small(const void *bytes, size_t size, size_t history, void *o
                          void *workspace);
 /* The empty final block that ends a stream of pieces. */
 #define CT_COMPRESS_END 0x03, 0x00
-
-/* A whole stream in zlib's wrapper, as PNG holds it, at about the size of zlib's level 1. */
-size_t ct_compress_zlib(const void *bytes, size_t size, void *out, void *workspace);
 
 /* The CRC of gzip and PNG; start with 0. */
 uint32_t ct_crc32(uint32_t crc, const void *bytes, size_t size);

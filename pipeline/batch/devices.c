@@ -104,19 +104,11 @@ static bool are_gone(const ct_devices *devices) {
     return devices->has_ended;
 }
 
-static bool ask(ct_devices *devices, bool (*question)(const ct_devices *)) {
+bool ct_devices_pending(ct_devices *devices) {
     pthread_mutex_lock(&devices->lock);
-    bool answer = question(devices);
+    bool answer = is_pending(devices);
     pthread_mutex_unlock(&devices->lock);
     return answer;
-}
-
-bool ct_devices_pending(ct_devices *devices) {
-    return ask(devices, is_pending);
-}
-
-bool ct_devices_gone(ct_devices *devices) {
-    return ask(devices, are_gone);
 }
 
 static ctpipe_status fail_gone(const ct_devices *devices, ctpipe_error *error) {

@@ -48,8 +48,6 @@ void ct_devices_begin(ct_devices *devices);
 bool ct_devices_pending(ct_devices *devices);
 /* Waits for the first device. Fails with the reason if none could be started. */
 ctpipe_status ct_devices_wait(ct_devices *devices, ctpipe_error *error);
-/* Whether there is none and will be none. */
-bool ct_devices_gone(ct_devices *devices);
 
 /* Waits for room on the least busy device and makes it current in this thread.
  * CTPIPE_ERROR_MEMORY without a `gpu` in the lease: no device is large enough. Whatever it
