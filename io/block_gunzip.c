@@ -1,9 +1,5 @@
 #include "io/block_gunzip.h"
 
-#include "core/volume.h"
-
-enum { PAGE_BYTES = 4096, HUGE_PAGE_BYTES = 2 << 20 };
-
 typedef struct frame_sink {
     ct_values *values;
     const ct_encoding *encoding;
@@ -42,27 +38,13 @@ static bool take_bytes(void *context, const uint8_t *bytes, size_t size) {
     return begin >= end || add_bytes(sink, bytes + begin, bytes + end);
 }
 
-static void touch_pages(void *bytes, int64_t begin, int64_t end, int lane) {
-    for (; begin < end; begin += PAGE_BYTES)
-        ((uint8_t *)bytes)[begin] = 0;
-}
-
-/* Voxels are added by one thread at a time, which would leave it all the page faults. With two
- * threads that is hidden behind the other's decoding. */
-static bool touch_volume(const ct_values *values) {
-    int64_t size = (int64_t)ct_volume_bytes(&values->scan->grid, values->type);
-    return ct_lanes(values->exec) <= 2 || ct_parallel(values->exec, size, HUGE_PAGE_BYTES,
-                                                      touch_pages, values->voxels) == CTPIPE_OK;
-}
-
 static bool read_whole(frame_sink *sink, ct_infile *file, ct_file_facts *facts) {
     ct_exec *exec = sink->values->exec;
     const ct_file_facts *now = ct_infile_facts(file);
     ct_gunzip_request request = {
         .file = file, .size = sink->place.total, .take = take_bytes, .context = sink};
     return now->bytes == facts->bytes && now->mtime_ns == facts->mtime_ns &&
-           touch_volume(sink->values) && ct_gunzip(exec, &request) &&
-           ct_infile_finish(file, facts, exec->error) == CTPIPE_OK;
+           ct_gunzip(exec, &request) && ct_infile_finish(file, facts, exec->error) == CTPIPE_OK;
 }
 
 bool ct_block_gunzip(ct_values *values, const ct_encoding *encoding, ct_frame_place place,
