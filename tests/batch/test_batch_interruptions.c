@@ -37,8 +37,8 @@ static void assert_same_as_clean(const char *project, int cases) {
 }
 
 /* False if the run was over first. */
-static bool kill_at_random(const char *project, uint64_t *seed) {
-    batch_child child = batch_start(project, NULL);
+static bool kill_at_random(const char *project, bool force, uint64_t *seed) {
+    batch_child child = batch_start(project, (const char *[]){force ? "--force" : NULL, NULL});
     for (uint32_t cases = test_random(seed) % 12; cases > 0; cases--)
         batch_await(&child, ": done in");
     usleep(test_random(seed) % 4000);
@@ -53,14 +53,14 @@ static void twenty_kills_end_as_one_clean_run(void **state) {
     batch_run(project, CASES - CORRUPT, 0, CORRUPT, "-o", "clean");
 
     uint64_t seed = 4;
+    bool was_killed = true;
     for (int kills = 0; kills < KILLS;) {
-        bool was_killed = kill_at_random(project, &seed);
+        /* Once a run has got through, only --force leaves the next anything to be killed in. */
+        was_killed = kill_at_random(project, !was_killed, &seed);
         kills += was_killed;
         assert_whole_or_absent(project, CASES);
         if (batch_has(project, "out/records"))
             batch_assert_truthful(project, "out");
-        for (int i = CASES / 2; !was_killed && i < CASES; i++)
-            unlink(test_format("%s/out/npy/c%03d.npy", project, i));
     }
     assert_int_equal(test_ctpipe(project, "run", "config.yaml", "--device", "cpu").status, 1);
     assert_same_as_clean(project, CASES);

@@ -10,6 +10,12 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
+# A library that is found only through LD_LIBRARY_PATH is in no package to depend on.
+if grep -q 'not found' <<<"$(env -u LD_LIBRARY_PATH ldd "$CTPIPE_BUILD_DIR/libctpipe.so")"; then
+    echo "skipped: the libraries here do not come from packages"
+    exit 77
+fi
+
 cpack --config "$CTPIPE_BUILD_DIR/CPackConfig.cmake" -B "$work" >/dev/null
 depends=$(dpkg-deb --field ctpipe_*.deb Depends)
 for package in libc6 libyaml libjansson libnifti2 libxxhash zlib1g; do

@@ -25,7 +25,7 @@ grep -q RAS <<<"$(ctpipe info isotropic/scan.nii.gz)"
 
 for example in plugin embed; do
     cmake -S "$share/examples/$example" -B $example -DCMAKE_PREFIX_PATH="$prefix" \
-        -DUNSHARP_CUDA=OFF --no-warn-unused-cli >/dev/null
+        -DUNSHARP_CUDA=OFF >/dev/null
     cmake --build $example >/dev/null
 done
 echo 'stages: [{unsharp: {amount: 0}}, write_nifti]' >sharpen.yaml
@@ -37,7 +37,8 @@ export PKG_CONFIG_PATH
 read -ra flags <<<"$(pkg-config --cflags --libs ctpipe)"
 cc "$share/examples/embed/embed.c" "${flags[@]}" -o by_pkg_config
 embed/embed >expected
-LD_LIBRARY_PATH=$(pkg-config --variable=libdir ctpipe) ./by_pkg_config | diff expected -
+LD_LIBRARY_PATH=$(pkg-config --variable=libdir ctpipe)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+    ./by_pkg_config | diff expected -
 
 ctpipe stages --schema | cmp - "$share/ctpipe.schema.json"
 grep -qF 'write\-config' <<<"$(zcat "$prefix/share/man/man1/ctpipe.1.gz")"
