@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#define CUDA_START_SECONDS 0.35 /* driver and context; it passes beside the first reads */
-#define CUDA_END_SECONDS 0.15   /* until the process is gone */
+/* Fitted, like the stages' own estimates, to bench/auto.sh on an H200 with 16 Xeon cores. */
+#define CUDA_RUN_SECONDS 0.25   /* starting and ending CUDA, less what the first reads hide */
 #define CUDA_CASE_SECONDS 0.001 /* launches and waits, however small the case */
 #define CUDA_SPEEDUP 100.0      /* a device against one core */
 #define CUDA_HOST_SHARE 0.1     /* copying to and from the device, for each second of reading */
@@ -34,9 +34,9 @@ double ct_estimate_cpu(const ct_workload *work) {
 double ct_estimate_cuda(const ct_workload *work) {
     double read = one_read(work), copying = work->read_seconds * CUDA_HOST_SHARE;
     double device = CUDA_CASE_SECONDS + work->core_seconds / CUDA_SPEEDUP;
-    double bound_by_device = fmax(CUDA_START_SECONDS, read) + copying + work->cases * device;
-    double bound_by_cores = fmax(1, work->cases / readers(work)) * (read + copying) + device;
-    return fmax(bound_by_device, bound_by_cores) + CUDA_END_SECONDS;
+    double bound_by_device = read + copying + work->cases * device;
+    double bound_by_cores = work->cases * (read + copying) / in_flight(work) + device;
+    return CUDA_RUN_SECONDS + fmax(bound_by_device, bound_by_cores);
 }
 
 bool ct_cuda_pays(const ct_workload *work) {

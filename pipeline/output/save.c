@@ -292,7 +292,7 @@ ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path
 }
 
 ct_save_cost ct_save_expect(size_t volume_bytes, ct_compression compression, int lanes) {
-    const double fast_bytes_per_second = 1e9; /* measured on CT, on one core with AVX-512 */
+    const double fast_bytes_per_second = 0.65e9; /* on CT, with every core at it */
     ct_save_cost cost = {.host_bytes = lanes * sizeof(lane_buffers)};
     if (compression == CT_COMPRESSION_SMALL)
         cost.host_bytes += CT_MIN(volume_bytes, SLAB_BYTES);

@@ -11,7 +11,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
         sigma[axis] = grid->size[axis] > 1 ? sigma[axis] / grid->spacing[axis] : 0;
     CT_TRY(ct_gaussian_check(sigma, call->error));
 
-    double seconds_per_voxel = 0.8e-9 + 0.25e-9 * (sigma[0] + sigma[1] + sigma[2]);
+    double seconds_per_voxel = 2e-9 + 0.5e-9 * (sigma[0] + sigma[1] + sigma[2]);
     ctpipe_call_expect(call, ct_gaussian_scratch_bytes(grid, sigma, call->lanes),
                        seconds_per_voxel * ct_voxel_count(grid));
     call->device_bytes = ct_volume_bytes(grid, CTPIPE_FLOAT32);

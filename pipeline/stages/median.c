@@ -14,7 +14,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     /* Radius 1 has a network; larger boxes are searched, at a step for each bit of a voxel. */
     double bytes = (double)ct_type_size(layout->types[CTPIPE_IMAGE]);
     double seconds_per_voxel = CT_MAX(CT_MAX(radius[0], radius[1]), radius[2]) <= 1
-                                   ? 0.45e-9 * bytes
+                                   ? 1e-9 * bytes
                                    : 0.06e-9 * bytes * bytes * ct_median_box_voxels(radius);
     ctpipe_call_expect(call, ct_median_scratch_bytes(grid, radius, call->lanes),
                        seconds_per_voxel * ct_voxel_count(grid));

@@ -121,7 +121,7 @@ static void expect(ctpipe_call *call, const resample_state *state, const ctpipe_
     double in_voxels = (double)ct_voxel_count(in);
     double out_voxels = (double)ct_voxel_count(&layout->grid);
     int method = ct_call_choice(call, "interpolation");
-    static const double zoom_ns[] = {0.3, 0.5, 1.3}, warp_ns[] = {3, 8, 50};
+    static const double zoom_ns[] = {0.6, 1.2, 3.5}, warp_ns[] = {3, 8, 50};
     double ns =
         state->is_warp ? warp_ns[method] * out_voxels : zoom_ns[method] * (in_voxels + out_voxels);
     for (int role = CTPIPE_LABELS; role < CTPIPE_ROLE_COUNT; role++)
