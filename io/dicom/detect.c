@@ -1,12 +1,18 @@
 #include "core/text.h"
 #include "io/dicom.h"
+#include "io/path.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define PREAMBLE_BYTES 128
+#define DIGITS "0123456789"
+#define MOST_NEIGHBOURS_TRIED 16
 
 static uint32_t little_endian(const unsigned char *bytes, int count) {
     uint32_t value = 0;
@@ -42,6 +48,50 @@ static bool starts_with_elements(const unsigned char *bytes, size_t size) {
     return true;
 }
 
+static bool starts_as_dicom(int folder, const char *path) {
+    int file = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    unsigned char bytes[512];
+    ssize_t size = pread(file, bytes, sizeof bytes, 0);
+    close(file);
+    if (size >= PREAMBLE_BYTES + 4 && memcmp(bytes + PREAMBLE_BYTES, "DICM", 4) == 0)
+        return true;
+    return size > 0 && starts_with_elements(bytes, (size_t)size);
+}
+
+static bool differ_only_in_numbers(const char *a, const char *b) {
+    while (*a && *b) {
+        size_t digits_a = strspn(a, DIGITS), digits_b = strspn(b, DIGITS);
+        if (*a != *b && (digits_a == 0 || digits_b == 0))
+            return false;
+        a += CT_MAX(digits_a, 1);
+        b += CT_MAX(digits_b, 1);
+    }
+    return *a == *b;
+}
+
+/* IM12 beside a DICOM file IM11 is one too, but a marker such as LOCKFILE is not. */
+static bool is_named_like_a_slice(const char *path) {
+    const char *name = ct_path_name(path);
+    char folder[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    DIR *listing = strpbrk(name, DIGITS) ? opendir(folder) : NULL;
+    if (!listing)
+        return false;
+    bool found = false;
+    int tried = 0;
+    for (const struct dirent *entry;
+         !found && tried < MOST_NEIGHBOURS_TRIED && (entry = readdir(listing));) {
+        if (differ_only_in_numbers(name, entry->d_name)) {
+            found = starts_as_dicom(dirfd(listing), entry->d_name);
+            tried++;
+        }
+    }
+    closedir(listing);
+    return found;
+}
+
 bool ct_dicom_detect(const char *path) {
     struct stat facts;
     bool is_listed = lstat(path, &facts) == 0;
@@ -50,13 +100,5 @@ bool ct_dicom_detect(const char *path) {
     /* The name counts too, so that an emptied slice fails its series rather than shortens it. */
     if (ct_ends_with(path, ".dcm"))
         return true;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return false;
-    unsigned char bytes[512];
-    ssize_t size = read(file, bytes, sizeof bytes);
-    close(file);
-    if (size >= PREAMBLE_BYTES + 4 && memcmp(bytes + PREAMBLE_BYTES, "DICM", 4) == 0)
-        return true;
-    return size > 0 && starts_with_elements(bytes, (size_t)size);
+    return facts.st_size == 0 ? is_named_like_a_slice(path) : starts_as_dicom(AT_FDCWD, path);
 }
