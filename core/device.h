@@ -24,6 +24,8 @@ void *ct_stream_handle(const ct_stream *stream);
 /* Device memory, taken and given back in the stream's order. */
 ct_allocator *ct_stream_allocator(ct_stream *stream);
 int ct_stream_multiprocessors(const ct_stream *stream);
+/* The most shared memory that one block can have. */
+size_t ct_stream_shared_bytes(const ct_stream *stream);
 
 /* `host` may be reused as soon as this returns. */
 ctpipe_status ct_stream_upload(ct_stream *stream, void *device, const void *host, size_t bytes,

@@ -16,7 +16,7 @@ static const double spin_seconds = 150e-6;
 
 struct ct_stream {
     ct_allocator allocator;
-    int device, multiprocessors;
+    int device, multiprocessors, shared_bytes;
     cudaStream_t handle;
     cudaMemPool_t memory;
     char *ring;
@@ -83,6 +83,9 @@ static cudaError_t set_up(ct_stream *stream) {
         result = cudaDeviceGetAttribute(&stream->multiprocessors, cudaDevAttrMultiProcessorCount,
                                         stream->device);
     if (result == cudaSuccess)
+        result = cudaDeviceGetAttribute(&stream->shared_bytes,
+                                        cudaDevAttrMaxSharedMemoryPerBlockOptin, stream->device);
+    if (result == cudaSuccess)
         result = cudaDeviceGetMemPool(&stream->memory, stream->device);
     if (result == cudaSuccess)
         result = cudaMemPoolSetAttribute(stream->memory, cudaMemPoolAttrReleaseThreshold,
@@ -144,6 +147,10 @@ ct_allocator *ct_stream_allocator(ct_stream *stream) {
 
 int ct_stream_multiprocessors(const ct_stream *stream) {
     return stream->multiprocessors;
+}
+
+size_t ct_stream_shared_bytes(const ct_stream *stream) {
+    return (size_t)stream->shared_bytes;
 }
 
 static ctpipe_status await(cudaEvent_t event, ctpipe_error *error) {

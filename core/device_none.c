@@ -42,6 +42,10 @@ int ct_stream_multiprocessors(const ct_stream *stream) {
     return 0;
 }
 
+size_t ct_stream_shared_bytes(const ct_stream *stream) {
+    return 0;
+}
+
 ctpipe_status ct_stream_upload(ct_stream *stream, void *device, const void *host, size_t bytes,
                                ctpipe_error *error) {
     return no_cuda(error);

@@ -1,4 +1,5 @@
 /* On the CPU the ring holds slices that are smoothed in y and x, so the volume is read once. */
+#include "kernels/fused.h"
 #include "kernels/gaussian_taps.h"
 #include "kernels/strips.h"
 
@@ -46,21 +47,37 @@ size_t ct_gaussian_scratch_bytes(const ctpipe_grid *grid, const double sigma[3],
     return ct_strips_scratch_bytes(&plan);
 }
 
-CT_INLINE void blend_block(float *restrict out, const float *const *lines,
+/* A run of voxels on its way in from the radius. It stays in registers. */
+typedef struct blending {
+    float sums[BLOCK], before[BLOCK], after[BLOCK];
+} blending;
+
+CT_INLINE void step_inward(ct_simd simd, blending *run, const float *before, const float *after,
+                           float tail, int begin, int end) {
+    for (int i = begin; i < end; i++) {
+        float steps = ct_gaussian_steps(run->before[i], before[i], after[i], run->after[i]);
+        run->sums[i] = ct_fused(simd, tail, steps, run->sums[i]);
+        run->before[i] = before[i];
+        run->after[i] = after[i];
+    }
+}
+
+CT_INLINE void blend_block(ct_simd simd, float *restrict out, const float *const *lines,
                            const ct_gaussian_taps *taps, int64_t first, int count) {
-    const float *centre = lines[0] + first;
-    float sums[BLOCK] = {0};
+    blending run;
+    for (int i = 0; i < count; i++) {
+        run.sums[i] = 0;
+        run.before[i] = lines[-taps->radius][first + i];
+        run.after[i] = lines[taps->radius][first + i];
+    }
     for (int k = taps->radius; k > 0; k--) {
-        const float *before = lines[-k] + first, *after = lines[k] + first;
-        float weight = taps->weights[k];
+        const float *before = lines[1 - k] + first, *after = lines[k - 1] + first;
         /* gcc 12 would jam a single loop into the one around it, and then not vectorise it. */
-        for (int i = 0; i < count / 2; i++)
-            sums[i] = ct_gaussian_add(sums[i], weight, before[i], centre[i], after[i]);
-        for (int i = count / 2; i < count; i++)
-            sums[i] = ct_gaussian_add(sums[i], weight, before[i], centre[i], after[i]);
+        step_inward(simd, &run, before, after, taps->tails[k], 0, count / 2);
+        step_inward(simd, &run, before, after, taps->tails[k], count / 2, count);
     }
     for (int i = 0; i < count; i++)
-        out[first + i] = centre[i] + sums[i];
+        out[first + i] = lines[0][first + i] + run.sums[i];
 }
 
 /* lines[k] holds the voxels k steps along the axis, for k from -radius to radius. */
@@ -69,11 +86,11 @@ CT_VECTORISED(blend,
                int64_t count),
               (out, lines, taps, count)) {
     if (count < BLOCK) {
-        blend_block(out, lines, taps, 0, (int)count);
+        blend_block(compiled_for, out, lines, taps, 0, (int)count);
         return;
     }
     for (int64_t first = 0; first < count; first += BLOCK)
-        blend_block(out, lines, taps, CT_MIN(first, count - BLOCK), BLOCK);
+        blend_block(compiled_for, out, lines, taps, CT_MIN(first, count - BLOCK), BLOCK);
 }
 
 typedef struct smoothing {
@@ -129,8 +146,9 @@ static void tabulate(double sigma, ct_gaussian_taps *taps) {
     double weights[CT_GAUSSIAN_MAX_RADIUS + 1] = {0};
     ct_gaussian_weights(sigma, weights);
     taps->radius = ct_gaussian_radius(sigma);
-    for (size_t k = 0; k < CT_COUNT(weights); k++)
-        taps->weights[k] = (float)weights[k];
+    double tail = 0;
+    for (int k = CT_GAUSSIAN_MAX_RADIUS; k >= 0; k--)
+        taps->tails[k] = (float)(tail += weights[k]);
 }
 
 ctpipe_status ct_gaussian(ct_exec *exec, const ct_view *in, const double sigma[3], float *out) {

@@ -13,11 +13,12 @@ namespace {
 constexpr int max_tile_radius = 8;
 
 template <int Radius>
-__device__ __forceinline__ float blend(const float *centre, const float *weights) {
+__device__ __forceinline__ float blend(const float *centre, const float *tails) {
     float sum = 0;
 #pragma unroll
     for (int k = Radius; k > 0; k--)
-        sum = ct_gaussian_add(sum, weights[k], centre[-k], *centre, centre[k]);
+        sum = fmaf(tails[k], ct_gaussian_steps(centre[-k], centre[1 - k], centre[k - 1], centre[k]),
+                   sum);
     return *centre + sum;
 }
 
@@ -25,7 +26,7 @@ __device__ __forceinline__ int clamped(int index, int size) {
     return min(max(index, 0), size - 1);
 }
 
-/* For each slice, the tile and its margins are copied to shared memory two slices ahead. Threads
+/* For each slice, the tile and its margins are copied to shared memory some slices ahead. Threads
  * smooth parts of its columns, then each smooths a run of one row, and keeps the last slices of
  * that run in registers to smooth along z. */
 template <int Radius, class Voxel> struct tile_smoother {
@@ -42,10 +43,14 @@ template <int Radius, class Voxel> struct tile_smoother {
     using source_tile = ct_vector<Voxel, 4>[source_vectors];
     using smoothed_tile = float4[parts * part_rows][row_vectors];
 
+    /* With fewer slices on their way, the arithmetic waits for memory. */
+    static constexpr int ahead = 4;
+    static constexpr size_t shared_bytes = 2 * sizeof(smoothed_tile) + ahead * sizeof(source_tile);
+
     const Voxel *in;
     float *out;
     int nx, ny, nz, tiles_x, tiles_y, slab_slices;
-    float weights[3][max_tile_radius + 1];
+    float tails[3][max_tile_radius + 1];
 
     __device__ __forceinline__ void fetch(source_tile &source, const int *offsets, int z,
                                           int rank) const {
@@ -65,7 +70,7 @@ template <int Radius, class Voxel> struct tile_smoother {
             column[i] = source[i * source_width];
 #pragma unroll
         for (int i = 0; i < part_rows; i++)
-            smoothed[i * 4 * row_vectors] = blend<Radius>(column + Radius + i, weights[1]);
+            smoothed[i * 4 * row_vectors] = blend<Radius>(column + Radius + i, tails[1]);
     }
 
     __device__ __forceinline__ void
@@ -82,8 +87,8 @@ template <int Radius, class Voxel> struct tile_smoother {
 #pragma unroll
             for (int k = 0; k < 2 * Radius; k++)
                 window[i][k] = window[i][k + 1];
-            window[i][2 * Radius] = blend<Radius>(row + Radius + i, weights[0]);
-            results[i] = blend<Radius>(window[i] + Radius, weights[2]);
+            window[i][2 * Radius] = blend<Radius>(row + Radius + i, tails[0]);
+            results[i] = blend<Radius>(window[i] + Radius, tails[2]);
         }
     }
 
@@ -97,8 +102,9 @@ template <int Radius, class Voxel> struct tile_smoother {
     }
 
     __device__ void operator()(int64_t block, int rank) const {
-        __shared__ source_tile source[2];
-        __shared__ smoothed_tile smoothed[2];
+        extern __shared__ float4 shared[];
+        auto *smoothed = reinterpret_cast<smoothed_tile *>(shared);
+        auto *source = reinterpret_cast<source_tile *>(smoothed + 2);
         int left = block % tiles_x * width, top = block / tiles_x % tiles_y * height;
         int begin = block / tiles_x / tiles_y * slab_slices, end = min(begin + slab_slices, nz);
         int source_left = left - max_tile_radius, offsets[copies];
@@ -112,23 +118,22 @@ template <int Radius, class Voxel> struct tile_smoother {
         int from = first_row * source_width + clamped(left - Radius + column, nx) - source_left;
         int x = rank / 2 % (width / run) * run, y = rank / (2 * width / run) * 2 + rank % 2;
 
-        fetch(source[0], offsets, begin - Radius, rank);
-        fetch(source[1], offsets, begin - Radius + 1, rank);
-        __pipeline_wait_prior(1);
+        for (int step = 0; step < ahead; step++)
+            fetch(source[step], offsets, begin - Radius + step, rank);
+        __pipeline_wait_prior(ahead - 1);
         __syncthreads();
         float window[run][2 * Radius + 1] = {}, results[run];
         /* Unrolling spares most of the moves that shift the window. */
-        constexpr int unrolled = 4;
-        for (int first = begin - 2 * Radius; first < end; first += unrolled)
+        for (int first = begin - 2 * Radius; first < end; first += ahead)
 #pragma unroll
-            for (int step = 0; step < unrolled; step++) {
+            for (int step = 0; step < ahead; step++) {
                 int z = first + step, side = step % 2;
                 if (rank < parts * columns)
-                    smooth_column(reinterpret_cast<const Voxel *>(source[side]) + from,
+                    smooth_column(reinterpret_cast<const Voxel *>(source[step]) + from,
                                   reinterpret_cast<float *>(smoothed[side][first_row]) + column);
-                __pipeline_wait_prior(0);
+                __pipeline_wait_prior(ahead - 2);
                 __syncthreads();
-                fetch(source[side], offsets, z + Radius + 2, rank);
+                fetch(source[step], offsets, z + Radius + ahead, rank);
                 smooth_run(smoothed[side][y] + x / 4, window, results);
                 if (z >= begin && z < end && top + y < ny)
                     store(results, left + x, top + y, z);
@@ -161,15 +166,19 @@ ctpipe_status smooth_tiles(ct_exec *exec, const ctpipe_volume *in, const ct_gaus
     work.slab_slices =
         best_slab_slices(tiles, work.nz, 2 * Radius, ct_stream_multiprocessors(exec->stream));
     for (int axis = 0; axis < 3; axis++)
-        memcpy(work.weights[axis], taps[axis].weights, sizeof work.weights[axis]);
-    return ct_launch_blocks(exec, tiles * ct_divide_up(work.nz, work.slab_slices), work);
+        memcpy(work.tails[axis], taps[axis].tails, sizeof work.tails[axis]);
+    return ct_launch_blocks(exec, tiles * ct_divide_up(work.nz, work.slab_slices), work,
+                            work.shared_bytes);
 }
 
-/* The next compiled radius serves, with weights of 0 at its ends. */
-template <class Voxel> auto tile_launcher(int radius) {
-    return radius <= 3   ? smooth_tiles<3, Voxel>
-           : radius <= 6 ? smooth_tiles<6, Voxel>
-                         : smooth_tiles<max_tile_radius, Voxel>;
+/* The next compiled radius serves, with tails of 0 at its end. The largest has the lowest tile,
+ * which also fits the 64 KiB of shared memory of a Turing card. */
+template <class Voxel> auto tile_launcher(const ct_exec *exec, int radius) {
+    static_assert(tile_smoother<max_tile_radius, Voxel>::shared_bytes <= 64 << 10);
+    size_t room = ct_stream_shared_bytes(exec->stream);
+    if (radius > 6 || tile_smoother<6, Voxel>::shared_bytes > room)
+        return smooth_tiles<max_tile_radius, Voxel>;
+    return radius <= 3 ? smooth_tiles<3, Voxel> : smooth_tiles<6, Voxel>;
 }
 
 struct axis_pass {
@@ -183,14 +192,18 @@ struct axis_pass {
         int64_t stride = axis == 0 ? 1 : axis == 1 ? size[0] : size[0] * size[1];
         int length = axis == 0 ? size[0] : axis == 1 ? size[1] : size[2];
         int place = index / stride % length;
-        float centre = ct_load_float(in.voxels, type, index), sum = 0;
+        auto at = [&](int k) {
+            return ct_load_float(in.voxels, type,
+                                 index + (clamped(place + k, length) - place) * stride);
+        };
+        float before = at(-taps.radius), after = at(taps.radius), sum = 0;
         for (int k = taps.radius; k > 0; k--) {
-            float before = ct_load_float(in.voxels, type, index - min(k, place) * stride);
-            float after =
-                ct_load_float(in.voxels, type, index + min(k, length - 1 - place) * stride);
-            sum = ct_gaussian_add(sum, taps.weights[k], before, centre, after);
+            float inner_before = at(1 - k), inner_after = at(k - 1);
+            sum = fmaf(taps.tails[k], ct_gaussian_steps(before, inner_before, inner_after, after),
+                       sum);
+            before = inner_before, after = inner_after;
         }
-        return centre + sum;
+        return at(0) + sum;
     }
 
     __device__ void operator()(int64_t index) const {
@@ -220,8 +233,8 @@ ctpipe_status ct_gaussian_cuda(ct_exec *exec, const ctpipe_volume *in,
     bool has_tiles =
         radius <= max_tile_radius && size[0] % 4 == 0 && size[0] * size[1] <= INT32_MAX;
     if (has_tiles && in->type == CTPIPE_INT16)
-        return tile_launcher<int16_t>(radius)(exec, in, taps, out);
+        return tile_launcher<int16_t>(exec, radius)(exec, in, taps, out);
     if (has_tiles && in->type == CTPIPE_FLOAT32)
-        return tile_launcher<float>(radius)(exec, in, taps, out);
+        return tile_launcher<float>(exec, radius)(exec, in, taps, out);
     return smooth_by_axes(exec, in, taps, out);
 }

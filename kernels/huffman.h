@@ -4,9 +4,8 @@
 
 #include "core/voxel.h"
 
+/* An alphabet's counts add up to less than 2^(3 * CT_HUFFMAN_RADIX_BITS). */
 enum { CT_HUFFMAN_SYMBOLS = 288, CT_HUFFMAN_LONGEST = 15, CT_HUFFMAN_RADIX_BITS = 7 };
-/* An alphabet's counts add up to less than this. */
-#define CT_HUFFMAN_TOTAL_LIMIT ((uint32_t)1 << 3 * CT_HUFFMAN_RADIX_BITS)
 
 /* A code of at most 12 bits, first bit lowest, above four bits of length; 0 for no code. */
 typedef uint16_t ct_code;

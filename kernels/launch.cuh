@@ -75,16 +75,21 @@ static __global__ void __launch_bounds__(ct_block_threads)
 }
 
 /* Calls work(block, rank) in all the threads of `count` blocks, which may use shared memory and
- * barriers. For work on voxels in memory order, whatever the volume's shape. */
+ * barriers. For work on voxels in memory order, whatever the volume's shape. `shared_bytes` is the
+ * size of an extern __shared__ array, up to ct_stream_shared_bytes. */
 template <class Work>
-static ctpipe_status ct_launch_blocks(ct_exec *exec, int64_t count, Work work) {
+static ctpipe_status ct_launch_blocks(ct_exec *exec, int64_t count, Work work,
+                                      size_t shared_bytes = 0) {
+    if (shared_bytes > 0) /* a failure shows in the launch */
+        cudaFuncSetAttribute(ct_blocks_kernel<Work>, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             (int)shared_bytes);
     int64_t side_x = CT_MAX(CT_MIN(count, 32), 1);
     int64_t side_y = CT_MAX(CT_MIN(ct_divide_up(count, side_x), 8), 1);
     return ct_for_each_grid(
         exec, side_x, side_y, ct_divide_up(count, side_x * side_y),
         [&](dim3 grid, int64_t, int64_t z) {
-            ct_blocks_kernel<<<grid, ct_block_shape(exec), 0, ct_cuda_stream(exec)>>>(count, z,
-                                                                                      work);
+            ct_blocks_kernel<<<grid, ct_block_shape(exec), shared_bytes, ct_cuda_stream(exec)>>>(
+                count, z, work);
         });
 }
 
