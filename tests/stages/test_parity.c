@@ -76,8 +76,7 @@ static void assert_same_volume(const ctpipe_volume *a, const ctpipe_volume *b, c
     size_t first = 0;
     while (left[first] == right[first])
         first++;
-    fail_msg("%s: voxel %zu of a %s result differs", where, first / ct_type_size(a->type),
-             ct_type_name(a->type));
+    fail_msg("%s: byte %zu of a %s result differs", where, first, ct_type_name(a->type));
 }
 
 static test_outcome run_on(const back_end *on, const char *config, const ctpipe_volume *image,

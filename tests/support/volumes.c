@@ -47,7 +47,7 @@ static void collect(ct_case *item, ct_exec *exec, test_outcome *outcome) {
         outcome->warnings =
             test_format("%s%s: %s\n", outcome->warnings, item->warnings.items[i].code,
                         item->warnings.items[i].message);
-    if (outcome->error.status != CTPIPE_OK)
+    if (outcome->error.status != CTPIPE_OK || !item->config)
         return;
     for (size_t step = 0; step < item->config->step_count; step++) {
         for (size_t i = 0; i < item->steps[step].result_count; i++) {
