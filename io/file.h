@@ -55,11 +55,6 @@ ctpipe_status ct_outfile_create(const char *path, const char *shown_path, ct_out
 ctpipe_status ct_outfile_replace(const char *path, ct_outfile **file, ctpipe_error *error);
 ctpipe_status ct_outfile_append(ct_outfile *file, const void *bytes, size_t size,
                                 ctpipe_error *error);
-/* Appending in two steps, so that threads can write side by side: claim in file order, one
- * thread at a time, and then write the same bytes at the offset from any thread. */
-int64_t ct_outfile_claim(ct_outfile *file, const void *bytes, size_t size);
-ctpipe_status ct_outfile_write_at(ct_outfile *file, int64_t offset, const void *bytes, size_t size,
-                                  ctpipe_error *error);
 /* Ends the file either way, and returns how it went. After a `status` of CTPIPE_OK it is closed
  * and `facts` (may be NULL; its path is left alone) filled; otherwise it is removed. Only a file
  * from ct_outfile_replace is synced here; for others see ct_file_sync. */

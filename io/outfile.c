@@ -17,7 +17,7 @@ struct ct_outfile {
     const char *path, *shown_path;
     bool replaces; /* it is renamed to `shown_path` at the end */
     int descriptor;
-    int64_t claimed;
+    int64_t length;
     ct_digest *digest;
 };
 
@@ -71,15 +71,11 @@ ctpipe_status ct_outfile_replace(const char *path, ct_outfile **file, ctpipe_err
     return ct_outfile_create(NULL, path, file, error);
 }
 
-int64_t ct_outfile_claim(ct_outfile *file, const void *bytes, size_t size) {
-    int64_t offset = file->claimed;
-    file->claimed += (int64_t)size;
+ctpipe_status ct_outfile_append(ct_outfile *file, const void *bytes, size_t size,
+                                ctpipe_error *error) {
+    int64_t offset = file->length;
+    file->length += (int64_t)size;
     ct_digest_add(file->digest, bytes, size);
-    return offset;
-}
-
-ctpipe_status ct_outfile_write_at(ct_outfile *file, int64_t offset, const void *bytes, size_t size,
-                                  ctpipe_error *error) {
     for (size_t done = 0; done < size;) {
         ssize_t count = pwrite(file->descriptor, (const char *)bytes + done, size - done,
                                offset + (int64_t)done);
@@ -88,16 +84,11 @@ ctpipe_status ct_outfile_write_at(ct_outfile *file, int64_t offset, const void *
         else if (count == 0 || errno != EINTR)
             return ct_fail_errno(error, CTPIPE_ERROR_OUTPUT, "write", file->shown_path);
     }
-    int64_t first = offset / WRITEBACK_BYTES, last = (offset + (int64_t)size) / WRITEBACK_BYTES;
+    int64_t first = offset / WRITEBACK_BYTES, last = file->length / WRITEBACK_BYTES;
     if (last > first) /* only advice: the sync reports what goes wrong */
         sync_file_range(file->descriptor, first * WRITEBACK_BYTES, (last - first) * WRITEBACK_BYTES,
                         SYNC_FILE_RANGE_WRITE);
     return CTPIPE_OK;
-}
-
-ctpipe_status ct_outfile_append(ct_outfile *file, const void *bytes, size_t size,
-                                ctpipe_error *error) {
-    return ct_outfile_write_at(file, ct_outfile_claim(file, bytes, size), bytes, size, error);
 }
 
 static ctpipe_status complete(ct_outfile *file, ct_file_facts *facts, ctpipe_error *error) {

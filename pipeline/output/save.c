@@ -44,108 +44,125 @@ static size_t whole_groups(size_t size) {
 /* ---- Chunks on the host ---- */
 
 /* One lane's scratch. */
+typedef struct piece {
+    const void *bytes; /* NULL until it is packed */
+    size_t size, plain_size;
+    uint32_t crc;
+} piece;
+
+/* A packed chunk waits in a slot until those before it are written. With several slots a lane, no
+ * thread has to wait with it. */
+#define PACKED_BYTES (CHUNK_BYTES + CHUNK_BYTES / 64)
+enum { LANE_SLOTS = PACKED_BYTES / CT_DEFLATE_ROOM };
+
 typedef struct lane_buffers {
     _Alignas(64) uint8_t plain[CT_COMPRESS_WINDOW + CHUNK_BYTES];
     uint8_t workspace[CT_COMPRESS_WORKSPACE];
-    uint8_t packed[CHUNK_BYTES + CHUNK_BYTES / 64];
+    uint8_t packed[PACKED_BYTES]; /* one slot for `small`, else LANE_SLOTS */
+    piece pieces[LANE_SLOTS];
 } lane_buffers;
 _Static_assert(CT_DEFLATE_WORKSPACE <= CT_COMPRESS_WORKSPACE, "one workspace serves both");
-_Static_assert(CT_DEFLATE_ROOM <= CHUNK_BYTES, "one buffer serves both");
 
 typedef struct chunk_job {
     const ct_view *view;
     ct_simd simd;
     int64_t first, end, chunk_voxels;
     lane_buffers *lanes;
+    int lane_count, slot_count;
 
-    pthread_mutex_t lock; /* guards what follows */
-    pthread_cond_t turn_passed;
-    int64_t turn;
+    pthread_mutex_t lock; /* guards the slots' pieces and what follows */
+    pthread_cond_t slot_freed;
+    int64_t written;
+    bool has_writer; /* the one thread that may use `out` and `error` */
     sink *out;
     ctpipe_status status;
     ctpipe_error *error;
 } chunk_job;
 
-typedef struct piece {
-    const void *bytes;
-    size_t size, plain_size;
-    uint32_t crc;
-} piece;
+static piece *piece_of(const chunk_job *job, int64_t chunk) {
+    return &job->lanes[chunk % job->lane_count].pieces[chunk % job->slot_count / job->lane_count];
+}
+
+static uint8_t *slot_of(const chunk_job *job, int64_t chunk) {
+    return job->lanes[chunk % job->lane_count].packed +
+           chunk % job->slot_count / job->lane_count * CT_DEFLATE_ROOM;
+}
 
 /* Only the volume's last chunk can end in part of a group. */
-static size_t pack_fast(const chunk_job *job, const uint8_t *plain, size_t size,
-                        lane_buffers *lane) {
+static size_t pack_fast(const chunk_job *job, const uint8_t *plain, size_t size, uint8_t *slot,
+                        uint8_t *workspace) {
     size_t body = whole_groups(size), packed = 0;
     if (body > 0)
-        packed = ct_deflate_chunk(job->simd, plain, body, shape_of(job->view), lane->packed,
-                                  lane->workspace);
+        packed = ct_deflate_chunk(job->simd, plain, body, shape_of(job->view), slot, workspace);
     if (body < size)
-        packed +=
-            ct_compress_small(plain + body, size - body, 0, lane->packed + packed, lane->workspace);
+        packed += ct_compress_small(plain + body, size - body, 0, slot + packed, workspace);
     return packed;
 }
 
 static piece pack_chunk(const chunk_job *job, int64_t chunk, lane_buffers *lane) {
     ct_compression compression = job->out->compression;
-    size_t width = width_of(job->view);
     int64_t first = job->first + chunk * job->chunk_voxels;
     int64_t count = CT_MIN(job->chunk_voxels, job->end - first);
+    size_t width = width_of(job->view), size = count * width;
+    uint8_t *slot = slot_of(job, chunk);
+    if (compression == CT_COMPRESSION_NONE)
+        return (piece){ct_view_read(job->view, first, count, slot), size, size, 0};
     int64_t history = compression == CT_COMPRESSION_SMALL
                           ? CT_MIN(first, (int64_t)(CT_COMPRESS_WINDOW / width))
                           : 0;
     const uint8_t *plain = ct_view_read(job->view, first - history, history + count, lane->plain);
     plain += history * width;
-    size_t size = count * width;
-    if (compression == CT_COMPRESSION_NONE)
-        return (piece){plain, size, size, 0};
     uint32_t crc = ct_crc32(0, plain, size);
-    size_t packed =
-        compression == CT_COMPRESSION_SMALL
-            ? ct_compress_small(plain, size, history * width, lane->packed, lane->workspace)
-            : pack_fast(job, plain, size, lane);
-    return (piece){lane->packed, packed, size, crc};
+    size_t packed = compression == CT_COMPRESSION_SMALL
+                        ? ct_compress_small(plain, size, history * width, slot, lane->workspace)
+                        : pack_fast(job, plain, size, slot, lane->workspace);
+    return (piece){slot, packed, size, crc};
 }
 
-/* Waits for the chunks before this one. Returns where it goes, or -1 after a failure. */
-static int64_t claim_in_turn(chunk_job *job, int64_t chunk, const piece *packed) {
+/* False once the file has failed. */
+static bool await_slot(chunk_job *job, int64_t chunk) {
     pthread_mutex_lock(&job->lock);
-    while (job->turn != chunk && job->status == CTPIPE_OK)
-        pthread_cond_wait(&job->turn_passed, &job->lock);
-    int64_t offset = -1;
-    if (job->status == CTPIPE_OK) {
-        offset = ct_outfile_claim(job->out->file, packed->bytes, packed->size);
-        count_plain(job->out, packed->crc, packed->plain_size);
-        job->turn++;
-    }
+    while (chunk >= job->written + job->slot_count && job->status == CTPIPE_OK)
+        pthread_cond_wait(&job->slot_freed, &job->lock);
+    bool is_well = job->status == CTPIPE_OK;
     pthread_mutex_unlock(&job->lock);
-    pthread_cond_broadcast(&job->turn_passed);
-    return offset;
+    return is_well;
 }
 
-static void fail_job(chunk_job *job, const ctpipe_error *error) {
-    pthread_mutex_lock(&job->lock);
-    if (job->status == CTPIPE_OK) {
-        job->status = error->status;
-        *job->error = *error;
+/* Writes every piece whose turn has come. Called with the lock, which it lets go meanwhile. */
+static void write_ready(chunk_job *job) {
+    job->has_writer = true;
+    for (piece *next; job->status == CTPIPE_OK && (next = piece_of(job, job->written))->bytes;) {
+        pthread_mutex_unlock(&job->lock);
+        count_plain(job->out, next->crc, next->plain_size);
+        ctpipe_status status =
+            ct_outfile_append(job->out->file, next->bytes, next->size, job->error);
+        pthread_mutex_lock(&job->lock);
+        job->status = status;
+        job->written++;
+        next->bytes = NULL;
+        pthread_cond_broadcast(&job->slot_freed);
     }
-    pthread_mutex_unlock(&job->lock);
-    pthread_cond_broadcast(&job->turn_passed);
+    job->has_writer = false;
 }
 
 static void write_chunk(void *context, int64_t chunk, int64_t end, int lane) {
     chunk_job *job = context;
+    if (!await_slot(job, chunk))
+        return;
     piece packed = pack_chunk(job, chunk, &job->lanes[lane]);
-    int64_t offset = claim_in_turn(job, chunk, &packed);
-    ctpipe_error error;
-    if (offset >= 0 &&
-        ct_outfile_write_at(job->out->file, offset, packed.bytes, packed.size, &error) != CTPIPE_OK)
-        fail_job(job, &error);
+    pthread_mutex_lock(&job->lock);
+    *piece_of(job, chunk) = packed;
+    if (!job->has_writer)
+        write_ready(job);
+    pthread_mutex_unlock(&job->lock);
 }
 
 /* The voxels of a host view from `first` to `end`; those before have been written. */
 static ctpipe_status write_chunks(ct_exec *exec, const ct_view *view, int64_t first, int64_t end,
                                   lane_buffers *lanes, sink *out) {
-    size_t chunk_bytes = out->compression == CT_COMPRESSION_SMALL ? CHUNK_BYTES : CT_DEFLATE_CHUNK;
+    bool is_small = out->compression == CT_COMPRESSION_SMALL;
+    size_t chunk_bytes = is_small ? CHUNK_BYTES : CT_DEFLATE_CHUNK;
     chunk_job job = {.view = view,
                      .simd = exec->simd,
                      .first = first,
@@ -153,14 +170,18 @@ static ctpipe_status write_chunks(ct_exec *exec, const ct_view *view, int64_t fi
                      .chunk_voxels = (int64_t)whole_groups(chunk_bytes / width_of(view)),
                      .lanes = lanes,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                     .turn_passed = PTHREAD_COND_INITIALIZER,
+                     .slot_freed = PTHREAD_COND_INITIALIZER,
                      .out = out,
                      .error = exec->error};
-    ctpipe_status status =
-        ct_parallel(exec, ct_divide_up(end - first, job.chunk_voxels), 1, write_chunk, &job);
-    pthread_cond_destroy(&job.turn_passed);
+    int64_t chunks = ct_divide_up(end - first, job.chunk_voxels);
+    job.lane_count = (int)CT_MIN(ct_lanes(exec), chunks);
+    job.slot_count = job.lane_count * (is_small ? 1 : LANE_SLOTS);
+    for (int lane = 0; lane < job.lane_count; lane++)
+        memset(lanes[lane].pieces, 0, sizeof lanes[lane].pieces);
+    ctpipe_status status = ct_parallel(exec, chunks, 1, write_chunk, &job);
+    pthread_cond_destroy(&job.slot_freed);
     pthread_mutex_destroy(&job.lock);
-    return job.status != CTPIPE_OK ? job.status : status;
+    return status != CTPIPE_OK ? status : job.status;
 }
 
 /* For the few bytes around the voxels. */
