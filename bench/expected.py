@@ -31,14 +31,21 @@ class Expected:
             self.denoised[z] = smooth[..., z - first]
         return self.denoised[z]
 
+    def to_source(self, output: nib.Nifti1Image) -> np.ndarray:
+        """From the output's indices to the scan's. A header rounds its affine to float32, so the
+        grid with the scan's own extent is worked out again exactly."""
+        stated = np.linalg.inv(self.affine) @ output.affine
+        step = np.divide(self.voxels.shape, output.shape)
+        extent = nib.affines.from_matvec(np.diag(step), (step - 1) / 2)
+        return extent if np.allclose(stated, extent, rtol=0, atol=1e-4) else stated
+
     def slice(self, job: str, output: nib.Nifti1Image, z: int) -> np.ndarray:
         if job == "normalize":
             return self.voxels[..., z] / self.voxels.max()
         if job == "denoise":
             return self.denoised_slice(z)
         index = np.stack(np.meshgrid(*map(np.arange, output.shape[:2]), [z], indexing="ij"), -1)
-        to_source = np.linalg.inv(self.affine) @ output.affine
-        where = np.moveaxis(nib.affines.apply_affine(to_source, index[:, :, 0]), -1, 0)
+        where = np.moveaxis(nib.affines.apply_affine(self.to_source(output), index[:, :, 0]), -1, 0)
         if job == "cubic":
             return ndimage.map_coordinates(self.spline, where + 12, prefilter=False, mode="nearest")
         linear = ndimage.map_coordinates(self.voxels, where, order=1, mode="nearest")

@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
 # How a batch scales: 10,000 small cases against 1,000, and a rerun with nothing to do against a
-# batch of full-size scans. It works below TMPDIR, so that decides which disk is measured.
+# batch of full-size scans; and ten times the slices. It works below TMPDIR, so that decides which disk is measured.
 set -euo pipefail
 
 if [[ $# -lt 1 || $# -gt 2 ]]; then
     echo "usage: $0 PROGRAM [FULL_SIZE_SCAN.nii.gz]" >&2
     exit 2
 fi
-ctpipe=$(realpath "$1")
+ctpipe=$(realpath "$1") jobs=$(realpath "$(dirname "$0")/jobs")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 if [[ $# -eq 2 ]]; then
@@ -59,3 +59,20 @@ full=$(timed "$(copies full.nii.gz 16)" "16 done")
 row "16 full-size scans" "$full"
 again=$(timed full-16 "0 done, 16 skipped")
 row "  again, with nothing to do" "$again" "$full"
+
+# The best of five runs, as seconds and peak KiB.
+best() {
+    for _ in 1 2 3 4 5; do
+        rm -rf out
+        command time -f '%e %M' "$ctpipe" run "$jobs/$1.yaml" "$2" -o out --device cpu 2>&1 | tail -1
+    done | sort -n | sed -n 1p
+}
+
+printf '\n%-34s %8s %8s %10s %10s\n' "" "wall s" "peak KiB" "wall ratio" "peak ratio"
+"$ctpipe" phantom thin.nii.gz --size 512,512,128
+"$ctpipe" phantom thick.nii.gz --size 512,512,1280
+for job in normalize denoise; do
+    thin=$(best $job thin.nii.gz)
+    row "$job, 128 slices" "$thin"
+    row "$job, 1,280 slices" "$(best $job thick.nii.gz)" "$thin"
+done

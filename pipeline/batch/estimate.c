@@ -3,9 +3,9 @@
 #include <math.h>
 
 /* Fitted, like the stages' own estimates, to bench/auto.sh on an H200 with 16 Xeon cores. */
-#define CUDA_RUN_SECONDS 0.25   /* starting and ending CUDA, less what the first reads hide */
+#define CUDA_RUN_SECONDS 0.18   /* starting and ending CUDA, less what the first reads hide */
 #define CUDA_CASE_SECONDS 0.001 /* launches and waits, however small the case */
-#define CUDA_SPEEDUP 100.0      /* a device against one core */
+#define CUDA_SPEEDUP 200.0      /* a device against one core */
 #define CUDA_HOST_SHARE 0.1     /* copying to and from the device, for each second of reading */
 
 #define PROGRAM_BYTES (16 * CT_MIB)
