@@ -7,7 +7,7 @@ if [[ $# -lt 1 || $# -gt 2 ]]; then
     echo "usage: $0 PROGRAM [FULL_SIZE_SCAN.nii.gz]" >&2
     exit 2
 fi
-ctpipe=$(realpath "$1") jobs=$(realpath "$(dirname "$0")/jobs")
+ctpipe=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 if [[ $# -eq 2 ]]; then
@@ -64,14 +64,17 @@ row "  again, with nothing to do" "$again" "$full"
 best() {
     for _ in 1 2 3 4 5; do
         rm -rf out
-        command time -f '%e %M' "$ctpipe" run "$jobs/$1.yaml" "$2" -o out --device cpu 2>&1 | tail -1
+        command time -f '%e %M' "$ctpipe" run "$1.yaml" "$2" -o out --device cpu 2>&1 | tail -1
     done | sort -n | sed -n 1p
 }
 
 printf '\n%-34s %8s %8s %10s %10s\n' "" "wall s" "peak KiB" "wall ratio" "peak ratio"
 "$ctpipe" phantom thin.nii.gz --size 512,512,128
 "$ctpipe" phantom thick.nii.gz --size 512,512,1280
-for job in normalize denoise; do
+cp config.yaml normalize.yaml
+# Per slice, since the thicker phantom has thinner slices, which a sigma in mm would span more of.
+echo "stages: [median, {gaussian: {sigma: 1.5, per_slice: true}}, write_nifti]" >filters.yaml
+for job in normalize filters; do
     thin=$(best $job thin.nii.gz)
     row "$job, 128 slices" "$thin"
     row "$job, 1,280 slices" "$(best $job thick.nii.gz)" "$thin"
