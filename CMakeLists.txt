@@ -46,7 +46,7 @@ target_include_directories(ctpipe PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_options(ctpipe PRIVATE
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
-set_target_properties(ctpipe PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+set_target_properties(ctpipe PROPERTIES VERSION 1.0.0 SOVERSION 1)
 
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(ctpipe_program ${program_sources})

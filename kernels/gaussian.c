@@ -55,6 +55,7 @@ typedef struct blending {
 CT_INLINE void step_inward(ct_simd simd, blending *run, const float *before, const float *after,
                            float tail, int begin, int end) {
     for (int i = begin; i < end; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it loses track of count / 2 <= count
         float steps = ct_gaussian_steps(run->before[i], before[i], after[i], run->after[i]);
         run->sums[i] = ct_fused(simd, tail, steps, run->sums[i]);
         run->before[i] = before[i];
