@@ -42,7 +42,7 @@ timed() {
 # row LABEL TIMES [TIMES TO COMPARE WITH]
 row() {
     awk -v label="$1" '{
-        printf "%-34s %8.3f %8.3f", label, $1, $2
+        printf "%-34s %8.3f %8.7g", label, $1, $2
         if (NF > 2) printf " %10.3f %10.3f", $1 / $3, $2 / $4
         print ""
     }' <<<"$2 ${3:-}"
