@@ -55,9 +55,8 @@ static ctpipe_status run(ctpipe_call *call) {
     const ct_view *held = ct_call_view(call, ct_writer_role(call));
     if (!held)
         return ctpipe_call_status(call);
-    ct_view view = *held;
-    if (type_in_file(call) != held->type)
-        CT_TRY(ct_convert_view(call, held, type_in_file(call), &view));
+    ct_view view;
+    CT_TRY(ct_convert_view(call, held, type_in_file(call), &view));
 
     ct_case *item = call->item;
     bool keeps = ct_call_flag(call, "keep_metadata") && item->scan_count > 0;
