@@ -1,4 +1,4 @@
-#include "kernels/statistics.h"
+#include "pipeline/stage_support/measuring.h"
 #include "pipeline/stage_support/pointwise.h"
 
 static const ctpipe_parameter percent[] = {{.kind = CTPIPE_PARAMETER_NUMBER, .max = 100}, {0}};
@@ -47,12 +47,9 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
 }
 
 static ctpipe_status find_bounds(ctpipe_call *call, const ctpipe_value *first, double bounds[2]) {
-    const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
-    if (!image)
-        return ctpipe_call_status(call);
     int64_t count;
-    CT_TRY(ct_percentiles(call->exec, image, NULL, (double[]){first->number, first->next->number},
-                          2, bounds, &count));
+    CT_TRY(ct_measure_percentiles(call, (double[]){first->number, first->next->number}, 2, bounds,
+                                  &count));
     CT_TRY(ctpipe_call_record(call, NULL, "min", bounds[0]));
     return ctpipe_call_record(call, NULL, "max", bounds[1]);
 }

@@ -1,5 +1,5 @@
 #include "core/text.h"
-#include "kernels/statistics.h"
+#include "pipeline/stage_support/measuring.h"
 #include "pipeline/stage_support/pointwise.h"
 
 #include <float.h>
@@ -38,16 +38,11 @@ static ctpipe_status fail_empty(ctpipe_call *call) {
 }
 
 static ctpipe_status find_extremes(ctpipe_call *call, double range[2]) {
-    const ctpipe_volume *within;
     ctpipe_call_range(call, CTPIPE_IMAGE, range);
-    CT_TRY(ct_call_within(call, &within));
-    if (!within)
+    if (!ctpipe_call_parameter(call, "within"))
         return CTPIPE_OK;
-    const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
-    if (!image)
-        return ctpipe_call_status(call);
     int64_t count;
-    CT_TRY(ct_percentiles(call->exec, image, within, (double[]){0, 100}, 2, range, &count));
+    CT_TRY(ct_measure_percentiles(call, (double[]){0, 100}, 2, range, &count));
     return count > 0 ? CTPIPE_OK : fail_empty(call);
 }
 
@@ -56,15 +51,8 @@ static ctpipe_status find_zscore(ctpipe_call *call, double *mean, double *std) {
     *std = ctpipe_call_number(call, "std");
     if (!isnan(*mean) && !isnan(*std))
         return CTPIPE_OK;
-    const ctpipe_volume *within;
-    CT_TRY(ct_call_within(call, &within));
-    const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
-    if (!image)
-        return ctpipe_call_status(call);
-    if (!within)
-        CT_TRY(ct_call_before_blending(call));
     ct_moments moments;
-    CT_TRY(ct_find_moments(call->exec, image, within, &moments));
+    CT_TRY(ct_measure_moments(call, &moments));
     *mean = isnan(*mean) ? moments.mean : *mean;
     *std = isnan(*std) ? moments.std : *std;
     return moments.count > 0 ? CTPIPE_OK : fail_empty(call);

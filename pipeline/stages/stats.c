@@ -1,5 +1,4 @@
-#include "kernels/statistics.h"
-#include "pipeline/engine/call.h"
+#include "pipeline/stage_support/measuring.h"
 
 enum { MAX_PERCENTILES = 101 };
 
@@ -20,15 +19,8 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
 }
 
 static ctpipe_status run(ctpipe_call *call) {
-    const ctpipe_volume *within;
-    CT_TRY(ct_call_within(call, &within));
-    const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
-    if (!image)
-        return ctpipe_call_status(call);
-    if (!within)
-        CT_TRY(ct_call_before_blending(call));
     ct_moments moments;
-    CT_TRY(ct_find_moments(call->exec, image, within, &moments));
+    CT_TRY(ct_measure_moments(call, &moments));
     CT_TRY(ctpipe_call_record(call, NULL, "count", (double)moments.count));
     if (moments.count == 0)
         return ctpipe_call_warn(call, "empty_region", "there is no voxel within the %s",
@@ -37,13 +29,12 @@ static ctpipe_status run(ctpipe_call *call) {
     /* The extremes are the percentiles 0 and 100. */
     const ctpipe_value *asked = ctpipe_call_parameter(call, "percentiles")->first;
     double percents[MAX_PERCENTILES + 2] = {0, 100}, values[MAX_PERCENTILES + 2];
-    size_t count = 2, known = within ? 0 : 2;
+    size_t count = 2, known = ctpipe_call_parameter(call, "within") ? 0 : 2;
     for (const ctpipe_value *one = asked; one; one = one->next)
         percents[count++] = one->number;
-    values[0] = image->min;
-    values[1] = image->max;
-    CT_TRY(ct_percentiles(call->exec, image, within, percents + known, count - known,
-                          values + known, &moments.count));
+    ctpipe_call_range(call, CTPIPE_IMAGE, values);
+    CT_TRY(ct_measure_percentiles(call, percents + known, count - known, values + known,
+                                  &moments.count));
     CT_TRY(ctpipe_call_record(call, NULL, "min", values[0]));
     CT_TRY(ctpipe_call_record(call, NULL, "max", values[1]));
     CT_TRY(ctpipe_call_record(call, NULL, "mean", moments.mean));
