@@ -121,38 +121,3 @@ void ct_context_emit_warnings(ctpipe_context *context, const char *case_name,
                                                  .code = warnings->items[i].code,
                                                  .message = warnings->items[i].message});
 }
-
-/* Finishes a pipeline whose config was read with the given outcome. */
-static ctpipe_status adopt(ctpipe_context *context, ctpipe_pipeline **pipeline,
-                           ctpipe_status status) {
-    (*pipeline)->context = context;
-    if (status != CTPIPE_OK) {
-        ctpipe_pipeline_free(*pipeline);
-        *pipeline = NULL;
-    }
-    return status;
-}
-
-ctpipe_status ctpipe_pipeline_load(ctpipe_context *context, const char *config_path,
-                                   ctpipe_pipeline **pipeline, ctpipe_error *error) {
-    if (!(*pipeline = ct_alloc(1, sizeof **pipeline, error)))
-        return CTPIPE_ERROR_MEMORY;
-    return adopt(context, pipeline,
-                 ct_config_load(&(*pipeline)->config, config_path, &context->registry,
-                                &context->options.overrides, error));
-}
-
-ctpipe_status ctpipe_pipeline_parse(ctpipe_context *context, const char *config_text,
-                                    ctpipe_pipeline **pipeline, ctpipe_error *error) {
-    if (!(*pipeline = ct_alloc(1, sizeof **pipeline, error)))
-        return CTPIPE_ERROR_MEMORY;
-    return adopt(context, pipeline,
-                 ct_config_parse(&(*pipeline)->config, config_text, strlen(config_text),
-                                 &context->registry, &context->options.overrides, error));
-}
-
-void ctpipe_pipeline_free(ctpipe_pipeline *pipeline) {
-    if (pipeline)
-        ct_config_free(&pipeline->config);
-    ct_free(pipeline);
-}

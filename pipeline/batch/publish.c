@@ -1,6 +1,7 @@
 #include "pipeline/batch/publish.h"
 
 #include "io/path.h"
+#include "pipeline/batch/preflight.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

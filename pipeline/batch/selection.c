@@ -1,5 +1,7 @@
 #include "pipeline/batch/selection.h"
 
+#include "pipeline/batch/preflight.h"
+
 /* Dealing the sorted cases out in turn spreads a site's large scans over all shards. */
 static void keep_shard(ct_case_list *list, size_t index, size_t count) {
     size_t kept = 0;

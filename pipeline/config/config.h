@@ -52,22 +52,17 @@ typedef struct ct_config {
     const char *folder; /* what its paths are relative to */
     ct_input_settings input;
     const char *output; /* usable as it is; NULL if neither config nor command line gives one */
-    const ct_step *steps;
+    ct_step *steps;
     size_t step_count;
     ct_warnings warnings; /* for a run from file to file */
 } ct_config;
 
-/* `config` may not move afterwards, and needs ct_config_free even after a failure. */
-ctpipe_status ct_config_load(ct_config *config, const char *path, const ct_registry *registry,
-                             const ct_overrides *overrides, ctpipe_error *error);
-ctpipe_status ct_config_parse(ct_config *config, const char *text, size_t size,
-                              const ct_registry *registry, const ct_overrides *overrides,
-                              ctpipe_error *error);
 /* Refuses a stage that needs a volume which neither the input nor an earlier stage gives. */
 ctpipe_status ct_config_check_roles(const ct_config *config, bool has_labels, ctpipe_error *error);
 /* The same for a run that passes over the writers. */
 ctpipe_status ct_config_check_roles_unwritten(const ct_config *config, bool has_labels,
                                               ctpipe_error *error);
-void ct_config_free(ct_config *config);
+/* For --labels none: leaves out label overlays, and the steps that serve only labels. */
+void ct_config_drop_label_steps(ct_config *config);
 
 #endif

@@ -1,10 +1,9 @@
 #include "pipeline/config/settings.h"
 
 #include "io/path.h"
-#include "pipeline/config/hints.h"
-#include "pipeline/config/mistakes.h"
-#include "pipeline/config/values.h"
-#include "pipeline/engine/call.h"
+#include "pipeline/parameters/hints.h"
+#include "pipeline/parameters/mistakes.h"
+#include "pipeline/parameters/values.h"
 
 #include <float.h>
 #include <string.h>

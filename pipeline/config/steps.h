@@ -3,9 +3,9 @@
 #define CT_PIPELINE_CONFIG_STEPS_H
 
 #include "pipeline/config/config.h"
-#include "pipeline/config/yaml.h"
+#include "pipeline/parameters/yaml.h"
 
-/* Fills the steps of a config whose input has been read. */
+/* Fills the config's steps, as far as the stages' tables can check them. */
 ctpipe_status ct_read_steps(const ct_document *document, const ct_node *list,
                             const ct_registry *registry, ct_config *config);
 

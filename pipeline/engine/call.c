@@ -3,13 +3,6 @@
 #include "pipeline/engine/held.h"
 #include "pipeline/engine/step.h"
 
-const ctpipe_value *ct_value_member(const ctpipe_value *map, const char *key) {
-    for (const ctpipe_value *member = map ? map->first : NULL; member; member = member->next)
-        if (member->key && strcmp(member->key->text, key) == 0)
-            return member;
-    return NULL;
-}
-
 const ctpipe_value *ctpipe_call_parameter(const ctpipe_call *call, const char *name) {
     return ct_value_member(call->step->parameters, name);
 }

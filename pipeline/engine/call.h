@@ -5,6 +5,7 @@
 #include "core/exec.h"
 #include "core/grid.h"
 #include "pipeline/engine/case.h"
+#include "pipeline/parameters/parameter.h"
 
 struct ctpipe_call {
     const ct_config *config;
@@ -28,10 +29,6 @@ struct ctpipe_call {
 
 /* Runs the stage's `check` for a config that is being read; an error gets its line. */
 ctpipe_status ct_step_check(const ct_config *config, const ct_step *step, ctpipe_error *error);
-/* Whether the stage has an output path. */
-bool ct_stage_writes(const ctpipe_stage *stage);
-/* The member of a map, or NULL. */
-const ctpipe_value *ct_value_member(const ctpipe_value *map, const char *key);
 
 /* A choice's index, or -1 when it is unset. */
 int ct_call_choice(const ctpipe_call *call, const char *name);

@@ -2,13 +2,6 @@
 
 #include <string.h>
 
-bool ct_stage_writes(const ctpipe_stage *stage) {
-    for (const ctpipe_parameter *row = stage->parameters; row && row->name; row++)
-        if (row->kind == CTPIPE_PARAMETER_OUTPUT_PATH)
-            return true;
-    return false;
-}
-
 bool ct_stage_runs_on_device(const ctpipe_stage *stage) {
     return stage->map ? stage->map_cuda != NULL : stage->run_cuda != NULL;
 }

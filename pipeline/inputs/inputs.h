@@ -3,9 +3,7 @@
 #define CT_PIPELINE_INPUTS_INPUTS_H
 
 #include "pipeline/config/config.h"
-#include "pipeline/inputs/template.h"
-
-#include <sys/stat.h>
+#include "pipeline/config/template.h"
 
 typedef struct ct_label_file {
     int32_t value; /* of a binary mask */
@@ -29,8 +27,7 @@ typedef struct ct_case_list {
     size_t count;
     bool has_labels;
     ct_warnings warnings;
-    /* The files that any case of any shard reads. Set by ct_preflight if the output folder exists.
-     */
+    /* The files that any case of any shard reads; ct_preflight sets them if the output exists. */
     struct ct_file_identity *inputs;
     size_t input_count;
 } ct_case_list;
@@ -39,12 +36,6 @@ typedef struct ct_case_list {
  * nothing. `list` needs ct_case_list_free even after a failure. */
 ctpipe_status ct_find_cases(ct_exec *exec, const ct_config *config, bool allow_empty,
                             ct_case_list *list);
-/* Refuses what else can be known before any work: a missing volume or output folder, a
- * placeholder that nothing fills, a bad output path, two writers or cases with one path, and an
- * output that is an input. */
-ctpipe_status ct_preflight(const ct_config *config, ct_case_list *list, ctpipe_error *error);
-/* Whether a file in the output folder is among the list's `inputs`. */
-bool ct_case_list_reads(const ct_case_list *list, const struct stat *file);
 void ct_case_list_free(ct_case_list *list);
 
 #endif

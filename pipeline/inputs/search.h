@@ -3,7 +3,7 @@
 #define CT_PIPELINE_INPUTS_SEARCH_H
 
 #include "pipeline/config/config.h"
-#include "pipeline/inputs/template.h"
+#include "pipeline/config/template.h"
 
 #include <sys/stat.h>
 

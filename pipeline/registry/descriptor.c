@@ -1,6 +1,6 @@
 #include "pipeline/registry/descriptor.h"
 
-#include "pipeline/config/values.h"
+#include "pipeline/parameters/values.h"
 
 #include <string.h>
 

@@ -1,17 +1,17 @@
 #include "pipeline/registry/registry.h"
 
-#include "pipeline/config/hints.h"
+#include "pipeline/parameters/hints.h"
 
 #include <dlfcn.h>
 #include <string.h>
 
 #define CT_STAGE(name) extern const ctpipe_stage ct_stage_##name;
-#include "pipeline/stages/list.h"
+#include "pipeline/registry/built_in.h"
 #undef CT_STAGE
 
 static const ctpipe_stage *const built_in[] = {
 #define CT_STAGE(name) &ct_stage_##name,
-#include "pipeline/stages/list.h"
+#include "pipeline/registry/built_in.h"
 #undef CT_STAGE
     NULL};
 

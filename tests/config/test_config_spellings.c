@@ -1,6 +1,6 @@
 /* Configs as people type and save them mean what the plain spelling does. */
 #include "io/text_file.h"
-#include "pipeline/engine/call.h"
+#include "pipeline/parameters/parameter.h"
 #include "tests/support/configs.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* `ctpipe stages`: the list, each stage's help, the manual's page and the schema. */
-#include "pipeline/config/parameter.h"
-#include "pipeline/registry/schema.h"
+#include "pipeline/commands/stages/schema.h"
+#include "pipeline/parameters/parameter.h"
 #include "tests/support/configs.h"
 
 #include <jansson.h>

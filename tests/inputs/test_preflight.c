@@ -1,4 +1,4 @@
-#include "pipeline/inputs/template.h"
+#include "pipeline/config/template.h"
 #include "tests/support/finding.h"
 
 #include <stdio.h>

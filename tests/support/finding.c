@@ -1,7 +1,8 @@
 #include "tests/support/finding.h"
 
 #include "core/text.h"
-#include "pipeline/inputs/inputs.h"
+#include "pipeline/batch/preflight.h"
+#include "pipeline/load.h"
 
 #include <string.h>
 

@@ -2,6 +2,7 @@
 #include "tests/support/support.h"
 
 #include "pipeline/engine/case.h"
+#include "pipeline/load.h"
 #include "pipeline/output/save.h"
 
 ctpipe_volume test_volume(ctpipe_type type, int64_t nx, int64_t ny, int64_t nz) {

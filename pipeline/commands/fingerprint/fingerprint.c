@@ -5,6 +5,7 @@
 #include "pipeline/batch/admission.h"
 #include "pipeline/context.h"
 #include "pipeline/json.h"
+#include "pipeline/load.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -69,8 +70,8 @@ static ctpipe_status survey_cases(data_survey *survey, const ct_config *source) 
     ct_context_emit_warnings(context, NULL, &survey->list.warnings);
     const char *stages = survey->list.has_labels ? "stages: [{crop: {to: nonzero}}]"
                                                  : "stages: [{crop: {to: nonzero}}, body_mask]";
-    CT_TRY(ct_config_parse(&survey->config, stages, strlen(stages), &context->registry,
-                           &(ct_overrides){0}, error));
+    CT_TRY(
+        ct_config_parse(&survey->config, stages, strlen(stages), &context->registry, NULL, error));
     survey->config.input = source->input;
     ct_arena *arena = &survey->list.arena;
     survey->prints = ct_arena_alloc(arena, survey->list.count, sizeof *survey->prints, error);

@@ -1,6 +1,6 @@
 /* A YAML document as a small tree. Scalars stay text: the parameter tables say what they mean. */
-#ifndef CT_PIPELINE_CONFIG_YAML_H
-#define CT_PIPELINE_CONFIG_YAML_H
+#ifndef CT_PIPELINE_PARAMETERS_YAML_H
+#define CT_PIPELINE_PARAMETERS_YAML_H
 
 #include "core/memory.h"
 

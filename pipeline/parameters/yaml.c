@@ -1,6 +1,6 @@
-#include "pipeline/config/yaml.h"
+#include "pipeline/parameters/yaml.h"
 
-#include "pipeline/config/hints.h"
+#include "pipeline/parameters/hints.h"
 
 #include <string.h>
 #include <strings.h>

@@ -1,9 +1,9 @@
 /* The messages for what a parameter table refuses. */
-#ifndef CT_PIPELINE_CONFIG_MISTAKES_H
-#define CT_PIPELINE_CONFIG_MISTAKES_H
+#ifndef CT_PIPELINE_PARAMETERS_MISTAKES_H
+#define CT_PIPELINE_PARAMETERS_MISTAKES_H
 
-#include "pipeline/config/parameter.h"
-#include "pipeline/config/yaml.h"
+#include "pipeline/parameters/parameter.h"
+#include "pipeline/parameters/yaml.h"
 
 /* What is being read: the key `name` of the map `owner`. */
 typedef struct ct_subject {

@@ -1,7 +1,7 @@
 /* Paths with {placeholders}. A placeholder is a word in braces, in any letter case; other braces
  * are plain text. */
-#ifndef CT_PIPELINE_INPUTS_TEMPLATE_H
-#define CT_PIPELINE_INPUTS_TEMPLATE_H
+#ifndef CT_PIPELINE_CONFIG_TEMPLATE_H
+#define CT_PIPELINE_CONFIG_TEMPLATE_H
 
 #include "core/memory.h"
 

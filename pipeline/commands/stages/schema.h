@@ -1,7 +1,7 @@
 /* A JSON Schema (draft 7) from the parameter tables. It describes the plain spelling of a config:
  * ctpipe itself also takes other letter cases and quoted numbers, and knows more rules. */
-#ifndef CT_PIPELINE_REGISTRY_SCHEMA_H
-#define CT_PIPELINE_REGISTRY_SCHEMA_H
+#ifndef CT_PIPELINE_COMMANDS_STAGES_SCHEMA_H
+#define CT_PIPELINE_COMMANDS_STAGES_SCHEMA_H
 
 #include "pipeline/registry/registry.h"
 

@@ -1,4 +1,4 @@
-#include "pipeline/config/hints.h"
+#include "pipeline/parameters/hints.h"
 
 #include "core/memory.h"
 

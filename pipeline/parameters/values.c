@@ -1,7 +1,7 @@
-#include "pipeline/config/values.h"
+#include "pipeline/parameters/values.h"
 
-#include "pipeline/config/hints.h"
-#include "pipeline/config/mistakes.h"
+#include "pipeline/parameters/hints.h"
+#include "pipeline/parameters/mistakes.h"
 
 #include <math.h>
 #include <stdlib.h>

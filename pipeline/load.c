@@ -1,9 +1,10 @@
-#include "pipeline/config/config.h"
+#include "pipeline/load.h"
 
 #include "io/path.h"
 #include "io/text_file.h"
 #include "pipeline/config/settings.h"
 #include "pipeline/config/steps.h"
+#include "pipeline/context.h"
 #include "pipeline/engine/call.h"
 
 #include <string.h>
@@ -35,6 +36,10 @@ static ctpipe_status read_config(ct_config *config, const char *text, const ct_r
         stages = stages->next;
     if (stages)
         CT_TRY(ct_read_steps(&document, stages->value, registry, config));
+    for (size_t i = 0; i < config->step_count; i++)
+        CT_TRY(ct_step_check(config, &config->steps[i], error));
+    if (config->input.labels_dropped)
+        ct_config_drop_label_steps(config);
     return warn_if_nothing_is_written(config, error);
 }
 
@@ -69,4 +74,39 @@ ctpipe_status ct_config_parse(ct_config *config, const char *text, size_t size,
 void ct_config_free(ct_config *config) {
     ct_arena_free(&config->arena);
     *config = (ct_config){0};
+}
+
+/* Finishes a pipeline whose config was read with the given outcome. */
+static ctpipe_status adopt(ctpipe_context *context, ctpipe_pipeline **pipeline,
+                           ctpipe_status status) {
+    (*pipeline)->context = context;
+    if (status != CTPIPE_OK) {
+        ctpipe_pipeline_free(*pipeline);
+        *pipeline = NULL;
+    }
+    return status;
+}
+
+ctpipe_status ctpipe_pipeline_load(ctpipe_context *context, const char *config_path,
+                                   ctpipe_pipeline **pipeline, ctpipe_error *error) {
+    if (!(*pipeline = ct_alloc(1, sizeof **pipeline, error)))
+        return CTPIPE_ERROR_MEMORY;
+    return adopt(context, pipeline,
+                 ct_config_load(&(*pipeline)->config, config_path, &context->registry,
+                                &context->options.overrides, error));
+}
+
+ctpipe_status ctpipe_pipeline_parse(ctpipe_context *context, const char *config_text,
+                                    ctpipe_pipeline **pipeline, ctpipe_error *error) {
+    if (!(*pipeline = ct_alloc(1, sizeof **pipeline, error)))
+        return CTPIPE_ERROR_MEMORY;
+    return adopt(context, pipeline,
+                 ct_config_parse(&(*pipeline)->config, config_text, strlen(config_text),
+                                 &context->registry, &context->options.overrides, error));
+}
+
+void ctpipe_pipeline_free(ctpipe_pipeline *pipeline) {
+    if (pipeline)
+        ct_config_free(&pipeline->config);
+    ct_free(pipeline);
 }

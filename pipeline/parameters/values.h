@@ -1,9 +1,9 @@
 /* From YAML nodes to validated values, as a parameter table says. */
-#ifndef CT_PIPELINE_CONFIG_VALUES_H
-#define CT_PIPELINE_CONFIG_VALUES_H
+#ifndef CT_PIPELINE_PARAMETERS_VALUES_H
+#define CT_PIPELINE_PARAMETERS_VALUES_H
 
-#include "pipeline/config/parameter.h"
-#include "pipeline/config/yaml.h"
+#include "pipeline/parameters/parameter.h"
+#include "pipeline/parameters/yaml.h"
 
 /* Reads a map, or a null node for an empty one, into a map in the table's order with the defaults
  * filled in. `owner` names it in messages. A list row without `parts` is only checked to be a

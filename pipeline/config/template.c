@@ -1,4 +1,4 @@
-#include "pipeline/inputs/template.h"
+#include "pipeline/config/template.h"
 
 #include "core/text.h"
 #include "io/path.h"

@@ -1,6 +1,6 @@
 /* Guesses at what the writer of a faulty config meant. */
-#ifndef CT_PIPELINE_CONFIG_HINTS_H
-#define CT_PIPELINE_CONFIG_HINTS_H
+#ifndef CT_PIPELINE_PARAMETERS_HINTS_H
+#define CT_PIPELINE_PARAMETERS_HINTS_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* What the rows of a parameter table say, for validation, help and the schema alike. */
-#ifndef CT_PIPELINE_CONFIG_PARAMETER_H
-#define CT_PIPELINE_CONFIG_PARAMETER_H
+#ifndef CT_PIPELINE_PARAMETERS_PARAMETER_H
+#define CT_PIPELINE_PARAMETERS_PARAMETER_H
 
 #include "core/text.h"
 
@@ -12,6 +12,10 @@
 
 /* Ignores letter case; NULL if there is none. */
 const ctpipe_parameter *ct_parameter_find(const ctpipe_parameter *table, const char *name);
+/* Whether the stage has an output path. */
+bool ct_stage_writes(const ctpipe_stage *stage);
+/* The member of a map, or NULL. */
+const ctpipe_value *ct_value_member(const ctpipe_value *map, const char *key);
 
 /* Infinite where there is no bound. */
 typedef struct ct_bounds {

@@ -1,14 +1,14 @@
+#include "pipeline/batch/preflight.h"
+
 #include "io/dicom.h"
 #include "io/path.h"
-#include "pipeline/engine/call.h"
-#include "pipeline/inputs/inputs.h"
 #include "pipeline/output/picture.h"
+#include "pipeline/parameters/parameter.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* Stands for the digits that a writer puts into a path, of which there are at least four. */
 #define ANY_DIGITS "{slice}"

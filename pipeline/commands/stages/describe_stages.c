@@ -1,7 +1,7 @@
 /* The stages' help, for a terminal and as the manual's page. */
-#include "pipeline/config/parameter.h"
+#include "pipeline/commands/stages/schema.h"
 #include "pipeline/context.h"
-#include "pipeline/registry/schema.h"
+#include "pipeline/parameters/parameter.h"
 
 #include <string.h>
 

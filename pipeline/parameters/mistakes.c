@@ -1,6 +1,6 @@
-#include "pipeline/config/mistakes.h"
+#include "pipeline/parameters/mistakes.h"
 
-#include "pipeline/config/hints.h"
+#include "pipeline/parameters/hints.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/config/parameter.h"
+#include "pipeline/parameters/parameter.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,6 +8,21 @@ const ctpipe_parameter *ct_parameter_find(const ctpipe_parameter *table, const c
         if (strcasecmp(row->name, name) == 0)
             return row;
     }
+    return NULL;
+}
+
+bool ct_stage_writes(const ctpipe_stage *stage) {
+    CT_EACH_ROW(row, stage->parameters) {
+        if (row->kind == CTPIPE_PARAMETER_OUTPUT_PATH)
+            return true;
+    }
+    return false;
+}
+
+const ctpipe_value *ct_value_member(const ctpipe_value *map, const char *key) {
+    for (const ctpipe_value *member = map ? map->first : NULL; member; member = member->next)
+        if (member->key && strcmp(member->key->text, key) == 0)
+            return member;
     return NULL;
 }
 
