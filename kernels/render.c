@@ -64,17 +64,24 @@ typedef struct render_job {
     bool scales_columns;
 } render_job;
 
-/* Gathers stored voxels first, so that pending maps run on those alone. */
+CT_INLINE void pick_voxels(const char *restrict stored, size_t width, int64_t row,
+                           const ct_pixel_tap *columns, bool high, int count, char *restrict out) {
+    for (int i = 0; i < count; i++)
+        memcpy(out + i * width, stored + (row + (high ? columns[i].high : columns[i].low)) * width,
+               width);
+}
+
+/* Gathers stored voxels first, so that pending maps run on those alone. They may be colours. */
 CT_INLINE void read_voxels(const ct_view *view, int64_t row, const ct_pixel_tap *columns, bool high,
                            int count, float *restrict values) {
-    _Alignas(64) float gathered[RUN], mapped[RUN];
-    CT_BY_TYPE(
-        view->stored.type, type, for (int i = 0; i < count; i++) {
-            int64_t index = row + (high ? columns[i].high : columns[i].low);
-            memcpy((char *)gathered + i * ct_type_size(type),
-                   (const char *)view->stored.voxels + index * ct_type_size(type),
-                   ct_type_size(type));
-        });
+    _Alignas(64) char gathered[RUN * sizeof(float)], mapped[RUN * sizeof(float)];
+    const char *stored = view->stored.voxels;
+    switch (ct_type_size(view->stored.type)) {
+    case 1: pick_voxels(stored, 1, row, columns, high, count, gathered); break;
+    case 2: pick_voxels(stored, 2, row, columns, high, count, gathered); break;
+    case 3: pick_voxels(stored, 3, row, columns, high, count, gathered); break;
+    default: pick_voxels(stored, 4, row, columns, high, count, gathered); break;
+    }
     const void *real = ct_view_apply(view, gathered, count, mapped);
     CT_BY_TYPE(view->type, type,
                for (int i = 0; i < count; i++) values[i] = ct_load_float(real, type, i));

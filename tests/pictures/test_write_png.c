@@ -304,6 +304,16 @@ static void a_colour_image_keeps_its_colours(void **state) {
     assert_memory_equal(picture.bytes, ((uint8_t[]){250, 251, 252, 1, 2, 3}), 6);
 }
 
+static void a_colour_image_turned_gray_shows_its_gray_values(void **state) {
+    patient who = make_patient(3, 1, 1, 1, 1, 1);
+    who.image.type = CTPIPE_RGB24;
+    who.image.voxels = (uint8_t[]){255, 0, 0, 0, 255, 0, 0, 0, 255};
+    test_picture picture = open_picture(
+        draw(&who, "grayscale, write_png: {window: {center: 127.5, width: 255}}"), "axial_0000");
+    assert_format(&picture, 3, 1, 1, 8);
+    assert_memory_equal(picture.bytes, ((uint8_t[]){29, 149, 76}), 3);
+}
+
 /* Tells characters apart by their top, middle and bottom rows of dots. */
 static void assert_character(const test_picture *picture, int64_t left, int64_t top, char wanted) {
     static const char *const shapes[] = {"R####.####.#...#", "L#....#....#####", "A.###.######...#",
@@ -477,6 +487,7 @@ int main(void) {
         cmocka_unit_test(raw_labels_keep_their_values),
         cmocka_unit_test(an_overlay_tints_and_outlines_in_stable_colours),
         cmocka_unit_test(a_colour_image_keeps_its_colours),
+        cmocka_unit_test(a_colour_image_turned_gray_shows_its_gray_values),
         cmocka_unit_test(a_montage_fills_rows_from_the_top_left),
         cmocka_unit_test(ortho_shows_three_planes_at_one_scale),
         cmocka_unit_test(all_storage_orders_give_the_same_pictures),
