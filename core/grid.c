@@ -61,13 +61,20 @@ bool ct_grid_same_size(const ctpipe_grid *a, const ctpipe_grid *b) {
     return memcmp(a->size, b->size, sizeof a->size) == 0;
 }
 
-static double column_dot(const ctpipe_grid *grid, int a, int b) {
+double ct_grid_column_dot(const ctpipe_grid *grid, int a, int b) {
     const double(*m)[4] = grid->affine;
     return m[0][a] * m[0][b] + m[1][a] * m[1][b] + m[2][a] * m[2][b];
 }
 
 double ct_grid_column_length(const ctpipe_grid *grid, int axis) {
-    return sqrt(column_dot(grid, axis, axis));
+    return sqrt(ct_grid_column_dot(grid, axis, axis));
+}
+
+double ct_grid_voxel_volume(const ctpipe_grid *grid) {
+    double cofactors[3][3], volume = fabs(ct_grid_cofactors(grid, cofactors));
+    for (int axis = 0; axis < 3; axis++)
+        volume *= grid->spacing[axis] / ct_grid_column_length(grid, axis);
+    return volume;
 }
 
 static double apply_row(const double row[4], const double index[3]) {
@@ -129,7 +136,7 @@ double ct_grid_shear(const ctpipe_grid *grid) {
     for (int a = 0; a < 3; a++) {
         int b = (a + 1) % 3;
         double lengths = ct_grid_column_length(grid, a) * ct_grid_column_length(grid, b);
-        worst = fmax(worst, fabs(column_dot(grid, a, b)) / lengths);
+        worst = fmax(worst, fabs(ct_grid_column_dot(grid, a, b)) / lengths);
     }
     return worst;
 }

@@ -15,7 +15,10 @@ ctpipe_grid ct_grid_make(const int64_t size[3], const double spacing[3]);
 /* Fails with `status` for sizes past the limits and for a singular or non-finite affine. */
 ctpipe_status ct_grid_check(const ctpipe_grid *grid, ctpipe_status status, ctpipe_error *error);
 bool ct_grid_same_size(const ctpipe_grid *a, const ctpipe_grid *b);
+double ct_grid_column_dot(const ctpipe_grid *grid, int a, int b);
 double ct_grid_column_length(const ctpipe_grid *grid, int axis);
+/* In cubic mm: the product of the spacings, and less on a sheared grid. */
+double ct_grid_voxel_volume(const ctpipe_grid *grid);
 /* Of the affine's 3x3 part; returns its determinant. */
 double ct_grid_cofactors(const ctpipe_grid *grid, double cofactors[3][3]);
 void ct_grid_world(const ctpipe_grid *grid, const double index[3], double world[3]);

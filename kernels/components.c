@@ -3,7 +3,7 @@
 enum { TASK_WORDS = 1 << 14, TASK_RUNS = 1 << 16, USUAL_RUNS_PER_WORD = 2 };
 
 int64_t ct_voxels_to_fill(const ctpipe_grid *grid, double cubic_mm) {
-    double voxels = cubic_mm / (grid->spacing[0] * grid->spacing[1] * grid->spacing[2]);
+    double voxels = cubic_mm / ct_grid_voxel_volume(grid);
     return (int64_t)fmin(ceil(voxels * (1 - 2e-7)), (double)CT_MAX_VOXELS + 1);
 }
 

@@ -8,25 +8,20 @@ typedef struct untilt_state {
     double matrix[3][4];
 } untilt_state;
 
-static double dot(const ctpipe_grid *grid, int a, int b) {
-    double sum = 0;
-    for (int row = 0; row < 3; row++)
-        sum += grid->affine[row][a] * grid->affine[row][b];
-    return sum;
-}
-
 /* A scanner's slices are rectangles, so a slant between the first two axes means that the scan
  * has been reordered. */
 static int slice_axis(const ctpipe_grid *grid) {
-    double cosine = dot(grid, 0, 1) / sqrt(dot(grid, 0, 0) * dot(grid, 1, 1));
+    double cosine = ct_grid_column_dot(grid, 0, 1) /
+                    sqrt(ct_grid_column_dot(grid, 0, 0) * ct_grid_column_dot(grid, 1, 1));
     return fabs(cosine) < 1e-3 ? 2 : ct_grid_plane_axis(grid, CT_AXIAL);
 }
 
 /* How many voxels along the other two axes each slice lies beside the one before it. */
 static void find_drift(const ctpipe_grid *grid, int across, double drift[3]) {
     int u = (across + 1) % 3, v = (across + 2) % 3;
-    double uu = dot(grid, u, u), vv = dot(grid, v, v), uv = dot(grid, u, v);
-    double uw = dot(grid, u, across), vw = dot(grid, v, across);
+    double uu = ct_grid_column_dot(grid, u, u), vv = ct_grid_column_dot(grid, v, v),
+           uv = ct_grid_column_dot(grid, u, v);
+    double uw = ct_grid_column_dot(grid, u, across), vw = ct_grid_column_dot(grid, v, across);
     drift[u] = (uw * vv - vw * uv) / (uu * vv - uv * uv);
     drift[v] = (vw * uu - uw * uv) / (uu * vv - uv * uv);
     drift[across] = 0;

@@ -186,6 +186,18 @@ static void min_volume_is_inclusive_and_in_cubic_mm(void **state) {
     assert_contains(outcome.warnings, "empty_mask");
 }
 
+/* Slices 4 mm apart, each 3 mm beside the last: a spacing of 5 mm, and voxels of 4 mm^3. */
+static void min_volume_counts_the_true_volume_of_sheared_voxels(void **state) {
+    uint8_t voxels[] = {1, 1, 0, 1, 1, 1}, kept[] = {0, 0, 0, 1, 1, 1};
+    ctpipe_volume mask = test_volume(CTPIPE_UINT8, sizeof voxels, 1, 1);
+    mask.voxels = voxels;
+    mask.grid.affine[1][2] = 3;
+    mask.grid.affine[2][2] = 4;
+    mask.grid.spacing[2] = 5;
+    assert_memory_equal(test_change_mask("components: {min_volume: 9}", &mask).voxels, kept,
+                        sizeof kept);
+}
+
 static void one_rule_is_needed(void **state) {
     ctpipe_volume mask = test_volume(CTPIPE_UINT8, 2, 2, 2);
     assert_contains(test_try("[{threshold: {min: 1}}, components]", &mask, NULL).error.message,
@@ -205,6 +217,7 @@ int main(void) {
         cmocka_unit_test(a_snake_is_one_component_and_a_cut_makes_two),
         cmocka_unit_test(a_tie_goes_to_the_first_in_memory),
         cmocka_unit_test(min_volume_is_inclusive_and_in_cubic_mm),
+        cmocka_unit_test(min_volume_counts_the_true_volume_of_sheared_voxels),
         cmocka_unit_test(one_rule_is_needed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
