@@ -124,7 +124,6 @@ ctpipe_status ct_warp(ct_exec *exec, const ct_view *in, const ct_warp_settings *
                              .type = in->type,
                              .first = -CT_WARP_REACH,
                              .method = settings->method,
-                             .ballot = ct_ballot_for(in, settings->method),
                              .low = settings->clamp ? (float)in->min : -INFINITY,
                              .high = settings->clamp ? (float)in->max : INFINITY,
                              .fill_key = ct_value_key(settings->fill, out->type)};
@@ -133,6 +132,7 @@ ctpipe_status ct_warp(ct_exec *exec, const ct_view *in, const ct_warp_settings *
         work.job.last[axis] = (double)(work.job.size[axis] - 1) + CT_WARP_REACH;
     }
     memcpy(work.job.matrix, settings->matrix, sizeof work.job.matrix);
+    CT_TRY(ct_ballot_for(exec, in, settings->method, &work.job.ballot));
     if (settings->method == CT_CUBIC)
         CT_TRY(prefilter(exec, in, &work.job));
     if (exec->stream)

@@ -22,12 +22,6 @@ typedef struct ct_warp_settings {
 ctpipe_status ct_warp(ct_exec *exec, const ct_view *in, const ct_warp_settings *settings,
                       const ctpipe_volume *out);
 
-/* Whether 0 may be written where no label wins the vote. */
-static inline ct_ballot ct_ballot_for(const ct_view *labels, ct_interpolation rule) {
-    ct_ballot ballot = {rule, labels->min <= 0 && labels->max >= 0};
-    return ballot;
-}
-
 struct ct_warp_job;
 ctpipe_status ct_warp_cuda(ct_exec *exec, const struct ct_warp_job *job, const ctpipe_volume *out);
 

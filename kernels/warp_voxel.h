@@ -2,6 +2,7 @@
 #ifndef CT_KERNELS_WARP_VOXEL_H
 #define CT_KERNELS_WARP_VOXEL_H
 
+#include "kernels/vote.h"
 #include "kernels/warp.h"
 
 /* Spline coefficients reach this far past each side of the volume. */

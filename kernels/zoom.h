@@ -4,6 +4,7 @@
 
 #include "core/view.h"
 #include "kernels/sampling.h"
+#include "kernels/vote.h"
 
 /* Interpolates along y, then x, then z into the float32 `out`. `clamp` limits the result to the
  * view's range or, where an axis takes CT_NEAREST, to the range of each slice across it. */
@@ -14,9 +15,10 @@ size_t ct_zoom_scratch_bytes(const ct_sampling axes[3], int lanes);
 /* Keeps the type, whatever the axes' methods are. */
 ctpipe_status ct_zoom_nearest(ct_exec *exec, const ct_view *in, const ct_sampling axes[3],
                               const ctpipe_volume *out);
-/* For labels and masks. An axis is linear unless it takes CT_NEAREST. */
-ctpipe_status ct_zoom_labels(ct_exec *exec, const ctpipe_volume *in, const ct_sampling axes[3],
-                             ct_ballot ballot, const ctpipe_volume *out);
+/* For labels and masks, by CT_INDICATOR or CT_ARGMAX. An axis is linear unless it takes CT_NEAREST.
+ * The view has no maps. */
+ctpipe_status ct_zoom_labels(ct_exec *exec, const ct_view *labels, const ct_sampling axes[3],
+                             ct_interpolation rule, const ctpipe_volume *out);
 
 typedef struct ct_zoom_job {
     const ct_view *in;

@@ -60,14 +60,16 @@ CT_TASK(vote_rows) {
         CT_BY_TYPE(job->in->type, type, vote_row(job, type, row, job->flags + lane * job->pitch));
 }
 
-ctpipe_status ct_zoom_labels(ct_exec *exec, const ctpipe_volume *in, const ct_sampling axes[3],
-                             ct_ballot ballot, const ctpipe_volume *out) {
-    vote_job job = {.in = in, .out = out, .ballot = ballot};
+ctpipe_status ct_zoom_labels(ct_exec *exec, const ct_view *labels, const ct_sampling axes[3],
+                             ct_interpolation rule, const ctpipe_volume *out) {
+    const ctpipe_volume *in = &labels->stored;
+    vote_job job = {.in = in, .out = out};
+    CT_TRY(ct_ballot_for(exec, labels, rule, &job.ballot));
     for (int axis = 0; axis < 3; axis++)
         if (!(job.brackets.axis[axis] = ct_sampling_brackets(exec, &axes[axis])))
             return ct_failure(exec->error);
     if (exec->stream)
-        return CT_CUDA(ct_zoom_labels_cuda(exec, in, job.brackets, ballot, out));
+        return CT_CUDA(ct_zoom_labels_cuda(exec, in, job.brackets, job.ballot, out));
     job.pitch = ct_divide_up(in->grid.size[0], 64) * 64;
     job.flags = ct_scratch(exec, job.pitch * ct_lanes(exec));
     if (!job.flags)

@@ -205,7 +205,7 @@ static ctpipe_status resample(ctpipe_call *call, ctpipe_role role, const ct_view
         axes[axis] = state->axes[axis];
         axes[axis].method = axis == state->separate ? CT_NEAREST : CT_LINEAR;
     }
-    return ct_zoom_labels(call->exec, &in->stored, axes, ct_ballot_for(in, method), out);
+    return ct_zoom_labels(call->exec, in, axes, method, out);
 }
 
 static ctpipe_status run(ctpipe_call *call) {
@@ -256,7 +256,7 @@ const ctpipe_stage ct_stage_resample = {
         "`antialias` is a Gaussian of `s*sqrt((t/s)^2 - 1)/2.3548` mm.\n\n"
         "`indicator` and `argmax` interpolate each label's indicator linearly, at a cost that "
         "does not grow with the number of labels. `indicator` writes the highest label that "
-        "reaches 0.5, else 0 (or the nearest label, if all are above 0). `argmax` writes the "
+        "reaches 0.5, else 0 (or the nearest label, if no voxel is 0). `argmax` writes the "
         "label that scores most; a tie goes to the nearest voxel's label if that is in it, else "
         "to the lowest. nnU-Net follows the first up to batchgenerators 0.25.3 and the second "
         "since.\n\n"

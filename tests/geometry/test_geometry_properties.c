@@ -88,9 +88,8 @@ static void the_ends_of_the_integer_types_do_not_wrap(void **state) {
     check_step(CTPIPE_UINT16, "cubic", ", {cast: {type: uint16}}");
 }
 
-static void labels_gain_no_value(void **state) {
+static void check_labels_kept(const int32_t values[4]) {
     uint64_t seed = 2;
-    const int32_t values[] = {3, 70, 16777217, INT32_MAX};
     ctpipe_grid grid = test_random_grid(&seed, 12, 11, 10);
     ctpipe_volume image = test_filled(CTPIPE_UINT8, grid, 1),
                   labels = test_filled(CTPIPE_INT32, grid, 0);
@@ -110,6 +109,11 @@ static void labels_gain_no_value(void **state) {
         }
         assert_int_equal(seen, 15);
     }
+}
+
+static void labels_gain_no_value(void **state) {
+    check_labels_kept((int32_t[]){3, 70, 16777217, INT32_MAX});
+    check_labels_kept((int32_t[]){-1, 1, 2, 3});
 }
 
 /* ---- World positions ---- */
