@@ -153,7 +153,8 @@ ctpipe_status ct_case_plan(ct_case *item, const ctpipe_layout *start, int lanes,
         if (ct_step_plan(&call, item, index, &last.layout, lanes, error) != CTPIPE_OK ||
             announce_plain_paths(&call) != CTPIPE_OK)
             return ct_step_blame(&call);
-        if (last.type_is_bound && call.after.types[CTPIPE_IMAGE] != last.layout.types[CTPIPE_IMAGE])
+        /* Built-in stages say so themselves. */
+        if (call.step->plugin && call.after.types[CTPIPE_IMAGE] != last.layout.types[CTPIPE_IMAGE])
             report->type_is_bound = false;
         report->layout = call.after;
         count_step(&call, &memory, &item->cost);

@@ -29,10 +29,12 @@ ctpipe_status ct_plan_size(ctpipe_call *call, const double wanted[3], int64_t si
     return CTPIPE_OK;
 }
 
-void ct_plan_fill(const ctpipe_call *call, ctpipe_layout *layout) {
+void ct_plan_fill(ctpipe_call *call, ctpipe_layout *layout) {
     double fill = ctpipe_call_number(call, "fill");
-    if (!isnan(fill) && !ct_type_holds(layout->types[CTPIPE_IMAGE], fill))
-        layout->types[CTPIPE_IMAGE] = CTPIPE_FLOAT32;
+    /* A planned float32 may stand for an integer type that the voxels have yet to choose. */
+    ctpipe_type type = layout->types[CTPIPE_IMAGE];
+    if (!isnan(fill) && !ct_type_holds(type == CTPIPE_FLOAT32 ? CTPIPE_INT32 : type, fill))
+        ct_plan_float_image(call, layout);
 }
 
 double ct_copy_seconds(const ctpipe_layout *layout) {

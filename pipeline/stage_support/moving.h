@@ -3,7 +3,7 @@
 #define CT_PIPELINE_STAGE_SUPPORT_MOVING_H
 
 #include "kernels/warp.h"
-#include "pipeline/engine/call.h"
+#include "pipeline/stage_support/image_type.h"
 
 #define CT_FILL_PARAMETER(where)                                                                   \
     {                                                                                              \
@@ -17,7 +17,7 @@ ctpipe_grid ct_grid_box(const ctpipe_grid *grid, const double start[3], const in
 /* Turns the sizes that a plan has worked out into integers, or refuses them. */
 ctpipe_status ct_plan_size(ctpipe_call *call, const double wanted[3], int64_t size[3]);
 /* Makes the image float32 if its type cannot hold `fill`. */
-void ct_plan_fill(const ctpipe_call *call, ctpipe_layout *layout);
+void ct_plan_fill(ctpipe_call *call, ctpipe_layout *layout);
 /* For ctpipe_call_expect: the core-seconds to copy every volume of a layout. */
 double ct_copy_seconds(const ctpipe_layout *layout);
 /* The parameter `fill`, or the image's minimum. */

@@ -9,8 +9,3 @@ ctpipe_status ct_pointwise_use(ctpipe_call *call, ct_intensity formula) {
 ctpipe_status ct_pointwise_cuda(ctpipe_call *call, const ctpipe_tile *tile) {
     return CT_CUDA(ct_intensity_cuda(call->exec, tile));
 }
-
-ctpipe_status ct_plan_float_image(ctpipe_call *call, ctpipe_layout *layout) {
-    layout->types[CTPIPE_IMAGE] = CTPIPE_FLOAT32;
-    return CTPIPE_OK;
-}

@@ -3,7 +3,7 @@
 #define CT_PIPELINE_STAGE_SUPPORT_POINTWISE_H
 
 #include "kernels/intensity.h"
-#include "pipeline/engine/call.h"
+#include "pipeline/stage_support/image_type.h"
 
 /* The rest of such a stage's descriptor. */
 #define CT_POINTWISE                                                                               \
@@ -11,6 +11,5 @@
 
 ctpipe_status ct_pointwise_use(ctpipe_call *call, ct_intensity formula);
 ctpipe_status ct_pointwise_cuda(ctpipe_call *call, const ctpipe_tile *tile);
-ctpipe_status ct_plan_float_image(ctpipe_call *call, ctpipe_layout *layout);
 
 #endif

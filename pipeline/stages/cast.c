@@ -8,9 +8,7 @@ static const ctpipe_parameter parameters[] = {
 };
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    layout->types[CTPIPE_IMAGE] = CTPIPE_UINT8 + ct_call_choice(call, "type");
-    call->report->type_is_bound = false;
-    return CTPIPE_OK;
+    return ct_plan_image_type(call, layout, CTPIPE_UINT8 + ct_call_choice(call, "type"));
 }
 
 static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {

@@ -24,9 +24,12 @@ static ctpipe_status check(ctpipe_call *call) {
 }
 
 /* An unset bound is NaN. */
+static bool are_whole(double min, double max) {
+    return !(min > floor(min)) && !(max > floor(max));
+}
+
 static ctpipe_type clipped_type(ctpipe_type type, double min, double max) {
-    bool is_whole = !(min > floor(min)) && !(max > floor(max));
-    if (type == CTPIPE_FLOAT32 || !is_whole)
+    if (type == CTPIPE_FLOAT32 || !are_whole(min, max))
         return CTPIPE_FLOAT32;
     bool is_beyond = min > ct_type_max(type) || max < ct_type_min(type);
     double only_value = min > ct_type_max(type) ? min : max;
@@ -36,14 +39,16 @@ static ctpipe_type clipped_type(ctpipe_type type, double min, double max) {
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ctpipe_type *type = &layout->types[CTPIPE_IMAGE];
     if (!ctpipe_call_parameter(call, "percentiles")) {
-        *type =
-            clipped_type(*type, ctpipe_call_number(call, "min"), ctpipe_call_number(call, "max"));
+        double min = ctpipe_call_number(call, "min"), max = ctpipe_call_number(call, "max");
+        *type = clipped_type(*type, min, max);
+        call->report->type_is_bound &= are_whole(min, max);
         return CTPIPE_OK;
     }
     ctpipe_call_expect(call, ct_statistics_scratch(call->lanes),
                        0.6e-9 * (double)ct_voxel_count(&layout->grid));
     call->report->type_is_bound |= *type != CTPIPE_FLOAT32;
-    return ct_plan_float_image(call, layout);
+    *type = CTPIPE_FLOAT32;
+    return CTPIPE_OK;
 }
 
 static ctpipe_status find_bounds(ctpipe_call *call, const ctpipe_value *first, double bounds[2]) {

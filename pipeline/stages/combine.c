@@ -1,5 +1,5 @@
 #include "kernels/intensity.h"
-#include "pipeline/engine/call.h"
+#include "pipeline/stage_support/image_type.h"
 
 static const ctpipe_parameter parameters[] = {
     {"with", CTPIPE_PARAMETER_VOLUME_FILE, CTPIPE_FLAG_REQUIRED,
@@ -19,8 +19,9 @@ static ctpipe_status choose_type(ctpipe_call *call, ctpipe_layout *layout) {
     if (ct_type_is_colour(other->type))
         return ctpipe_call_fail(call, NULL, "the file %s is in colour",
                                 ctpipe_call_parameter(call, "with")->text);
-    bool keeps_type =
-        ct_call_choice(call, "op") >= CT_LESSER && other->type == call->before.types[CTPIPE_IMAGE];
+    if (ct_call_choice(call, "op") < CT_LESSER)
+        return ct_plan_float_image(call, layout);
+    bool keeps_type = other->type == call->before.types[CTPIPE_IMAGE];
     layout->types[CTPIPE_IMAGE] = keeps_type ? other->type : CTPIPE_FLOAT32;
     return CTPIPE_OK;
 }

@@ -40,6 +40,9 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ctpipe_call_expect(call, 0, 2 * ct_copy_seconds(layout));
     if (!ctpipe_call_triple(call, "start", start) || !ctpipe_call_triple(call, "size", size))
         return CTPIPE_OK;
+    /* A given box leaves nothing to the voxels, unless an earlier stage did. */
+    call->report->grid_is_bound =
+        call->report > call->item->steps && call->report[-1].grid_is_bound;
     box given;
     for (int axis = 0; axis < 3; axis++) {
         given.begin[axis] = (int64_t)start[axis];

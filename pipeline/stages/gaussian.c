@@ -1,5 +1,5 @@
 #include "kernels/gaussian.h"
-#include "pipeline/engine/call.h"
+#include "pipeline/stage_support/image_type.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     const ctpipe_grid *grid = &layout->grid;
@@ -15,8 +15,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ctpipe_call_expect(call, ct_gaussian_scratch_bytes(grid, sigma, call->lanes),
                        seconds_per_voxel * ct_voxel_count(grid));
     call->device_bytes = ct_volume_bytes(grid, CTPIPE_FLOAT32);
-    layout->types[CTPIPE_IMAGE] = CTPIPE_FLOAT32;
-    return CTPIPE_OK;
+    return ct_plan_float_image(call, layout);
 }
 
 static ctpipe_status run(ctpipe_call *call) {

@@ -13,7 +13,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     size[*axis] = 1;
     layout->grid = ct_grid_box(&layout->grid, middle, size);
     if (ct_call_choice(call, "method") == CT_PROJECT_MEAN)
-        layout->types[CTPIPE_IMAGE] = CTPIPE_FLOAT32;
+        ct_plan_float_image(call, layout);
     return CTPIPE_OK;
 }
 

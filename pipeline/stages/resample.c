@@ -154,11 +154,10 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     if (ct_call_flag(call, "antialias"))
         CT_TRY(plan_antialias(call, state));
 
-    ctpipe_type *type = &layout->types[CTPIPE_IMAGE];
-    if (ct_call_choice(call, "interpolation") == CT_NEAREST)
-        state->needs_float_copy |= *type != call->before.types[CTPIPE_IMAGE];
     if (ct_call_choice(call, "interpolation") != CT_NEAREST || state->needs_float_copy)
-        *type = CTPIPE_FLOAT32;
+        ct_plan_float_image(call, layout);
+    else if (layout->types[CTPIPE_IMAGE] != call->before.types[CTPIPE_IMAGE])
+        state->needs_float_copy = true; /* for a `fill` that the type cannot hold */
     expect(call, state, layout);
     return CTPIPE_OK;
 }

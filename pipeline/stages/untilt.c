@@ -53,7 +53,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
             layout->grid.affine[row][across] -= drift[axis] * tilted.affine[row][axis];
     layout->grid.spacing[across] = ct_grid_column_length(&layout->grid, across);
     size_t mapped = ct_volume_bytes(&tilted, layout->types[CTPIPE_IMAGE]);
-    layout->types[CTPIPE_IMAGE] = CTPIPE_FLOAT32;
+    ct_plan_float_image(call, layout);
     ctpipe_call_expect(call, mapped, 10 * ct_copy_seconds(layout));
     return CTPIPE_OK;
 }
