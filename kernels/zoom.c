@@ -43,6 +43,14 @@ ctpipe_status ct_zoom(ct_exec *exec, const ct_view *in, const ct_sampling axes[3
     return CT_CUDA(is_cubic ? ct_zoom_cubic_cuda(exec, &job) : ct_zoom_linear_cuda(exec, &job));
 }
 
+/* Two passes go to scratch: y and x, or else z and whichever of those does not just pick. */
+size_t ct_zoom_cubic_device_bytes(const ct_sampling axes[3]) {
+    double bytes = 2 * sizeof(float);
+    for (int axis = 0; axis < 3; axis++)
+        bytes *= (double)CT_MAX(axes[axis].in_size, axes[axis].out_size);
+    return (size_t)fmin(bytes, 0x1p60);
+}
+
 ctpipe_status ct_zoom_nearest(ct_exec *exec, const ct_view *in, const ct_sampling axes[3],
                               const ctpipe_volume *out) {
     ct_picks picks;

@@ -10,8 +10,10 @@
  * view's range or, where an axis takes CT_NEAREST, to the range of each slice across it. */
 ctpipe_status ct_zoom(ct_exec *exec, const ct_view *in, const ct_sampling axes[3], bool clamp,
                       const ctpipe_volume *out);
-/* On the CPU. On a device, cubic takes two float volumes. */
+/* On the CPU. */
 size_t ct_zoom_scratch_bytes(const ct_sampling axes[3], int lanes);
+/* The most that cubic takes on a device. Linear takes none. */
+size_t ct_zoom_cubic_device_bytes(const ct_sampling axes[3]);
 /* Keeps the type, whatever the axes' methods are. */
 ctpipe_status ct_zoom_nearest(ct_exec *exec, const ct_view *in, const ct_sampling axes[3],
                               const ctpipe_volume *out);

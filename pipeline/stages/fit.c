@@ -22,6 +22,8 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     }
     layout->grid = ct_grid_box(&layout->grid, corner, size);
     ct_plan_fill(call, layout);
+    if (layout->types[CTPIPE_IMAGE] != call->before.types[CTPIPE_IMAGE])
+        call->device_bytes = ct_volume_bytes(&call->before.grid, CTPIPE_FLOAT32);
     ctpipe_call_expect(call, 0, ct_copy_seconds(layout));
     return CTPIPE_OK;
 }

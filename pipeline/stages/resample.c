@@ -131,7 +131,10 @@ static void expect(ctpipe_call *call, const resample_state *state, const ctpipe_
     size_t floats = ct_volume_bytes(in, CTPIPE_FLOAT32);
     size_t bytes = state->is_warp ? floats * (1 + (method == CT_CUBIC))
                                   : ct_zoom_scratch_bytes(state->axes, call->lanes);
+    if (method == CT_CUBIC)
+        call->device_bytes = state->is_warp ? 2 * floats : ct_zoom_cubic_device_bytes(state->axes);
     if (state->needs_float_copy) {
+        call->device_bytes += floats;
         bytes += floats + ct_gaussian_scratch_bytes(in, state->sigma, call->lanes);
         ns += 1.5 * in_voxels;
     }
