@@ -4,20 +4,6 @@
 
 #include "kernels/launch.cuh"
 
-template <class Work>
-static __global__ void __launch_bounds__(ct_block_threads)
-    ct_tiles_kernel(int64_t first_y, int64_t first_z, Work work) {
-    work((int64_t)blockIdx.x, first_y + blockIdx.y, first_z + blockIdx.z, ct_thread_rank());
-}
-
-/* Calls work(x, y, z, rank) in all the threads of each block in a box of blocks. */
-template <class Work>
-static ctpipe_status ct_launch_tiles(ct_exec *exec, int64_t nx, int64_t ny, int64_t nz, Work work) {
-    return ct_for_each_grid(exec, nx, ny, nz, [&](dim3 grid, int64_t y, int64_t z) {
-        ct_tiles_kernel<<<grid, ct_block_shape(exec), 0, ct_cuda_stream(exec)>>>(y, z, work);
-    });
-}
-
 /* Stores value(x, y, z) in each voxel of `out`. Consecutive threads take consecutive voxels of a
  * slice, and each takes `depth` slices, all fetched before the first is stored: that keeps enough
  * loads in flight however narrow the type is, and whatever the rows' alignment. */

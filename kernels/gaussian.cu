@@ -22,10 +22,6 @@ __device__ __forceinline__ float blend(const float *centre, const float *tails) 
     return *centre + sum;
 }
 
-__device__ __forceinline__ int clamped(int index, int size) {
-    return min(max(index, 0), size - 1);
-}
-
 /* For each slice, the tile and its margins are copied to shared memory some slices ahead. Threads
  * smooth parts of its columns, then each smooths a run of one row, and keeps the last slices of
  * that run in registers to smooth along z. */
@@ -54,7 +50,7 @@ template <int Radius, class Voxel> struct tile_smoother {
 
     __device__ __forceinline__ void fetch(source_tile &source, const int *offsets, int z,
                                           int rank) const {
-        const Voxel *slice = in + (int64_t)clamped(z, nz) * (nx * ny);
+        const Voxel *slice = in + (int64_t)ct_clamped(z, nz) * (nx * ny);
 #pragma unroll
         for (int i = 0; i < copies; i++)
             if (i < copies - 1 || rank + i * ct_block_threads < source_vectors)
@@ -111,11 +107,11 @@ template <int Radius, class Voxel> struct tile_smoother {
 #pragma unroll
         for (int i = 0; i < copies; i++) {
             int place = 4 * (rank + i * ct_block_threads);
-            offsets[i] = clamped(top - Radius + place / source_width, ny) * nx +
-                         clamped(source_left + place % source_width, nx - 3);
+            offsets[i] = ct_clamped(top - Radius + place / source_width, ny) * nx +
+                         ct_clamped(source_left + place % source_width, nx - 3);
         }
         int column = rank % columns, first_row = rank / columns * part_rows;
-        int from = first_row * source_width + clamped(left - Radius + column, nx) - source_left;
+        int from = first_row * source_width + ct_clamped(left - Radius + column, nx) - source_left;
         int x = rank / 2 % (width / run) * run, y = rank / (2 * width / run) * 2 + rank % 2;
 
         for (int step = 0; step < ahead; step++)
@@ -194,7 +190,7 @@ struct axis_pass {
         int place = index / stride % length;
         auto at = [&](int k) {
             return ct_load_float(in.voxels, type,
-                                 index + (clamped(place + k, length) - place) * stride);
+                                 index + (ct_clamped(place + k, length) - place) * stride);
         };
         float before = at(-taps.radius), after = at(taps.radius), sum = 0;
         for (int k = taps.radius; k > 0; k--) {

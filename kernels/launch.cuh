@@ -21,14 +21,14 @@ static inline dim3 ct_block_shape(const ct_exec *exec) {
     return exec->block[0] ? dim3(exec->block[0], exec->block[1], exec->block[2]) : dim3(8, 8, 4);
 }
 
-/* Call after every launch written by hand. */
-static inline ctpipe_status ct_launched(ct_exec *exec) {
-    return ct_stream_check(exec->stream, exec->error);
-}
-
 /* A thread's place in its block; 32 consecutive ranks are a warp. */
 static __device__ __forceinline__ int ct_thread_rank() {
     return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
+/* ct_clamp_index in 32 bits. */
+static __device__ __forceinline__ int ct_clamped(int index, int size) {
+    return min(max(index, 0), size - 1);
 }
 
 /* Grid y and z stop at 65,535 blocks, so a larger volume takes more launches. Looping here and
@@ -40,7 +40,7 @@ static ctpipe_status ct_for_each_grid(ct_exec *exec, int64_t blocks_x, int64_t b
     for (int64_t z = 0; z < blocks_z && blocks_x > 0; z += limit)
         for (int64_t y = 0; y < blocks_y; y += limit)
             launch(dim3(blocks_x, CT_MIN(blocks_y - y, limit), CT_MIN(blocks_z - z, limit)), y, z);
-    return ct_launched(exec);
+    return ct_stream_check(exec->stream, exec->error);
 }
 
 template <class Work>
@@ -64,6 +64,20 @@ static ctpipe_status ct_launch(ct_exec *exec, int64_t nx, int64_t ny, int64_t nz
                                 ct_each_kernel<<<grid, block, 0, ct_cuda_stream(exec)>>>(
                                     nx, ny, nz, y * block.y, z * block.z, work);
                             });
+}
+
+template <class Work>
+static __global__ void __launch_bounds__(ct_block_threads)
+    ct_tiles_kernel(int64_t first_y, int64_t first_z, Work work) {
+    work((int64_t)blockIdx.x, first_y + blockIdx.y, first_z + blockIdx.z, ct_thread_rank());
+}
+
+/* Calls work(x, y, z, rank) in all the threads of each block in a box of blocks. */
+template <class Work>
+static ctpipe_status ct_launch_tiles(ct_exec *exec, int64_t nx, int64_t ny, int64_t nz, Work work) {
+    return ct_for_each_grid(exec, nx, ny, nz, [&](dim3 grid, int64_t y, int64_t z) {
+        ct_tiles_kernel<<<grid, ct_block_shape(exec), 0, ct_cuda_stream(exec)>>>(y, z, work);
+    });
 }
 
 template <class Work>

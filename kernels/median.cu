@@ -55,7 +55,7 @@ template <class Keys> struct cube_walker {
         int x = column % nx, y = column / nx, begin = index / slice * walk_slices;
         int left = x > 0, right = x + 1 < nx, up = y > 0 ? nx : 0, down = y + 1 < ny ? nx : 0;
         auto sort_square = [&](int z, int32_t *square) {
-            int64_t at = min(max(z, 0), nz - 1) * slice + column;
+            int64_t at = ct_clamped(z, nz) * slice + column;
             keys.load_three(at - up, left, right, square);
             keys.load_three(at, left, right, square + 3);
             keys.load_three(at + down, left, right, square + 6);
@@ -93,11 +93,11 @@ template <ctpipe_type Type> struct box_filter {
     bool square;
 
     __device__ __forceinline__ int64_t row_at(int y, int z) const {
-        return ((int64_t)min(max(z, 0), nz - 1) * ny + min(max(y, 0), ny - 1)) * nx;
+        return ((int64_t)ct_clamped(z, nz) * ny + ct_clamped(y, ny)) * nx;
     }
 
     __device__ __forceinline__ int32_t key_at(int64_t row, int x) const {
-        return ct_load_key(in, Type, row + min(max(x, 0), nx - 1));
+        return ct_load_key(in, Type, row + ct_clamped(x, nx));
     }
 
     __device__ __forceinline__ int32_t square_median(int x, int y, int z) const {

@@ -13,7 +13,7 @@ struct axis_taps : ct_taps {
     int size; /* of the input */
 
     __device__ int inside(int index) const {
-        return min(max(index, 0), size - 1);
+        return ct_clamped(index, size);
     }
 };
 

@@ -1,7 +1,7 @@
 /* Linear resampling in one pass. A thread takes one output (x, y) through a piece of the z axis:
  * it interpolates each input slice of the piece once, parks the results in shared memory, and
  * blends its outputs from there. The kernel is bound by the instructions that it issues. */
-#include "kernels/columns.cuh"
+#include "kernels/voxelwise.cuh"
 
 extern "C" {
 #include "kernels/zoom.h"
@@ -146,11 +146,5 @@ ctpipe_status ct_zoom_linear_cuda(ct_exec *exec, const ct_zoom_job *job) {
     zoom.out_area = size[0] * size[1];
     zoom.out_nz = (int)size[2];
     zoom.outputs_per_piece = outputs_that_fit(next - size[2], zoom.out_nz);
-    switch (in->type) {
-    case CTPIPE_UINT8: return launch<uint8_t>(exec, zoom);
-    case CTPIPE_INT16: return launch<int16_t>(exec, zoom);
-    case CTPIPE_UINT16: return launch<uint16_t>(exec, zoom);
-    case CTPIPE_INT32: return launch<int32_t>(exec, zoom);
-    default: return launch<float>(exec, zoom);
-    }
+    CT_BY_TYPE(in->type, type, return launch<ct_voxel<type>>(exec, zoom))
 }
