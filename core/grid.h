@@ -35,7 +35,7 @@ double ct_grid_shear_degrees(const ctpipe_grid *grid);
 
 /* The direction each axis points to, as nibabel's aff2axcodes gives it: "LAS". */
 void ct_grid_orientation(const ctpipe_grid *grid, char code[4]);
-/* The axes that give the orientation `code`; false if it is not one of the 48. */
+/* The axes that give the orientation `code`, in either case; false if it is not one of the 48. */
 bool ct_grid_axes_to(const ctpipe_grid *grid, const char *code, ct_axes *axes);
 /* The axes that turn `grid` into a match of `target`; false if no storage order does. */
 bool ct_grid_axes_onto(const ctpipe_grid *grid, const ctpipe_grid *target, ct_axes *axes);

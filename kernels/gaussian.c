@@ -11,7 +11,8 @@ int ct_gaussian_radius(double sigma) {
     return (int)(4 * sigma + 0.5);
 }
 
-void ct_gaussian_weights(double sigma, double *weights) {
+/* weights[k], for k from 0 to the radius, belongs to each of the two voxels k away. */
+static void find_weights(double sigma, double *weights) {
     int radius = ct_gaussian_radius(sigma);
     double total = weights[0] = 1;
     for (int k = 1; k <= radius; k++) {
@@ -145,7 +146,7 @@ static void smooth_across(const void *context, const ct_strip *strip, int64_t z,
 
 static void tabulate(double sigma, ct_gaussian_taps *taps) {
     double weights[CT_GAUSSIAN_MAX_RADIUS + 1] = {0};
-    ct_gaussian_weights(sigma, weights);
+    find_weights(sigma, weights);
     taps->radius = ct_gaussian_radius(sigma);
     double tail = 0;
     for (int k = CT_GAUSSIAN_MAX_RADIUS; k >= 0; k--)

@@ -9,11 +9,8 @@
 #define CT_GAUSSIAN_MAX_SIGMA 128
 #define CT_GAUSSIAN_MAX_RADIUS (4 * CT_GAUSSIAN_MAX_SIGMA)
 
-/* These two take a sigma within the limit. */
+/* For a sigma within the limit. */
 int ct_gaussian_radius(double sigma);
-/* weights[k], for k from 0 to the radius, belongs to each of the two voxels k away. */
-void ct_gaussian_weights(double sigma, double *weights);
-
 /* Fails with CTPIPE_ERROR_STAGE past the limit. */
 ctpipe_status ct_gaussian_check(const double sigma[3], ctpipe_error *error);
 /* On the CPU. A device takes at most one float volume. */

@@ -6,8 +6,8 @@
 
 typedef struct ct_gaussian_taps {
     int radius;
-    float
-        tails[CT_GAUSSIAN_MAX_RADIUS + 1]; /* the sum of the weights from k on; 0 past the radius */
+    /* The sum of the weights from k on; 0 past the radius. */
+    float tails[CT_GAUSSIAN_MAX_RADIUS + 1];
 } ct_gaussian_taps;
 
 /* A pass weighs the steps between neighbours and not the voxels, which keeps a constant exact,

@@ -3,13 +3,10 @@
 #define CT_KERNELS_MASKS_VOXEL_H
 
 #include "kernels/masks.h"
-
-typedef struct ct_key_range {
-    int32_t low, high;
-} ct_key_range;
+#include "kernels/range.h"
 
 CT_SHARED uint8_t ct_in_key_range(ct_key_range range, int32_t key) {
-    return (key >= range.low) & (key <= range.high);
+    return (key >= range.min) & (key <= range.max);
 }
 
 CT_SHARED uint8_t ct_combined_voxel(ct_mask_logic logic, uint8_t a, uint8_t b) {

@@ -1,6 +1,5 @@
 /* On the CPU the ring holds rows of keys, with the edge repeated on either side: int16 keys for
- * types of up to 16 bits, else int32. Medians are found for a block of neighbours along x at once.
- */
+ * types of up to 16 bits, else int32. Medians are found a block of a row at a time. */
 #include "kernels/median_network.h"
 #include "kernels/strips.h"
 

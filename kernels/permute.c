@@ -89,6 +89,15 @@ static ct_walk make_walk(const int64_t in_size[3], const ct_axes *axes) {
     return walk;
 }
 
+/* An odd number of cache lines keeps the band's rows in different cache sets. */
+static size_t row_pitch(int64_t voxels, ctpipe_type type) {
+    return (ct_divide_up(voxels * ct_type_size(type), 64) | 1) * 64;
+}
+
+size_t ct_permute_scratch_bytes(const ctpipe_grid *permuted, int lanes) {
+    return row_pitch(permuted->size[0], CTPIPE_FLOAT32) * BAND * lanes;
+}
+
 ctpipe_status ct_permute_view(ct_exec *exec, const ct_view *in, const ct_axes *axes,
                               const ctpipe_volume *out) {
     ct_walk walk = make_walk(in->stored.grid.size, axes);
@@ -99,8 +108,7 @@ ctpipe_status ct_permute_view(ct_exec *exec, const ct_view *in, const ct_axes *a
     job.band_axis = walk.along_input_rows == 2 ? 2 : 1;
     job.other_axis = 3 - job.band_axis;
     job.bands = ct_divide_up(walk.size[job.band_axis], BAND);
-    /* An odd number of cache lines keeps the band's rows in different cache sets. */
-    job.pitch = (ct_divide_up(walk.size[0] * ct_type_size(in->stored.type), 64) | 1) * 64;
+    job.pitch = row_pitch(walk.size[0], in->stored.type);
     const struct ct_scratch_entry *mark = exec->scratch;
     job.buffers = ct_scratch(exec, job.pitch * BAND * ct_lanes(exec));
     if (!job.buffers)

@@ -6,6 +6,8 @@
 #include "core/grid.h"
 #include "core/view.h"
 
+/* On the CPU, for any type. A device takes none. */
+size_t ct_permute_scratch_bytes(const ctpipe_grid *permuted, int lanes);
 /* `out` has the permuted size and the same type, which may be a colour type. */
 ctpipe_status ct_permute(ct_exec *exec, const ctpipe_volume *in, const ct_axes *axes,
                          const ctpipe_volume *out);

@@ -1,5 +1,7 @@
 #include "kernels/project.h"
 
+#include "kernels/range.h"
+
 enum { VOXELS_PER_RANGE = 1 << 19 };
 
 typedef struct reduce_job {
@@ -50,24 +52,20 @@ CT_INLINE void widen_each(const void *row, ctpipe_type type, int64_t count, int3
     }
 }
 
-CT_INLINE void widen_one(const void *row, ctpipe_type type, int64_t count, int32_t *low,
-                         int32_t *high) {
-    int32_t lowest = *low, highest = *high;
-    for (int64_t x = 0; x < count; x++) {
-        int32_t key = ct_load_key(row, type, x);
-        lowest = CT_MIN(lowest, key);
-        highest = CT_MAX(highest, key);
-    }
-    *low = lowest;
-    *high = highest;
+CT_INLINE void widen_one(ct_simd simd, const void *row, ctpipe_type type, int64_t count,
+                         int32_t *low, int32_t *high) {
+    ct_key_range range = {*low, *high};
+    ct_range_add(simd, row, type, count, &range);
+    *low = range.min;
+    *high = range.max;
 }
 
-CT_INLINE void fold_row(const reduce_job *job, ctpipe_type type, const void *row,
+CT_INLINE void fold_row(ct_simd simd, const reduce_job *job, ctpipe_type type, const void *row,
                         const row_buffers *running) {
     int64_t nx = job->in->stored.grid.size[0];
     double *restrict sums = running->sums;
     if (job->method != CT_PROJECT_MEAN && job->axis == 0)
-        widen_one(row, type, nx, running->low, running->high);
+        widen_one(simd, row, type, nx, running->low, running->high);
     else if (job->method != CT_PROJECT_MEAN)
         widen_each(row, type, nx, running->low, running->high);
     else if (job->axis == 0)
@@ -90,7 +88,7 @@ CT_TASK(project_rows) {
         for (int64_t k = 0; k < rows; k++) {
             int64_t number = job->axis == 2 ? k * size[1] + index : index * rows + k;
             const void *row = ct_view_read(job->in, number * size[0], size[0], running.row);
-            CT_BY_TYPE(job->in->type, type, fold_row(job, type, row, &running));
+            CT_BY_TYPE(job->in->type, type, fold_row(compiled_for, job, type, row, &running));
         }
         for (int64_t x = 0; x < width; x++) {
             int32_t key = job->method == CT_PROJECT_MAX ? running.high[x]
@@ -124,8 +122,7 @@ CT_TASK(widen_by_rows) {
         if (job->axis == 0) {
             CT_BY_TYPE(job->in->type, type, widen_each(row, type, size[0], low, high));
         } else {
-            CT_BY_TYPE(job->in->type, type,
-                       widen_one(row, type, size[0], low + slice, high + slice));
+            widen_one(compiled_for, row, job->in->type, size[0], low + slice, high + slice);
         }
     }
 }

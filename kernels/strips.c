@@ -87,6 +87,5 @@ ctpipe_status ct_strips_run(ct_exec *exec, const ct_strips *plan, const ct_strip
     int64_t slabs = ct_divide_up(TASKS_PER_LANE * plan->lanes, job.strips);
     job.slab_slices = CT_MAX(ct_divide_up(plan->size[2], slabs), 8 * plan->radius[2]);
     slabs = ct_divide_up(plan->size[2], job.slab_slices);
-    CT_TRY(ct_parallel(exec, job.strips * slabs, 1, stream_strips, &job));
-    return ct_poll(exec);
+    return ct_parallel(exec, job.strips * slabs, 1, stream_strips, &job);
 }

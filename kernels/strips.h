@@ -13,8 +13,8 @@ typedef struct ct_strips {
     int radius[3];
     int lanes;
     int64_t rows, source_rows; /* the most in a strip, and with those within reach of it */
-    size_t slot_bytes,
-        work_bytes; /* for the filter to set: a slot of the ring, and ct_strip's work */
+    /* For the filter to set: a slot of the ring, and ct_strip's work. */
+    size_t slot_bytes, work_bytes;
 } ct_strips;
 
 typedef struct ct_strip {

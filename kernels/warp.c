@@ -8,8 +8,7 @@ typedef struct warp_work {
 
 enum { RUN = 64 };
 
-/* The neighbours of a run of voxels, field by field, so that only fetching them is not vectorised.
- */
+/* The neighbours of a run of voxels, field by field: all but fetching them is vectorised. */
 typedef struct cell_run {
     int32_t nearest[3][RUN], other[3][RUN], is_inside[RUN];
     float weights[3][RUN];

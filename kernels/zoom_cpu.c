@@ -170,8 +170,7 @@ CT_INLINE void zoom_band(const zoom_work *work, float *memory, int64_t band, int
            (work->layout.blended - work->layout.turned) * sizeof *memory);
 
     for (int64_t z = size[2] * part / work->parts, next; z < last_z; z = next) {
-        /* Output slices between the same two inputs are made together, from one trip to the ring.
-         */
+        /* Output slices between the same two inputs share one trip to the ring. */
         reach zs = reach_of(taps, z, z + 1);
         for (next = z + 1; next < last_z && reach_of(taps, z, next + 1).end == zs.end;)
             next++;

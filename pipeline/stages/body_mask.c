@@ -3,7 +3,6 @@
 #include "pipeline/engine/call.h"
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    layout->types[CTPIPE_MASK] = CTPIPE_UINT8;
     ctpipe_call_expect(call, ct_body_mask_scratch_bytes(&layout->grid),
                        20e-9 * ct_voxel_count(&layout->grid));
     call->device_bytes = ct_morphology_device_bytes(&layout->grid);

@@ -1,16 +1,8 @@
 #include "kernels/permute.h"
 #include "pipeline/stage_support/moving.h"
 
-#include <ctype.h>
-
 static bool find_axes(const ctpipe_call *call, const ctpipe_grid *grid, ct_axes *axes) {
-    const char *text = ctpipe_call_parameter(call, "to")->text;
-    if (strlen(text) != 3)
-        return false;
-    char code[4] = {0};
-    for (int axis = 0; axis < 3; axis++)
-        code[axis] = (char)toupper((unsigned char)text[axis]);
-    return ct_grid_axes_to(grid, code, axes);
+    return ct_grid_axes_to(grid, ctpipe_call_parameter(call, "to")->text, axes);
 }
 
 static ctpipe_status check(ctpipe_call *call) {
@@ -29,7 +21,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     find_axes(call, &layout->grid, axes);
     layout->grid = ct_grid_permuted(&layout->grid, axes);
     if (!ct_axes_are_identity(axes))
-        ctpipe_call_expect(call, (size_t)layout->grid.size[0] * 64 * 4 * call->lanes,
+        ctpipe_call_expect(call, ct_permute_scratch_bytes(&layout->grid, call->lanes),
                            ct_copy_seconds(layout) * (axes->from[0] == 0 ? 1 : 3));
     return CTPIPE_OK;
 }

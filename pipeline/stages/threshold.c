@@ -18,7 +18,6 @@ static ctpipe_status check(ctpipe_call *call) {
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    layout->types[CTPIPE_MASK] = CTPIPE_UINT8;
     ctpipe_call_expect(call, 0, 0.3e-9 * ct_voxel_count(&layout->grid));
     return CTPIPE_OK;
 }
