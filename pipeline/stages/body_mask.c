@@ -22,7 +22,7 @@ static ctpipe_status run(ctpipe_call *call) {
 
 const ctpipe_stage ct_stage_body_mask = {
     .name = "body_mask",
-    .summary = "Make the mask of the patient, without table, boards and blankets.",
+    .summary = "Make the mask of the patient, without table, boards and blankets",
     .details =
         "The mask holds lungs, bowel gas and arms, also where the edge of the scan cuts them. It "
         "is the same for any storage order. The image must be in Hounsfield units, with some air "
@@ -31,13 +31,11 @@ const ctpipe_stage ct_stage_body_mask = {
         "that hold a ball of 12 mm radius are kept. Then the cavities in each axial slice are "
         "filled, and those that a thin wall or the field of view leaves open are added.\n\n"
         "Look at new kinds of scans with `write_png: {overlay: mask}`. Ears, single fingers and "
-        "gas "
-        "at the very edge of the view can be left out, as can a lung that the field of view cuts, "
-        "if the scanner padded the cut with air or the chest wall is under 10 mm. Air that an arm "
-        "and the trunk enclose is taken "
-        "in. Dense material that lies on the skin with no gap stays where it touches, and stays "
-        "whole if it is over 10 mm thick. The lengths do not suit small animals or hollow "
-        "phantoms.",
+        "gas at the very edge of the view can be left out, as can a lung that the field of view "
+        "cuts, if the scanner padded the cut with air or the chest wall is under 10 mm. Air that "
+        "an arm and the trunk enclose is taken in. Dense material that lies on the skin with no "
+        "gap stays where it touches, and stays whole if it is over 10 mm thick. The lengths do "
+        "not suit small animals or hollow phantoms.",
     .example = "body_mask",
     .flags = CTPIPE_STAGE_MAKES_MASK,
     .plan = plan,

@@ -21,7 +21,7 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 
 const ctpipe_stage ct_stage_cast = {
     .name = "cast",
-    .summary = "Change the image's voxel type.",
+    .summary = "Change the image's voxel type",
     .details = "Rounds half to even and saturates, with a warning that counts the voxels that did.",
     .example = "cast: {type: uint8}",
     .parameters = parameters,

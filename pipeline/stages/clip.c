@@ -72,7 +72,7 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 
 const ctpipe_stage ct_stage_clip = {
     .name = "clip",
-    .summary = "Clamp the image between two values or two of its percentiles.",
+    .summary = "Clamp the image between two values or two of its percentiles",
     .details = "An integer image stays integer when the bounds are whole. Bounds found from "
                "percentiles are recorded as `min` and `max`.",
     .example = "clip: {min: -1000, max: 400}",

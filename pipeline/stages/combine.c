@@ -38,7 +38,7 @@ static ctpipe_status run(ctpipe_call *call) {
 
 const ctpipe_stage ct_stage_combine = {
     .name = "combine",
-    .summary = "Combine the image with a second file, voxel by voxel.",
+    .summary = "Combine the image with a second file, voxel by voxel",
     .details = "The result is float32, so nothing wraps; `min` and `max` keep a type that the two "
                "share.",
     .example = "combine: {with: other.nii.gz, op: subtract}",

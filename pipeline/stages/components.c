@@ -70,7 +70,7 @@ static const ctpipe_parameter parameters[] = {
 
 const ctpipe_stage ct_stage_components = {
     .name = "components",
-    .summary = "Keep the mask's largest connected components.",
+    .summary = "Keep the mask's largest connected components",
     .details = "Give `keep` or `min_volume`; `drop_border` goes with either, or alone. "
                "`drop_border: in_plane` removes the air around the patient and keeps lungs that "
                "the first or last slice cuts.\n\n"

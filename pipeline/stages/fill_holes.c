@@ -24,7 +24,7 @@ static const ctpipe_parameter parameters[] = {
 
 const ctpipe_stage ct_stage_fill_holes = {
     .name = "fill_holes",
-    .summary = "Fill the holes in the mask.",
+    .summary = "Fill the holes in the mask",
     .details = "A hole is background with no path to the border through the faces of voxels, as in "
                "SciPy's `binary_fill_holes`. A cavity that the first or last slice cuts open, such "
                "as a lung, is a hole only with `per_slice`; so is any hole in a single slice.",

@@ -42,7 +42,7 @@ static const ctpipe_parameter parameters[] = {
 
 const ctpipe_stage ct_stage_gaussian = {
     .name = "gaussian",
-    .summary = "Smooth the image with a Gaussian.",
+    .summary = "Smooth the image with a Gaussian",
     .details =
         "The result is float32 and agrees with SciPy's "
         "`gaussian_filter(image, sigma / spacing, truncate=4, mode=\"nearest\")`. A constant "

@@ -15,7 +15,7 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 
 const ctpipe_stage ct_stage_grayscale = {
     .name = "grayscale",
-    .summary = "Turn an RGB or RGBA image into uint8.",
+    .summary = "Turn an RGB or RGBA image into uint8",
     .details = "`(299 R + 587 G + 114 B) / 1000`, truncated. An image that is gray already stays "
                "as it is.",
     .example = "grayscale",

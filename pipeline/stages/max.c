@@ -9,7 +9,7 @@ static ctpipe_status run(ctpipe_call *call) {
 
 const ctpipe_stage ct_stage_max = {
     .name = "max",
-    .summary = "Record the image's largest value.",
+    .summary = "Record the image's largest value",
     .example = "max",
     .flags = CTPIPE_STAGE_KEEPS_RANGE,
     .run = run,

@@ -45,7 +45,7 @@ static const ctpipe_parameter parameters[] = {
 
 const ctpipe_stage ct_stage_median = {
     .name = "median",
-    .summary = "Replace each voxel by the median of the box around it.",
+    .summary = "Replace each voxel by the median of the box around it",
     .details =
         "The result is exact, keeps the type and equals SciPy's "
         "`median_filter(image, size=2 * radius + 1, mode=\"nearest\")`; -0 orders below +0. "

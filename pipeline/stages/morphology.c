@@ -32,12 +32,12 @@ static const ctpipe_parameter parameters[] = {
 
 const ctpipe_stage ct_stage_morphology = {
     .name = "morphology",
-    .summary = "Erode, dilate, open or close the mask with a ball.",
+    .summary = "Erode, dilate, open or close the mask with a ball",
     .details =
         "The ball holds the voxel centres at most `radius` mm away. A centre within one part in a "
         "million of `radius` counts as inside, so 2.4 mm reaches three voxels of 0.8 mm however "
         "the header rounded that spacing. A radius below the spacing does nothing along that "
-        "axis.\n\n"
+        "axis. The axes count as perpendicular, so put `untilt` first on a sheared grid.\n\n"
         "Outside the volume the edge voxel repeats, so a mask does not erode where the scan cuts "
         "it: SciPy's `binary_erosion(border_value=1)` and `binary_dilation`. The result comes from "
         "an exact distance transform, which takes a few steps for each voxel that the ball can "

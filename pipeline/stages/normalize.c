@@ -7,7 +7,7 @@
 enum { BY_MAX, BY_RANGE, BY_ZSCORE };
 
 static const ctpipe_parameter parameters[] = {
-    {"method", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_REQUIRED, .help = "see above",
+    {"method", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_REQUIRED, .help = "what to scale by",
      .choices = "max|minmax|zscore"},
     {"mean", CTPIPE_PARAMETER_NUMBER, .help = "for zscore, in place of the volume's own"},
     {"std", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_ABOVE_MIN,
@@ -77,7 +77,7 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 
 const ctpipe_stage ct_stage_normalize = {
     .name = "normalize",
-    .summary = "Scale the image by its maximum, its range, or a mean and standard deviation.",
+    .summary = "Scale the image by its maximum, its range, or a mean and standard deviation",
     .details = "`max` gives `v / max`, so air stays negative; `minmax` gives "
                "`(v - min) / (max - min)`; `zscore` gives `(v - mean) / std`. The arithmetic is "
                "float32, and the numbers used are recorded. A divisor of 0 or less fails the case.",

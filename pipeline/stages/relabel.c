@@ -68,7 +68,7 @@ static const ctpipe_parameter parameters[] = {
 
 const ctpipe_stage ct_stage_relabel = {
     .name = "relabel",
-    .summary = "Renumber, merge or remove labels.",
+    .summary = "Renumber, merge or remove labels",
     .details =
         "All changes happen at once, so `{1: 2, 2: 1}` swaps two labels. The labels take the "
         "narrowest type that holds every possible result.",

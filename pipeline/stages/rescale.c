@@ -14,7 +14,7 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 
 const ctpipe_stage ct_stage_rescale = {
     .name = "rescale",
-    .summary = "Multiply and add: v * scale + offset, in float32.",
+    .summary = "Multiply and add: v * scale + offset, in float32",
     .example = "rescale: {scale: 0.001, offset: 1}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MONOTONIC,

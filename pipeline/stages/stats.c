@@ -46,7 +46,7 @@ static ctpipe_status run(ctpipe_call *call) {
 
 const ctpipe_stage ct_stage_stats = {
     .name = "stats",
-    .summary = "Record the image's count, min, max, mean, std and percentiles.",
+    .summary = "Record the image's count, min, max, mean, std and percentiles",
     .details = "`std` is the population's. Percentiles are exact, follow NumPy's linear rule and "
                "are keyed by the number as written. An empty region records only its count of 0, "
                "with a warning.",

@@ -37,7 +37,7 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 
 const ctpipe_stage ct_stage_window = {
     .name = "window",
-    .summary = "Map a window of values onto a range, clamping the rest.",
+    .summary = "Map a window of values onto a range, clamping the rest",
     .details = "`clamp((v - center) / width + 0.5, 0, 1)`, mapped onto `to`. The presets, as "
                "width/center: soft_tissue 400/40, lung 1500/-600, bone 2500/480, brain 80/40, "
                "subdural 200/80, liver 150/90.",
