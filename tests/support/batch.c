@@ -85,18 +85,12 @@ static void list_files(ct_arena *arena, const char *folder, const char *prefix, 
     }
 }
 
-static const char *keep_text(ct_text *text) {
-    const char *copy = test_format("%s", text->data ? text->data : "");
-    ct_text_free(text);
-    return copy;
-}
-
 const char *batch_files(const char *project, const char *folder) {
     ct_arena arena = {0};
     ct_text listing = {0};
     list_files(&arena, batch_path(project, folder), "", &listing);
     ct_arena_free(&arena);
-    return keep_text(&listing);
+    return test_keep_text(&listing);
 }
 
 void batch_assert_truthful(const char *project, const char *folder) {
@@ -162,5 +156,5 @@ test_process batch_finish(batch_child *child) {
     int status;
     assert_int_equal(waitpid(child->pid, &status, 0), child->pid);
     return (test_process){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), "",
-                          keep_text(&rest)};
+                          test_keep_text(&rest)};
 }

@@ -105,7 +105,5 @@ const char *test_config_steps(const ct_config *loaded) {
         ct_text_printf(&text, "%s%s", i ? " " : "", loaded->steps[i].stage->name);
         add_value(&text, loaded->steps[i].parameters);
     }
-    const char *steps = test_format("%s", text.data ? text.data : "");
-    ct_text_free(&text);
-    return steps;
+    return test_keep_text(&text);
 }

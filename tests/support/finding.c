@@ -23,12 +23,6 @@ static const char *relative(const char *folder, const char *path) {
     return path[length] ? path + length + 1 : ".";
 }
 
-static const char *keep(ct_text *text) {
-    const char *kept = test_format("%s", text->data ? text->data : "");
-    ct_text_free(text);
-    return kept;
-}
-
 static const char *describe(const char *folder, const ct_case_list *list) {
     ct_text text = {0};
     for (size_t i = 0; i < list->count; i++) {
@@ -42,7 +36,7 @@ static const char *describe(const char *folder, const ct_case_list *list) {
             ct_text_add(&text, relative(folder, item->labels[k].path));
         }
     }
-    return keep(&text);
+    return test_keep_text(&text);
 }
 
 test_found test_find(const char *folder, const char *config_text) {
@@ -61,11 +55,7 @@ test_found test_find(const char *folder, const char *config_text) {
         found.error.status = CTPIPE_OK;
     found.cases = describe(folder, &list);
     found.count = list.count;
-    ct_text warnings = {0};
-    for (size_t i = 0; i < list.warnings.count; i++)
-        ct_text_printf(&warnings, "%s: %s\n", list.warnings.items[i].code,
-                       list.warnings.items[i].message);
-    found.warnings = keep(&warnings);
+    found.warnings = test_warning_lines(&list.warnings);
     ct_case_list_free(&list);
     test_exec_free(exec);
     ct_config_free(&config);

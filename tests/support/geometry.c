@@ -1,5 +1,7 @@
 #include "tests/support/geometry.h"
 
+#include "tests/support/filters.h"
+
 double test_voxel(const ctpipe_volume *volume, int64_t index) {
     return ct_load_double(volume->voxels, volume->type, index);
 }
@@ -9,8 +11,10 @@ void test_set_voxel(const ctpipe_volume *volume, int64_t index, double value) {
 }
 
 void test_index_of(const ctpipe_grid *grid, int64_t number, double index[3]) {
-    for (int axis = 0; axis < 3; number /= grid->size[axis++])
-        index[axis] = (double)(number % grid->size[axis]);
+    int64_t place[3];
+    test_place_of(grid, number, place);
+    for (int axis = 0; axis < 3; axis++)
+        index[axis] = (double)place[axis];
 }
 
 ctpipe_volume test_filled(ctpipe_type type, ctpipe_grid grid, double value) {
@@ -48,7 +52,6 @@ void test_assert_all(const ctpipe_volume *volume, double value, const char *stag
 }
 
 void test_assert_same_volume(const ctpipe_volume *a, const ctpipe_volume *b) {
-    assert_int_equal(a->type, b->type);
     assert_true(ct_grid_matches(&a->grid, &b->grid));
-    assert_memory_equal(a->voxels, b->voxels, ct_volume_bytes(&a->grid, a->type));
+    test_assert_same_voxels(a, b, "the result");
 }

@@ -4,9 +4,7 @@
 #include <zlib.h>
 
 static test_bytes new_bytes(size_t size) {
-    test_bytes bytes = {test_memory(size + 1), size};
-    memset(bytes.data, 0, size);
-    return bytes;
+    return (test_bytes){test_memory(size + 1), size};
 }
 
 test_bytes test_bytes_of(const void *data, size_t size) {

@@ -56,7 +56,7 @@ static void read_voxels(ct_exec *exec, test_scan *result) {
 }
 
 static test_scan try_at_width(const char *path, const ct_read_settings *settings, ct_simd simd) {
-    test_scan result = {.warnings = ""};
+    test_scan result = {0};
     ct_arena arena = {0};
     ct_warnings warnings = {.arena = &arena};
     ctpipe_status status = ct_ends_with(path, ".npy")
@@ -71,9 +71,7 @@ static test_scan try_at_width(const char *path, const ct_read_settings *settings
         ct_metadata *metadata = &result.scan.metadata;
         metadata->extensions = keep(metadata->extensions, metadata->extension_bytes);
     }
-    for (size_t i = 0; i < warnings.count; i++)
-        result.warnings = test_format("%s%s: %s\n", result.warnings, warnings.items[i].code,
-                                      warnings.items[i].message);
+    result.warnings = test_warning_lines(&warnings);
     ct_arena_free(&arena);
     result.scan.warnings = NULL;
     return result;

@@ -73,6 +73,19 @@ const char *test_format(const char *format, ...) {
     return text;
 }
 
+const char *test_keep_text(ct_text *text) {
+    const char *kept = test_format("%s", text->data ? text->data : "");
+    ct_text_free(text);
+    return kept;
+}
+
+const char *test_warning_lines(const ct_warnings *warnings) {
+    ct_text lines = {0};
+    for (size_t i = 0; i < warnings->count; i++)
+        ct_text_printf(&lines, "%s: %s\n", warnings->items[i].code, warnings->items[i].message);
+    return test_keep_text(&lines);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
     remove(path);
     return 0;

@@ -4,7 +4,9 @@
 
 #include "core/exec.h"
 #include "core/grid.h"
+#include "core/text.h"
 #include "core/view.h"
+#include "core/warnings.h"
 
 #include <ctpipe/ctpipe.h>
 #include <setjmp.h>
@@ -30,7 +32,11 @@ const char *test_data(const char *relative_path);
 
 /* Strings and memory from these live until the program ends. */
 const char *test_format(const char *format, ...) CT_PRINTF(1);
-void *test_memory(size_t bytes);
+void *test_memory(size_t bytes); /* cleared */
+/* Frees `text`. */
+const char *test_keep_text(ct_text *text);
+/* Lines of "code: message". */
+const char *test_warning_lines(const ct_warnings *warnings);
 /* A new empty folder, removed when the program ends. */
 const char *test_folder(void);
 /* Call first in main, in a program that syncs thousands of small files. */

@@ -44,10 +44,7 @@ const char *test_save(const char *path, const ctpipe_volume *volume) {
 }
 
 static void collect(ct_case *item, ct_exec *exec, test_outcome *outcome) {
-    for (size_t i = 0; i < item->warnings.count; i++)
-        outcome->warnings =
-            test_format("%s%s: %s\n", outcome->warnings, item->warnings.items[i].code,
-                        item->warnings.items[i].message);
+    outcome->warnings = test_warning_lines(&item->warnings);
     if (outcome->error.status != CTPIPE_OK || !item->config)
         return;
     for (size_t step = 0; step < item->config->step_count; step++) {
@@ -72,7 +69,7 @@ static void collect(ct_case *item, ct_exec *exec, test_outcome *outcome) {
 
 test_outcome test_run_config(ct_exec *exec, const char *config_text, const ctpipe_volume *image,
                              const ctpipe_volume *labels) {
-    test_outcome outcome = {.warnings = "", .results = ""};
+    test_outcome outcome = {.results = ""};
     ct_registry registry = {0};
     ct_config config;
     ct_case item = {0};
