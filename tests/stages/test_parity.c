@@ -125,6 +125,27 @@ static const char *example_config(const ctpipe_stage *stage) {
     return test_format("stages:\n- threshold: {min: 50}\n- %s\n", stage->example);
 }
 
+/* On the CPU a stage reads through the voxel-wise stage before it, whose types differ in width. */
+static void check_pending_map(const ctpipe_stage *stage, const char *map,
+                              const ctpipe_volume *image, const ctpipe_volume *labels) {
+    const char *first = test_format("stages:\n- %s\n", map);
+    const char *rest = strchr(example_config(stage), '\n') + 1;
+    ctpipe_volume mapped = run_on(&plain, first, image, NULL).volumes[CTPIPE_IMAGE];
+    test_outcome expected = run_on(&plain, example_config(stage), &mapped, labels);
+    test_outcome got = run_on(&plain, test_format("%s%s", first, rest), image, labels);
+    assert_string_equal(got.error.message, expected.error.message);
+    for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
+        assert_same_volume(&got.volumes[role], &expected.volumes[role], map);
+}
+
+static void check_pending_maps(const ctpipe_stage *stage, int size) {
+    const made_scan *shorts = scan_of(size, CTPIPE_INT16), *floats = scan_of(size, CTPIPE_FLOAT32);
+    ctpipe_volume colour = {floats->image.grid, CTPIPE_RGB24, floats->image.voxels};
+    check_pending_map(stage, "rescale: {scale: 0.9}", &shorts->image, &shorts->labels);
+    check_pending_map(stage, "cast: {type: int16}", &floats->image, &floats->labels);
+    check_pending_map(stage, "grayscale", &colour, &floats->labels);
+}
+
 static void check_example(void **state) {
     const ctpipe_stage *stage = *state;
     int successes = 0;
@@ -138,6 +159,8 @@ static void check_example(void **state) {
             const made_scan *scan = scan_of(size, type);
             successes += check_parity(example_config(stage), &scan->image, &scan->labels);
         }
+        if (size != LARGEST)
+            check_pending_maps(stage, size);
     }
     assert_true(successes > 0);
 }
