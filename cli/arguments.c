@@ -84,20 +84,30 @@ static int load_plugin_path(ctpipe_context *context) {
     return CLI_OK;
 }
 
+/* -1 if no flag has it. */
+static int find_code(const cli_command *command, int code) {
+    for (int row = 0; row < count_flags(command); row++)
+        if (code_of(command, row) == code)
+            return row;
+    return -1;
+}
+
+/* Inside a run of letters, such as -j4, `word` is still the one before. */
 static int refuse_flag(const cli_command *command, int code, const char *word) {
     if (code == ':')
         return cli_usage_error(command, "%s needs a value", word);
-    if (strncmp(word, "--", 2) != 0)
+    if (optopt == 'h' || find_code(command, optopt) >= 0)
+        return cli_usage_error(command, "%.*s takes no value", (int)strcspn(word, "="), word);
+    if (optopt != 0)
         return cli_usage_error(command, "there is no option -%c", optopt);
     return cli_usage_error(command, "there is no option %s", word);
 }
 
 static int read_flags(cli_arguments *arguments, int count, char **words, bool *wants_help) {
     const cli_command *command = arguments->command;
-    int flag_count = count_flags(command);
     struct option options[CLI_MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
     char letters[2 * CLI_MAX_FLAGS + 3] = ":h", *end = letters + 2;
-    for (int row = 0; row < flag_count; row++) {
+    for (int row = 0; row < count_flags(command); row++) {
         const cli_flag *flag = &command->flags[row];
         options[row + 1] = (struct option){
             flag->name, flag->value ? required_argument : no_argument, NULL, code_of(command, row)};
@@ -111,11 +121,9 @@ static int read_flags(cli_arguments *arguments, int count, char **words, bool *w
             *wants_help = true;
             return CLI_OK;
         }
-        int row = 0;
-        while (row < flag_count && code_of(command, row) != code)
-            row++;
-        int status = row < flag_count ? take_flag(arguments, row)
-                                      : refuse_flag(command, code, words[optind - 1]);
+        int row = find_code(command, code);
+        int status =
+            row >= 0 ? take_flag(arguments, row) : refuse_flag(command, code, words[optind - 1]);
         if (status != CLI_OK)
             return status;
     }
