@@ -61,6 +61,16 @@ static void a_small_case_weighs_as_much_as_a_large_one(void **state) {
     json_decref(root);
 }
 
+/* Half of the weight ends exactly with the first case, though a third has no exact weight. */
+static void a_share_that_is_just_reached_counts(void **state) {
+    const char *folder = test_folder();
+    add_case(folder, "a", CTPIPE_INT16, 8, 1, 1, 3);
+    add_case(folder, "b", CTPIPE_INT16, 8, 1, 500, 3);
+    json_t *root = result_of(test_ctpipe(folder, "fingerprint", "config.yaml"), 0);
+    assert_float_equal(foreground(root, "50"), 3, 0);
+    json_decref(root);
+}
+
 static void a_coarse_short_axis_takes_its_tenth_percentile(void **state) {
     const char *folder = test_folder();
     add_case(folder, "a", CTPIPE_INT16, 8, 3, 1, 9);
@@ -113,6 +123,7 @@ static void without_labels_the_body_counts_and_a_bad_file_is_named(void **state)
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_small_case_weighs_as_much_as_a_large_one),
+        cmocka_unit_test(a_share_that_is_just_reached_counts),
         cmocka_unit_test(a_coarse_short_axis_takes_its_tenth_percentile),
         cmocka_unit_test(the_written_config_runs_from_anywhere),
         cmocka_unit_test(without_labels_the_body_counts_and_a_bad_file_is_named),

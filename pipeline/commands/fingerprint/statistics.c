@@ -36,11 +36,17 @@ static ctpipe_status add_foreground(ct_exec *exec, const ct_view *image,
     if (!counts)
         return ct_failure(exec->error);
     CT_TRY(ct_histogram(exec, image, within, bins, counts));
+    /* It is the running sum that is rounded, and upward, so that an exact share is reached. */
+    uint64_t counted = 0, weighed = 0;
     for (int64_t bin = 0; bin < ct_bin_count(bins); bin++) {
+        if (counts[bin] == 0)
+            continue;
         int32_t key = (int32_t)(bins.first_key + (bin << bins.shift));
-        if (counts[bin] > 0)
-            atomic_fetch_add(&histogram->weights[bin_of(is_float ? key : ct_float_key((float)key))],
-                             (uint64_t)llround(case_weight * (double)counts[bin] / (double)voxels));
+        counted += counts[bin];
+        uint64_t weight = (uint64_t)ceil(case_weight * (double)counted / (double)voxels) - weighed;
+        weighed += weight;
+        atomic_fetch_add(&histogram->weights[bin_of(is_float ? key : ct_float_key((float)key))],
+                         weight);
     }
     return CTPIPE_OK;
 }
