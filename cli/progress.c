@@ -153,6 +153,5 @@ void cli_progress_end(cli_progress *progress, const ctpipe_totals *totals) {
     for (int64_t i = 0; !progress->is_quiet && i < progress->failed && i < CLI_REASONS_SHOWN; i++)
         cli_print(stderr, "  %s\n", progress->reasons[i]);
     if (!progress->is_quiet && progress->failed > CLI_REASONS_SHOWN)
-        cli_print(stderr, "  and %" PRId64 " more, whose records say why\n",
-                  progress->failed - CLI_REASONS_SHOWN);
+        cli_print(stderr, "  and %" PRId64 " more\n", progress->failed - CLI_REASONS_SHOWN);
 }

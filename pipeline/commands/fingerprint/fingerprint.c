@@ -36,6 +36,7 @@ static ctpipe_status measure(data_survey *survey, size_t index, ct_case *item, c
 static void survey_case(void *context, int64_t index, int64_t end, int lane) {
     data_survey *survey = context;
     const ct_case_input *input = &survey->list.cases[index];
+    double began = ct_seconds();
     ctpipe_error error;
     ct_case item = {0};
     ct_share share = {.admission = &survey->admission, .buffers = ct_buffers_make()};
@@ -53,6 +54,7 @@ static void survey_case(void *context, int64_t index, int64_t end, int lane) {
         event.message = error.message;
         survey->failed++;
     }
+    event.seconds = ct_seconds() - began;
     event.finished = ++survey->finished;
     if (!ct_cancelled(&exec)) {
         ct_context_emit_warnings(survey->context, input->name, &item.warnings);
