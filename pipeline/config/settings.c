@@ -1,6 +1,7 @@
 #include "pipeline/config/settings.h"
 
 #include "io/path.h"
+#include "pipeline/config/template.h"
 #include "pipeline/parameters/hints.h"
 #include "pipeline/parameters/mistakes.h"
 #include "pipeline/parameters/values.h"
@@ -160,6 +161,10 @@ static ctpipe_status read_input(const ct_document *document, const ctpipe_value 
     const ctpipe_value *labels = ct_value_member(map, "labels");
     if (images && manifest)
         return ct_fail_at(document, manifest, "input: give either 'image' or 'manifest', not both");
+    if (manifest && ct_value_member(map, "case"))
+        return ct_fail_at(document, ct_value_member(map, "case"),
+                          "input: 'case' is made from the captures of 'image'; a manifest names "
+                          "its cases in a column `case`");
     if (images)
         CT_TRY(read_images(document, images, config));
     if (manifest)
@@ -172,9 +177,11 @@ static ctpipe_status read_input(const ct_document *document, const ctpipe_value 
 
 /* Whether `pattern` has every {placeholder} of `name`. */
 static bool captures_all(const char *pattern, const char *name) {
-    for (const char *open = strchr(name, '{'); open; open = strchr(open + 1, '{')) {
-        size_t length = strcspn(open, "}");
-        if (open[length] && !memmem(pattern, strlen(pattern), open, length + 1))
+    for (size_t length = 0; (name = ct_template_next(name, &length)); name += length) {
+        const char *capture = strchr(pattern, '{');
+        while (capture && strncasecmp(capture, name, length) != 0)
+            capture = strchr(capture + 1, '{');
+        if (!capture)
             return false;
     }
     return true;

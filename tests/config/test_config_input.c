@@ -65,7 +65,7 @@ static void paths_are_relative_to_where_they_were_given(void **state) {
 }
 
 static void inputs_replace_a_manifest_and_a_case_that_no_longer_fits(void **state) {
-    const char *inputs[] = {"new/{study}/{patient}", "more/{patient}"};
+    const char *inputs[] = {"new/{Study}/{patient}", "more/{patient}"};
     const ct_overrides fitting = {inputs, 1, NULL, NULL}, unfitting = {inputs, 2, NULL, NULL};
     assert_string_equal(test_config(training, &fitting)->input.case_name, "{patient}-{study}");
     assert_null(test_config(training, &unfitting)->input.case_name);

@@ -118,6 +118,7 @@ static void values_out_of_range_or_of_another_kind(void **state) {
         {"input: {labels: {case}}", "1:17", "braces", "quotes"},
         {"input:\n  image:", "2:9", "'image' has no value", "text"},
         {"input: {image: a, manifest: b}", "1:29", "'image' or 'manifest'", "not both"},
+        {"input: {manifest: a, case: b}", "1:28", "'case'", "a column `case`"},
         {"input: []", "1:8", "1 or more", "not a list of 0"},
         {"output: ''", "1:9", "path", "empty"},
         {PROBE("count: 10"), "2:8", "a whole number from 1 to 9", "not '10'"},
