@@ -147,6 +147,11 @@ static void bad_usage_is_exit_2(void **state) {
     assert_exits(test_ctpipe(folder, "restore", "out", "{name}.nii", "-o", "b"), 2, "name");
 }
 
+static void a_mistyped_folder_is_named(void **state) {
+    assert_exits(test_ctpipe(test_folder(), "restore", "uot", "{case}.nii", "-o", "restored"), 1,
+                 "uot: cannot open");
+}
+
 static void a_batch_goes_on_past_a_missing_volume(void **state) {
     const char *folder = run_stages(CROP);
     assert_exits(test_ctpipe(folder, "restore", "out", "out/{case}_seg.npy", "-o", "all"), 0,
@@ -182,6 +187,7 @@ int main(void) {
         cmocka_unit_test(other_grids_and_projections_are_refused),
         cmocka_unit_test(nothing_of_the_case_is_overwritten),
         cmocka_unit_test(bad_usage_is_exit_2),
+        cmocka_unit_test(a_mistyped_folder_is_named),
         cmocka_unit_test(a_batch_goes_on_past_a_missing_volume),
         cmocka_unit_test(a_batch_pattern_may_use_the_captures_of_the_run),
     };

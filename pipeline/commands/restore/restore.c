@@ -7,6 +7,7 @@
 
 #include <float.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 typedef struct restoration {
     ctpipe_context *context;
@@ -136,6 +137,9 @@ static void end_case(restoration *work) {
 
 static ctpipe_status restore_file(restoration *work, const char *record_path, const char *path,
                                   const char *destination, ctpipe_totals *totals) {
+    /* It may as well be a batch's folder that was mistyped. */
+    if (access(record_path, F_OK) != 0)
+        return ct_fail_errno(work->exec.error, CTPIPE_ERROR_INPUT, "open", record_path);
     if (!ct_ends_with(destination, ".nii") && !ct_ends_with(destination, ".nii.gz"))
         return ct_fail(work->exec.error, CTPIPE_ERROR_USAGE,
                        "%s: the result is NIfTI, so its name must end in .nii or .nii.gz",
