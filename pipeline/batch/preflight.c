@@ -66,11 +66,11 @@ static ctpipe_status append_output(preflight *self, output entry) {
 }
 
 /* Adds the placeholders that the stage fills itself: from its parameter of that name, if any. */
-static ctpipe_status bind_choices(preflight *self, const ct_step *step, const char *choices,
-                                  const ct_binding **bindings) {
-    while (choices && *choices) {
-        size_t length = strcspn(choices, "|");
-        const char *name = ct_arena_copy(&self->arena, choices, length, self->error);
+static ctpipe_status bind_choices(preflight *self, const ct_step *step,
+                                  const ctpipe_parameter *parameter, const ct_binding **bindings) {
+    for (ct_choice choice = {0}; ct_choice_next(parameter, &choice);) {
+        const char *name =
+            ct_arena_copy(&self->arena, choice.text, (size_t)choice.length, self->error);
         if (!name)
             return ct_failure(self->error);
         const ctpipe_value *value = ct_value_member(step->parameters, name);
@@ -78,7 +78,6 @@ static ctpipe_status bind_choices(preflight *self, const ct_step *step, const ch
                             *bindings, self->error);
         if (!*bindings)
             return ct_failure(self->error);
-        choices += length + (choices[length] == '|');
     }
     return CTPIPE_OK;
 }
@@ -112,7 +111,7 @@ static ctpipe_status add_outputs(preflight *self, const ct_step *step,
         const ct_binding *bindings = item->bindings;
         if (item->skip_reason)
             continue;
-        CT_TRY(bind_choices(self, step, parameter->choices, &bindings));
+        CT_TRY(bind_choices(self, step, parameter, &bindings));
         char *path = ct_template_expand(&self->arena, text, bindings, self->error);
         if (!path)
             return ct_failure(self->error);
@@ -130,7 +129,7 @@ static ctpipe_status each_parameter(preflight *self, ctpipe_parameter_kind kind,
                                     parameter_function *visit) {
     for (size_t i = 0; i < self->config->step_count; i++) {
         const ct_step *step = &self->config->steps[i];
-        for (const ctpipe_parameter *row = step->stage->parameters; row && row->name; row++) {
+        CT_EACH_ROW(row, step->stage->parameters) {
             const ctpipe_value *value = ct_value_member(step->parameters, row->name);
             if (row->kind == kind && visit(self, step, row, value) != CTPIPE_OK)
                 return blame(self, step, value);

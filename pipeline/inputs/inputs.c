@@ -193,8 +193,7 @@ static ctpipe_status apply_select(finder *self, ct_found_scan *scan) {
     const ct_input_settings *select = &self->config->input;
     const ct_dicom_series *series = scan->source.series;
     bool is_known = !series->is_damaged || *series->modality;
-    if (is_known && select->modality &&
-        fnmatch(select->modality, series->modality, FNM_CASEFOLD) != 0)
+    if (is_known && fnmatch(select->modality, series->modality, FNM_CASEFOLD) != 0)
         scan->skip_reason =
             ct_arena_printf(self->arena, self->error, "its modality is \"%s\", not %s",
                             series->modality, select->modality);
@@ -242,8 +241,7 @@ static ctpipe_status add_series(finder *self) {
 }
 
 static ctpipe_status make_cases(finder *self, ct_case_list *list) {
-    list->cases =
-        ct_arena_alloc(self->arena, self->scans.count + 1, sizeof *list->cases, self->error);
+    list->cases = ct_arena_alloc(self->arena, self->scans.count, sizeof *list->cases, self->error);
     if (!list->cases)
         return ct_failure(self->error);
     for (size_t i = 0; i < self->scans.count; i++) {

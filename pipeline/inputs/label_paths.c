@@ -108,7 +108,7 @@ ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const c
         return CTPIPE_OK;
     size_t stride = CT_MAX(input->label_count, 1);
     ct_label_file *files =
-        ct_arena_alloc(search->arena, list->count + 1, stride * sizeof *files, error);
+        ct_arena_alloc(search->arena, list->count, stride * sizeof *files, error);
     if (!files)
         return ct_failure(error);
     for (size_t k = 0; k < input->label_count; k++)

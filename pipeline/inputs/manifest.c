@@ -3,8 +3,8 @@
 #include "core/exec.h"
 #include "io/path.h"
 #include "io/text_file.h"
+#include "pipeline/parameters/values.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
@@ -210,8 +210,10 @@ static const char *fault_of(const cell cells[COLUMN_COUNT]) {
     return NULL;
 }
 
-static ctpipe_status parse_text(ct_arena *arena, const char *path, const char *text,
-                                ct_manifest *manifest, ctpipe_error *error) {
+ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_manifest *manifest,
+                               ctpipe_error *error) {
+    char *text = NULL;
+    CT_TRY(ct_text_file_read(arena, path, MAX_MANIFEST_BYTES, &text, error));
     *manifest = (ct_manifest){0};
     cursor self = {.at = text, .line = 1};
     header names = {0};
@@ -238,20 +240,6 @@ static ctpipe_status parse_text(ct_arena *arena, const char *path, const char *t
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_manifest_parse(ct_arena *arena, const char *path, const char *bytes, size_t size,
-                                ct_manifest *manifest, ctpipe_error *error) {
-    char *text = NULL;
-    CT_TRY(ct_text_decode(arena, path, bytes, size, &text, error));
-    return parse_text(arena, path, text, manifest, error);
-}
-
-ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_manifest *manifest,
-                               ctpipe_error *error) {
-    char *text = NULL;
-    CT_TRY(ct_text_file_read(arena, path, MAX_MANIFEST_BYTES, &text, error));
-    return parse_text(arena, path, text, manifest, error);
-}
-
 char *ct_manifest_path(ct_arena *arena, const char *folder, const char *cell_text,
                        ctpipe_error *error) {
     char *literal = ct_path_join(arena, folder, cell_text, error);
@@ -262,8 +250,6 @@ char *ct_manifest_path(ct_arena *arena, const char *folder, const char *cell_tex
         return NULL;
     for (char *backslash = path; (backslash = strchr(backslash, '\\'));)
         *backslash = '/';
-    const char *home = getenv("HOME");
-    if (home && strncmp(path, "~/", 2) == 0)
-        return ct_path_join(arena, home, path + 2, error);
-    return ct_path_join(arena, folder, path, error);
+    const char *rest = path, *home = ct_home_of(path, &rest);
+    return ct_path_join(arena, home ? home : folder, rest, error);
 }

@@ -19,9 +19,6 @@ typedef struct ct_manifest {
 /* Errors are CTPIPE_ERROR_USAGE: "path:line: cause". */
 ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_manifest *manifest,
                                ctpipe_error *error);
-/* The same from the file's bytes. */
-ctpipe_status ct_manifest_parse(ct_arena *arena, const char *path, const char *bytes, size_t size,
-                                ct_manifest *manifest, ctpipe_error *error);
 /* The file that a cell names, in a manifest that lies in `folder`. */
 char *ct_manifest_path(ct_arena *arena, const char *folder, const char *cell_text,
                        ctpipe_error *error);

@@ -241,9 +241,9 @@ ctpipe_status ct_search_pattern(ct_search *search, const ct_pattern *pattern, bo
     ct_match start = {.path = pattern->folder, .is_folder = true};
     if (pattern->text[0] == '/')
         start.path = "/";
-    else if (!start.path || strcmp(start.path, ".") == 0)
+    else if (strcmp(start.path, ".") == 0)
         start.path = "";
-    return *pattern->text ? match_rest(&self, start, pattern->text) : CTPIPE_OK;
+    return match_rest(&self, start, pattern->text);
 }
 
 ctpipe_status ct_search_folder(ct_search *search, const ct_match *folder, ct_match_function *found,

@@ -15,10 +15,10 @@
     "this looks like a decimal comma: write 1.5 for 1,5, and put a space after a comma that "      \
     "parts two values"
 
-/* A complaint of libyaml's, with lines from 1. */
+/* A complaint of libyaml's, with its line from 1. */
 typedef struct ct_syntax_problem {
     const char *problem, *context;
-    int line, context_line;
+    int line;
 } ct_syntax_problem;
 
 /* Never NULL. `blames_context`: the mistake is where the context began, not where it showed. */

@@ -15,7 +15,7 @@ static ctpipe_status read_value(const ct_subject *subject, const ctpipe_paramete
 
 static void *allocate(const ct_subject *subject, int count, size_t size) {
     const ct_document *document = subject->document;
-    return ct_arena_alloc(document->arena, (size_t)count + !count, size, document->error);
+    return ct_arena_alloc(document->arena, (size_t)count, size, document->error);
 }
 
 static void set_members(ctpipe_value *value, ctpipe_value_kind kind, ctpipe_value *members,

@@ -84,8 +84,7 @@ static ctpipe_status fail_syntax(builder *self) {
                           parser->problem);
     }
     ct_syntax_problem problem = {parser->problem, parser->context ? parser->context : "",
-                                 (int)parser->problem_mark.line + 1,
-                                 (int)parser->context_mark.line + 1};
+                                 (int)parser->problem_mark.line + 1};
     bool blames_context;
     const char *hint = ct_syntax_hint(self->text, &problem, &blames_context);
     place_at_mark(self, blames_context ? parser->context_mark : parser->problem_mark);

@@ -25,8 +25,8 @@ static void read_again(ct_arena *arena, const ct_manifest *first) {
     }
     ct_manifest second;
     ctpipe_error error;
-    fuzz_require(ct_manifest_parse(arena, "again", text.data, text.length, &second, &error) ==
-                 CTPIPE_OK);
+    const char *path = fuzz_file("again.csv", text.data, text.length);
+    fuzz_require(ct_manifest_load(arena, path, &second, &error) == CTPIPE_OK);
     fuzz_require(second.row_count == first->row_count);
     for (size_t i = 0; i < first->row_count; i++) {
         const ct_manifest_row *a = &first->rows[i], *b = &second.rows[i];
@@ -41,12 +41,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ct_arena arena = {0};
     ct_manifest manifest;
     ctpipe_error error;
-    ctpipe_status status =
-        ct_manifest_parse(&arena, "list", (const char *)data, size, &manifest, &error);
+    const char *path = fuzz_file("list.csv", data, size);
+    ctpipe_status status = ct_manifest_load(&arena, path, &manifest, &error);
     if (status == CTPIPE_OK)
         read_again(&arena, &manifest);
     else
-        fuzz_require(status == CTPIPE_ERROR_USAGE && strncmp(error.message, "list:", 5) == 0);
+        fuzz_require(status == CTPIPE_ERROR_USAGE && strstr(error.message, "/list.csv:"));
     ct_arena_free(&arena);
     return 0;
 }
