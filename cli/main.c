@@ -52,8 +52,7 @@ static int run_command(const cli_command *command, int count, char **words) {
     if (ctpipe_context_new(&arguments.context, &error) != CTPIPE_OK)
         return cli_fail(&error);
     catch_signals();
-    /* Two hardware queues keep a GPU busy, and CUDA starts and ends 0.1 s sooner than with eight.
-     */
+    /* Two hardware queues keep a GPU busy, and CUDA starts and ends 0.1 s sooner than with 8. */
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", "2", 0);
     ctpipe_context_on_cancel(arguments.context, was_signalled, NULL);
     ctpipe_context_on_progress(arguments.context, cli_show_event, NULL);

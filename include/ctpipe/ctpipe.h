@@ -2,8 +2,8 @@
  *
  * The library never prints or exits and has no global state. A function that can fail returns a
  * status and describes it in `error`, which may not be NULL; what it hands out is then NULL.
- * A handle serves one thread at a time; different contexts are independent. Every _free
- * function takes NULL. */
+ * A context, together with its pipelines and results, serves one thread at a time; different
+ * contexts are independent. Every _free function takes NULL. */
 #ifndef CTPIPE_CTPIPE_H
 #define CTPIPE_CTPIPE_H
 
@@ -29,7 +29,7 @@ void ctpipe_context_free(ctpipe_context *context);
 
 /* Sets an option to text as the command line takes it: "input" (adds one), "labels", "output",
  * "device", "threads", "jobs", "memory", "shard", "force" and "allow-empty" ("true" or "false").
- * Set them before making a pipeline. */
+ * Set them before making a pipeline. None can be unset: other inputs need another context. */
 ctpipe_status ctpipe_context_set(ctpipe_context *context, const char *name, const char *value,
                                  ctpipe_error *error);
 
@@ -54,7 +54,8 @@ typedef struct ctpipe_event {
     double seconds;
 } ctpipe_event;
 
-/* `progress` is called from any of the library's threads, one call at a time. */
+/* `progress` is called from any of the library's threads, one call at a time. Neither callback may
+ * use the context, and NULL removes one. */
 void ctpipe_context_on_progress(ctpipe_context *context,
                                 void (*progress)(void *user, const ctpipe_event *event),
                                 void *user);
@@ -92,15 +93,15 @@ ctpipe_status ctpipe_pipeline_fingerprint(ctpipe_pipeline *pipeline, const char 
 typedef struct ctpipe_result ctpipe_result;
 
 /* Runs the stages on host volumes, which are neither changed nor kept. `labels` may be NULL.
- * The config's input and output play no part, and its writers are passed over. */
+ * The config's input and output play no part, and its writers are passed over. It uses a GPU only
+ * if the option "device" is "cuda" or "cuda:N". */
 ctpipe_status ctpipe_pipeline_apply(ctpipe_pipeline *pipeline, const ctpipe_volume *image,
                                     const ctpipe_volume *labels, ctpipe_result **result,
                                     ctpipe_error *error);
 /* In host memory that the result owns; NULL if the case has no such volume. */
 const ctpipe_volume *ctpipe_result_volume(const ctpipe_result *result, ctpipe_role role);
 /* What the stage at `stage_index` (from 0, without those that labels "none" leaves out) recorded,
- * such as (NULL, "max") or
- * ("percentiles", "99.5"); NaN if it recorded no such thing. */
+ * such as (NULL, "max") or ("percentiles", "99.5"); NaN if it recorded no such thing. */
 double ctpipe_result_number(const ctpipe_result *result, int stage_index, const char *group,
                             const char *name);
 void ctpipe_result_free(ctpipe_result *result);

@@ -3,7 +3,8 @@
  * A stage is one const descriptor. Its functions are called for many cases at once, from many
  * threads, so they keep what they need in the call's state and nothing in globals. Whatever a
  * ctpipe_call_ function returns belongs to the engine and is valid until the stage's function
- * returns. One that returns NULL has failed the call: return ctpipe_call_status(call). */
+ * returns. One that returns NULL has failed the call, unless its comment says otherwise: return
+ * ctpipe_call_status(call). */
 #ifndef CTPIPE_STAGE_H
 #define CTPIPE_STAGE_H
 
@@ -41,15 +42,18 @@ enum {
 
 /* One row of a stage's table, which ends with a row of zeros, as `parts` does. The table drives
  * validation, defaults, help, the JSON Schema and the records. Files, output paths and
- * CTPIPE_FLAG_NAMES_ROLE cannot stand inside `parts`. */
+ * CTPIPE_FLAG_NAMES_ROLE cannot stand inside `parts`.
+ *
+ * A `max` of 0 is no bound unless `min` is negative. With both 0 there is no lower bound either,
+ * short of CTPIPE_FLAG_ABOVE_MIN. For "from 0 up", set `max` to INFINITY. */
 typedef struct ctpipe_parameter {
     const char *name;
     ctpipe_parameter_kind kind;
     unsigned flags;
     const char *help;
     const char *fallback; /* the default, written as in a config; NULL leaves it unset */
-    double min, max;      /* both 0: any number; else a `max` of 0 is no bound unless min < 0 */
-    const char *choices;  /* "a|b|c" (on a built-in output path: its own placeholders) */
+    double min, max;      /* of a number; see above */
+    const char *choices;  /* "a|b|c"; on an output path it is for built-in stages alone */
     const struct ctpipe_parameter *parts;
     int min_count, max_count; /* of a list or table; max_count 0: no limit */
 } ctpipe_parameter;
@@ -162,7 +166,7 @@ void ctpipe_call_expect(ctpipe_call *call, size_t scratch_bytes, double core_sec
 const ctpipe_volume *ctpipe_call_input(ctpipe_call *call, ctpipe_role role);
 /* The image as float32, whatever its type. A converted copy counts as scratch. */
 const float *ctpipe_call_floats(ctpipe_call *call);
-/* The exact minimum and maximum of an input, which the engine knows without a pass. */
+/* The exact minimum and maximum of an input, known without a pass; NaN in `check` and `plan`. */
 void ctpipe_call_range(const ctpipe_call *call, ctpipe_role role, double range[2]);
 /* A volume of the planned grid and type, not cleared, that replaces the input after `run`. */
 const ctpipe_volume *ctpipe_call_output(ctpipe_call *call, ctpipe_role role);

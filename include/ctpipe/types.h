@@ -18,8 +18,8 @@ typedef enum ctpipe_status {
     CTPIPE_ERROR_CANCELLED = 7
 } ctpipe_status;
 
-/* Owned by the caller and filled only on failure. The message may quote users' text as it is,
- * control characters included. */
+/* Owned by the caller, who need not clear it; it means something only after a failure. The message
+ * may quote users' text as it is, control characters included. */
 typedef struct ctpipe_error {
     ctpipe_status status;
     char message[2044];
