@@ -22,7 +22,8 @@ install(FILES ${PROJECT_BINARY_DIR}/ctpipe.pc DESTINATION ${CMAKE_INSTALL_LIBDIR
 add_custom_command(OUTPUT ctpipe.1.gz ctpipe.schema.json
   COMMAND sh ${PROJECT_SOURCE_DIR}/packaging/manpage.sh $<TARGET_FILE:ctpipe_program> >ctpipe.1
   COMMAND gzip -9nf ctpipe.1
-  COMMAND ctpipe_program stages --schema >ctpipe.schema.json
+  COMMAND ${CMAKE_COMMAND} -E env --unset=CTPIPE_PLUGIN_PATH
+    $<TARGET_FILE:ctpipe_program> stages --schema >ctpipe.schema.json
   DEPENDS ctpipe ctpipe_program packaging/manpage.sh)
 add_custom_target(generated_docs ALL DEPENDS ctpipe.1.gz ctpipe.schema.json)
 install(FILES ${PROJECT_BINARY_DIR}/ctpipe.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -40,7 +40,7 @@ embed/embed >expected
 LD_LIBRARY_PATH=$(pkg-config --variable=libdir ctpipe)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     ./by_pkg_config | diff expected -
 
-ctpipe stages --schema | cmp - "$share/ctpipe.schema.json"
+CTPIPE_PLUGIN_PATH="" ctpipe stages --schema | cmp - "$share/ctpipe.schema.json"
 grep -qF 'write\-config' <<<"$(zcat "$prefix/share/man/man1/ctpipe.1.gz")"
 
 source "$prefix/share/bash-completion/completions/ctpipe"
