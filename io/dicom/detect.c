@@ -48,16 +48,21 @@ static bool starts_with_elements(const unsigned char *bytes, size_t size) {
     return true;
 }
 
-static bool starts_as_dicom(int folder, const char *path) {
+/* BLANK: empty, or zeros as far as a preamble goes, as a copy that failed leaves a file. */
+typedef enum start { OTHER, BLANK, DICOM } start;
+
+static start start_of(int folder, const char *path) {
     int file = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
-        return false;
-    unsigned char bytes[512];
+        return OTHER;
+    unsigned char bytes[512] = {0};
     ssize_t size = pread(file, bytes, sizeof bytes, 0);
     close(file);
-    if (size >= PREAMBLE_BYTES + 4 && memcmp(bytes + PREAMBLE_BYTES, "DICM", 4) == 0)
-        return true;
-    return size > 0 && starts_with_elements(bytes, (size_t)size);
+    if (size < 0)
+        return OTHER;
+    if (memcmp(bytes + PREAMBLE_BYTES, "DICM", 4) == 0 || starts_with_elements(bytes, (size_t)size))
+        return DICOM;
+    return memcmp(bytes, (char[PREAMBLE_BYTES]){0}, PREAMBLE_BYTES) == 0 ? BLANK : OTHER;
 }
 
 static bool differ_only_in_numbers(const char *a, const char *b) {
@@ -84,7 +89,7 @@ static bool is_named_like_a_slice(const char *path) {
     for (const struct dirent *entry;
          !found && tried < MOST_NEIGHBOURS_TRIED && (entry = readdir(listing));) {
         if (differ_only_in_numbers(name, entry->d_name)) {
-            found = starts_as_dicom(dirfd(listing), entry->d_name);
+            found = start_of(dirfd(listing), entry->d_name) == DICOM;
             tried++;
         }
     }
@@ -97,8 +102,9 @@ bool ct_dicom_detect(const char *path) {
     bool is_listed = lstat(path, &facts) == 0;
     if (!is_listed || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)))
         return false;
-    /* The name counts too, so that an emptied slice fails its series rather than shortens it. */
+    /* The name counts too, so that a blank slice fails its series rather than shortens it. */
     if (ct_ends_with(path, ".dcm"))
         return true;
-    return facts.st_size == 0 ? is_named_like_a_slice(path) : starts_as_dicom(AT_FDCWD, path);
+    start found = start_of(AT_FDCWD, path);
+    return found == DICOM || (found == BLANK && is_named_like_a_slice(path));
 }

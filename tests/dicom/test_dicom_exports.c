@@ -134,17 +134,19 @@ static void a_build_without_gdcm_says_how_to_get_it(void **state) {
     assert_contains(process.err, "libgdcm-dev");
 }
 
-static void an_emptied_last_slice_fails_its_series_and_a_marker_does_not(void **state) {
+static void a_blank_last_slice_fails_its_series_and_a_marker_does_not(void **state) {
     const char *folder = test_folder_with("e/p/LOCKFILE|e/p/done.1|e/q/IM4");
     test_dicom_write_series(test_format("%s/e/p", folder), "IM", numbered(1), 4);
-    test_write_text(test_format("%s/config.yaml", folder),
-                    "input: e\noutput: out\nstages: [write_nifti]\n");
-    assert_int_equal(test_ctpipe(folder, "run", "config.yaml").status, 0);
-    test_write_text(test_format("%s/e/p/IM10", folder), "");
-    test_process process = test_ctpipe(folder, "run", "config.yaml");
-    assert_int_equal(process.status, 1);
-    assert_contains(process.err, "e/p/IM10: ");
-    assert_contains(process.err, "may be a slice of this series");
+    assert_int_equal(run(folder).status, 0);
+    static const char zeros[2000];
+    static const size_t sizes[] = {0, 100, 130, sizeof zeros};
+    for (size_t i = 0; i < CT_COUNT(sizes); i++) {
+        test_write(test_format("%s/e/p/IM10", folder), zeros, sizes[i]);
+        test_process process = run(folder);
+        assert_int_equal(process.status, 1);
+        assert_contains(process.err, "e/p/IM10: ");
+        assert_contains(process.err, "may be a slice of this series");
+    }
 }
 
 int main(void) {
@@ -155,7 +157,7 @@ int main(void) {
         cmocka_unit_test(series_with_one_number_still_get_two_names),
         cmocka_unit_test(parts_in_several_folders_are_joined_and_copies_are_not),
         cmocka_unit_test(raw_voxels_and_text_are_not_taken_for_dicom),
-        cmocka_unit_test(an_emptied_last_slice_fails_its_series_and_a_marker_does_not),
+        cmocka_unit_test(a_blank_last_slice_fails_its_series_and_a_marker_does_not),
         cmocka_unit_test(a_file_that_crashes_gdcm_fails_only_its_case),
     };
     const struct CMUnitTest without_gdcm[] = {
