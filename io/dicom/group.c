@@ -121,19 +121,31 @@ static const char *common_folder(grouping *self, const ct_dicom_header *headers,
                        : ct_arena_copy(self->arena, first, CT_MAX(length - 1, 1), self->error);
 }
 
-static bool is_scout(const ct_dicom_header *header) {
-    uint32_t flags = header->storage.flags;
-    return (flags & CT_DICOM_IS_LOCALIZER) ||
-           ((flags & CT_DICOM_IS_CAPTURE) &&
-            (!header->frames || isnan(header->frames->position[0])));
+static bool is_capture(const ct_dicom_header *header) {
+    return header->storage.flags & CT_DICOM_IS_CAPTURE;
+}
+
+static bool has_position(const ct_dicom_header *header) {
+    return header->frames && !isnan(header->frames->position[0]);
+}
+
+/* Where the slices are captures too, a damaged one is a slice whose position was lost. */
+static bool is_scout(const ct_dicom_header *header, bool slices_are_captures) {
+    if (header->storage.flags & CT_DICOM_IS_LOCALIZER)
+        return true;
+    return is_capture(header) && !has_position(header) && !(slices_are_captures && header->problem);
 }
 
 /* Some scanners put a picture of the slices' places, or a report, into the series itself. */
 static size_t keep_slices(ct_dicom_header *headers, size_t count, size_t *scouts) {
+    bool slices_are_captures = false;
+    for (size_t i = 0; i < count; i++)
+        slices_are_captures |= is_capture(&headers[i]) && has_position(&headers[i]);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
-        *scouts += is_scout(&headers[i]);
-        if (!is_scout(&headers[i]) && (headers[i].frames || headers[i].problem))
+        if (is_scout(&headers[i], slices_are_captures))
+            ++*scouts;
+        else if (headers[i].frames || headers[i].problem)
             headers[kept++] = headers[i];
     }
     return kept;
@@ -217,8 +229,7 @@ static int by_position(const void *left, const void *right) {
     return order ? order : by_folder(a, b);
 }
 
-/* Folders hold copies of a series, rather than its parts, if they have a slice's place in common.
- */
+/* Folders hold copies of a series, not its parts, if they have a slice's place in common. */
 static bool are_copies(ct_dicom_header *headers, size_t count) {
     qsort(headers, count, sizeof *headers, by_position);
     bool repeats = !headers[0].frames;

@@ -79,8 +79,9 @@ uint16_t short_of(const DataSet &set, const Tag &tag) {
     return value;
 }
 
-/* Leaves `numbers` alone if the tag is absent. GDCM's own parser would take "0,5" for 0. */
-void read_numbers(const DataSet &set, const Tag &tag, double *numbers, int count) {
+/* False, leaving `numbers` alone, if the tag is absent or empty. GDCM's own parser would take "0,5"
+ * for 0. */
+bool read_numbers(const DataSet &set, const Tag &tag, double *numbers, int count) {
     std::string text = text_of(set, tag);
     const char *at = text.c_str();
     for (int i = 0; i < count && !text.empty(); i++) {
@@ -89,10 +90,11 @@ void read_numbers(const DataSet &set, const Tag &tag, double *numbers, int count
         const char *next = end + strspn(end, " ");
         if (end == at || *next != (i + 1 < count ? '\\' : '\0') || !std::isfinite(numbers[i])) {
             std::fill_n(numbers, count, NAN);
-            return;
+            break;
         }
         at = next + 1;
     }
+    return !text.empty();
 }
 
 gdcm::SmartPointer<gdcm::SequenceOfItems> sequence_of(const DataSet &set, const Tag &tag) {
@@ -109,8 +111,10 @@ void read_frame(const DataSet &set, ct_dicom_frame &frame, ct_dicom_reply &reply
     read_numbers(set, ORIENTATION, frame.orientation, 6);
     read_numbers(set, PIXEL_SPACING, frame.pixel_spacing, 2);
     read_numbers(set, THICKNESS, &frame.thickness, 1);
-    read_numbers(set, SLOPE, &frame.slope, 1);
-    read_numbers(set, INTERCEPT, &frame.intercept, 1);
+    if (read_numbers(set, SLOPE, &frame.slope, 1))
+        frame.rescale_tags |= CT_DICOM_HAS_SLOPE;
+    if (read_numbers(set, INTERCEPT, &frame.intercept, 1))
+        frame.rescale_tags |= CT_DICOM_HAS_INTERCEPT;
     if (sequence_of(set, LOOKUP_TABLE)->GetNumberOfItems() > 0)
         reply.flags |= CT_DICOM_HAS_LOOKUP_TABLE;
 }
@@ -130,7 +134,7 @@ std::vector<ct_dicom_frame> read_frames(const DataSet &set, ct_dicom_reply &repl
     if (!(count >= 1 && count <= CT_DICOM_MAX_FRAMES))
         throw std::runtime_error("its NumberOfFrames is not a number from 1 to 1048576");
     ct_dicom_frame common = {
-        {NAN, NAN, NAN}, {NAN, NAN, NAN, NAN, NAN, NAN}, {NAN, NAN}, NAN, 1, 0};
+        {NAN, NAN, NAN}, {NAN, NAN, NAN, NAN, NAN, NAN}, {NAN, NAN}, NAN, 1, 0, 0};
     read_frame(set, common, reply);
     auto shared = sequence_of(set, SHARED_GROUPS), own = sequence_of(set, FRAME_GROUPS);
     if (shared->GetNumberOfItems() > 0)
@@ -166,6 +170,7 @@ void describe(const gdcm::File &file, ct_dicom_reply &reply) {
     flag(CT_DICOM_IS_GREY, short_of(set, SAMPLES) <= 1 &&
                                text_of(set, PHOTOMETRIC).find("PALETTE") == std::string::npos);
     flag(CT_DICOM_IS_SIGNED, short_of(set, REPRESENTATION) == 1);
+    flag(CT_DICOM_IS_BIG_ENDIAN, syntax == gdcm::TransferSyntax::ExplicitVRBigEndian);
     flag(CT_DICOM_NEEDS_DECODING, syntax != gdcm::TransferSyntax::ImplicitVRLittleEndian &&
                                       syntax != gdcm::TransferSyntax::ExplicitVRLittleEndian);
 }

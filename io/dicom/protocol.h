@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define CT_DICOM_PROTOCOL 1
+#define CT_DICOM_PROTOCOL 2
 #define CT_DICOM_MAX_FRAMES (1 << 20)
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
@@ -32,7 +32,8 @@ enum {
     CT_DICOM_IS_GREY = 1 << 5,
     CT_DICOM_IS_SIGNED = 1 << 6,
     CT_DICOM_HAS_LOOKUP_TABLE = 1 << 7,
-    CT_DICOM_NEEDS_DECODING = 1 << 8 /* else its pixels lie little-endian at `pixel_offset` */
+    CT_DICOM_IS_BIG_ENDIAN = 1 << 8,
+    CT_DICOM_NEEDS_DECODING = 1 << 9 /* else its pixels lie little-endian at `pixel_offset` */
 };
 
 /* 0 where the file does not say. */
@@ -49,11 +50,14 @@ typedef struct ct_dicom_reply {
     ct_dicom_layout layout;
 } ct_dicom_reply;
 
+enum { CT_DICOM_HAS_SLOPE = 1 << 0, CT_DICOM_HAS_INTERCEPT = 1 << 1 };
+
 /* As the tags have them, in LPS. NaN for what is malformed, or missing and without a default. */
 typedef struct ct_dicom_frame {
     double position[3], orientation[6];
     double pixel_spacing[2]; /* between rows, between columns */
     double thickness, slope, intercept;
+    uint64_t rescale_tags; /* those that it has; the defaults are 1 and 0 */
 } ct_dicom_frame;
 
 #endif

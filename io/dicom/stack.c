@@ -3,6 +3,7 @@
 #include "core/grid.h"
 #include "core/text.h"
 #include "core/volume.h"
+#include "io/block.h"
 #include "io/path.h"
 
 #include <stdio.h>
@@ -53,6 +54,9 @@ static const char *pixel_fault(const ct_dicom_storage *storage) {
         return "has no Rows or Columns";
     if (bits != 8 && bits != 16 && bits != 32)
         return "has a BitsAllocated other than 8, 16 or 32";
+    /* GDCM and pydicom put the two halves of such a pixel together in opposite orders. */
+    if (bits == 32 && (storage->flags & CT_DICOM_IS_BIG_ENDIAN))
+        return "has 32-bit big-endian pixels, which are not supported";
     bool is_shifted = layout->high_bit + 1 > layout->bits_stored;
     if (layout->bits_stored == 0 || layout->high_bit >= bits ||
         layout->high_bit + 1 < layout->bits_stored ||
@@ -108,6 +112,8 @@ static const char *difference(const placed_frame *frame, const placed_frame *fir
     const ct_dicom_layout *a = &frame->header->storage.layout, *b = &first->header->storage.layout;
     if (a->rows != b->rows || a->columns != b->columns)
         return "mixed sizes";
+    if (frame->tags->rescale_tags != first->tags->rescale_tags)
+        return "a RescaleSlope or RescaleIntercept in only some";
     lattice plane = plane_of(first->tags);
     memcpy(plane.origin, frame->tags->position, sizeof plane.origin);
     if (misplacement(frame, &plane, 0) <= CT_DICOM_TOLERANCE)
@@ -226,11 +232,9 @@ static ctpipe_grid grid_of(const lattice *lps, const placed_frame *first, size_t
             double value = axis < 3 ? lps->steps[axis][i] : lps->origin[i];
             grid.affine[i][axis] = i < 2 ? 0 - value : 0 + value; /* neither gives -0 */
         }
-    for (int axis = 0; axis < 3; axis++) {
-        double length = ct_grid_column_length(&grid, axis);
-        double stated = axis < 2 ? first->tags->pixel_spacing[1 - axis] : length;
-        grid.spacing[axis] = fabs(stated - length) <= 1e-5 ? stated : length;
-    }
+    for (int axis = 0; axis < 2; axis++)
+        grid.spacing[axis] = ct_block_spacing(&grid, axis, first->tags->pixel_spacing[1 - axis]);
+    grid.spacing[2] = ct_grid_column_length(&grid, 2);
     return grid;
 }
 

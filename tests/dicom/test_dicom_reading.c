@@ -1,6 +1,7 @@
 #include "io/dicom.h"
 #include "io/path.h"
 #include "tests/support/dicom_files.h"
+#include "tests/support/scan_reading.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -126,13 +127,6 @@ static void assert_series(const char *folder, const test_dicom *model, int count
         assert_slice(&volume, model, z, 1, model->intercept ? -1024 : 0);
 }
 
-static void assert_affine(const ctpipe_grid *grid, const double expected[12], double tolerance) {
-    for (int i = 0; i < 12; i++)
-        if (!(fabs(grid->affine[i / 4][i % 4] - expected[i]) <= tolerance))
-            fail_msg("affine entry %d is %.9g, not %.9g", i, grid->affine[i / 4][i % 4],
-                     expected[i]);
-}
-
 static const double plain_affine[12] = {-0.75, 0, 0, 10, 0, -0.5, 0, -20, 0, 0, 2.5, 100};
 
 static void slices_are_ordered_by_position_alone(void **state) {
@@ -145,7 +139,7 @@ static void slices_are_ordered_by_position_alone(void **state) {
     assert_series(folder, &slice, 7);
     ctpipe_volume volume = read_series(folder);
     assert_int_equal(volume.type, CTPIPE_INT16);
-    assert_affine(&volume.grid, plain_affine, 0);
+    test_assert_affine(&volume.grid, plain_affine, 0);
     assert_memory_equal(volume.grid.spacing, ((double[]){0.75, 0.5, 2.5}), 3 * sizeof(double));
 }
 
@@ -153,8 +147,8 @@ static void gantry_tilt_gives_a_sheared_grid(void **state) {
     test_dicom model = test_dicom_slice(0);
     model.orientation = "1\\0\\0\\0\\0.96\\-0.28";
     ctpipe_volume volume = read_series(series_like(model, 4));
-    assert_affine(&volume.grid, (double[]){-0.75, 0, 0, 10, 0, -0.48, 0, -20, 0, -0.14, 2.5, 100},
-                  1e-12);
+    test_assert_affine(&volume.grid,
+                       (double[]){-0.75, 0, 0, 10, 0, -0.48, 0, -20, 0, -0.14, 2.5, 100}, 1e-12);
 }
 
 static void sagittal_slices_with_rounded_positions_are_read(void **state) {
@@ -166,7 +160,8 @@ static void sagittal_slices_with_rounded_positions_are_read(void **state) {
         test_dicom_write(test_format("%s/%d", folder, z), &slice);
     }
     ctpipe_volume volume = read_series(folder);
-    assert_affine(&volume.grid, (double[]){0, 0, 0.625, -3, -0.75, 0, 0, -5, 0, -0.5, 0, 7}, 0.002);
+    test_assert_affine(&volume.grid, (double[]){0, 0, 0.625, -3, -0.75, 0, 0, -5, 0, -0.5, 0, 7},
+                       0.002);
 }
 
 static void each_slice_has_its_own_rescale(void **state) {
@@ -177,6 +172,16 @@ static void each_slice_has_its_own_rescale(void **state) {
     assert_int_equal(volume.type, CTPIPE_FLOAT32);
     for (int z = 0; z < 5; z++)
         assert_slice(&volume, &odd, z, z == 3 ? 0.25 : 1, z == 3 ? -100.5 : -1024);
+}
+
+static void a_rescale_that_only_some_slices_have_fails(void **state) {
+    static const char *const tags[][2] = {{NULL, NULL}, {"1", ""}, {NULL, "-1024"}};
+    for (size_t i = 0; i < CT_COUNT(tags); i++) {
+        test_dicom odd = test_dicom_slice(2 * (int)i);
+        odd.slope = tags[i][0];
+        odd.intercept = tags[i][1];
+        assert_fails(series_with(test_format("s%d", odd.z), odd), "in only some");
+    }
 }
 
 static void every_bit_layout_gives_the_stored_values(void **state) {
@@ -201,6 +206,20 @@ static void every_uncompressed_syntax_is_read(void **state) {
         model.syntax = (test_dicom_syntax)(i % 3);
         model.is_bare = i >= 3;
         assert_series(series_like(model, 3), &model, 3);
+    }
+}
+
+static void big_endian_pixels_are_read_up_to_16_bits(void **state) {
+    for (int bits = 8; bits <= 32; bits *= 2) {
+        test_dicom model = test_dicom_slice(0);
+        model.syntax = TEST_DICOM_BIG_ENDIAN;
+        model.bits_allocated = model.bits_stored = bits;
+        model.high_bit = bits - 1;
+        model.is_signed = true;
+        if (bits < 32)
+            assert_series(series_like(model, 2), &model, 2);
+        else
+            assert_fails(series_like(model, 2), "32-bit big-endian");
     }
 }
 
@@ -236,7 +255,7 @@ static void enhanced_files_are_read_frame_by_frame(void **state) {
             compress(folder, JPEG_LS);
         ctpipe_volume volume = read_series(folder);
         assert_int_equal(volume.grid.size[2], 7);
-        assert_affine(&volume.grid, plain_affine, 0);
+        test_assert_affine(&volume.grid, plain_affine, 0);
         for (int z = 0; z < 7; z++)
             assert_slice(&volume, &upper, z, 1, -1000 - z);
     }
@@ -315,6 +334,17 @@ static void a_file_cut_anywhere_fails_its_series(void **state) {
     }
 }
 
+static void a_cut_slice_among_secondary_captures_is_no_scout(void **state) {
+    test_dicom model = test_dicom_slice(0);
+    model.sop_class = TEST_DICOM_SECONDARY_CAPTURE;
+    const char *folder = series_like(model, 4);
+    assert_series(folder, &model, 4);
+    size_t size = 0;
+    const char *path = test_format("%s/s3", folder), *bytes = test_read(path, &size);
+    test_write(path, bytes, size - 1);
+    assert_fails(folder, "s3: it is cut short");
+}
+
 static void damaged_compressed_pixels_fail(void **state) {
     for (size_t i = 0; i < CT_COUNT(codecs); i++) {
         const char *folder = series_like(test_dicom_slice(0), 3);
@@ -366,14 +396,17 @@ int main(void) {
         cmocka_unit_test(gantry_tilt_gives_a_sheared_grid),
         cmocka_unit_test(sagittal_slices_with_rounded_positions_are_read),
         cmocka_unit_test(each_slice_has_its_own_rescale),
+        cmocka_unit_test(a_rescale_that_only_some_slices_have_fails),
         cmocka_unit_test(every_bit_layout_gives_the_stored_values),
         cmocka_unit_test(every_uncompressed_syntax_is_read),
+        cmocka_unit_test(big_endian_pixels_are_read_up_to_16_bits),
         cmocka_unit_test(every_codec_is_read_by_several_workers),
         cmocka_unit_test(enhanced_files_are_read_frame_by_frame),
         cmocka_unit_test(slices_that_form_no_grid_fail),
         cmocka_unit_test(a_bad_tag_fails_rather_than_is_guessed),
         cmocka_unit_test(a_scout_among_the_slices_and_lossy_pixels_warn),
         cmocka_unit_test(a_file_cut_anywhere_fails_its_series),
+        cmocka_unit_test(a_cut_slice_among_secondary_captures_is_no_scout),
         cmocka_unit_test(damaged_compressed_pixels_fail),
         cmocka_unit_test(pixels_of_another_size_than_the_header_s_fail),
         cmocka_unit_test(a_file_that_changes_after_it_was_found_fails),
