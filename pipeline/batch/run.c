@@ -2,10 +2,10 @@
 #include "core/system.h"
 #include "pipeline/batch/estimate.h"
 #include "pipeline/batch/job.h"
+#include "pipeline/batch/reporting.h"
 #include "pipeline/batch/resume.h"
 #include "pipeline/batch/selection.h"
 #include "pipeline/batch/sweep.h"
-#include "pipeline/report/report.h"
 
 enum { SAMPLED_CASES = 16 };
 

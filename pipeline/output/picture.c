@@ -2,7 +2,7 @@
 
 #include "kernels/lettering.h"
 #include "pipeline/engine/call.h"
-#include "pipeline/stage_support/presets.h"
+#include "pipeline/presets.h"
 
 #include <float.h>
 #include <stdio.h>

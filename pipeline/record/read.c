@@ -1,7 +1,6 @@
 /* From untrusted text to a record. Members that this version does not know are passed over. */
 #include "core/grid.h"
 #include "core/volume.h"
-#include "io/path.h"
 #include "pipeline/json.h"
 #include "pipeline/record/parse.h"
 #include "pipeline/record/record.h"
@@ -302,34 +301,6 @@ ctpipe_status ct_record_load(ct_arena *arena, const char *path, ct_record *recor
         status = ct_blame(error, "%s", path);
     ct_arena_free(&scratch);
     return status;
-}
-
-char *ct_record_path(ct_arena *arena, const char *output_folder, const char *case_name,
-                     ctpipe_error *error) {
-    char *relative =
-        ct_arena_printf(arena, error, CT_RECORDS_FOLDER "/%s" CT_RECORD_EXTENSION, case_name);
-    return relative ? ct_path_join(arena, output_folder, relative, error) : NULL;
-}
-
-ctpipe_status ct_record_list(ct_arena *arena, const char *output_folder, char ***paths,
-                             size_t *count, ctpipe_error *error) {
-    *count = 0;
-    const char *folder = ct_path_join(arena, output_folder, CT_RECORDS_FOLDER, error);
-    if (!folder)
-        return CTPIPE_ERROR_MEMORY;
-    if (!ct_is_folder(folder))
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: not an output folder of ctpipe: it has no " CT_RECORDS_FOLDER "/",
-                       output_folder);
-    size_t listed;
-    CT_TRY(ct_list_folder(arena, folder, paths, &listed, error));
-    for (size_t i = 0; i < listed; i++) {
-        const char *name = (*paths)[i];
-        if (ct_ends_with(name, CT_RECORD_EXTENSION) &&
-            !((*paths)[(*count)++] = ct_path_join(arena, folder, name, error)))
-            return CTPIPE_ERROR_MEMORY;
-    }
-    return CTPIPE_OK;
 }
 
 const ct_record_file *ct_record_image(const ct_record *record) {

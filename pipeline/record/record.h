@@ -60,12 +60,16 @@ typedef struct ct_record {
     const char *thumbnail; /* a PNG in base64, and no other characters; or NULL */
 } ct_record;
 
-/* What these three fill in lives in `arena`. A file that is missing or no record is
+/* What these two fill in lives in `arena`. A file that is missing or no record is
  * CTPIPE_ERROR_INPUT, and the message names it. */
 ctpipe_status ct_record_load(ct_arena *arena, const char *path, ct_record *record,
                              ctpipe_error *error);
 ctpipe_status ct_record_parse(ct_arena *arena, const char *text, size_t size, ct_record *record,
                               ctpipe_error *error);
+
+/* Fails with `refusal` for a folder without records/. */
+ctpipe_status ct_record_check_folder(const char *output_folder, ctpipe_status refusal,
+                                     ctpipe_error *error);
 /* The paths of an output folder's records, sorted; CTPIPE_ERROR_INPUT without records/. */
 ctpipe_status ct_record_list(ct_arena *arena, const char *output_folder, char ***paths,
                              size_t *count, ctpipe_error *error);

@@ -1,7 +1,6 @@
 #include "pipeline/report/report.h"
 
 #include "io/path.h"
-#include "pipeline/batch/sweep.h"
 #include "pipeline/context.h"
 #include "pipeline/report/files.h"
 
@@ -17,7 +16,7 @@ typedef struct loaded_record {
 typedef struct report {
     ctpipe_context *context;
     ct_exec exec;
-    const ct_folder *folder;
+    const char *folder;
     bool thumbnails;
     char **paths;
     size_t count;
@@ -129,7 +128,7 @@ static ctpipe_status write_csv(report *self) {
 static ctpipe_status replace_file(report *self, const char *name,
                                   ctpipe_status (*fill)(report *self)) {
     ctpipe_error *error = self->exec.error;
-    const char *path = ct_path_join(&self->summary.arena, self->folder->path, name, error);
+    const char *path = ct_path_join(&self->summary.arena, self->folder, name, error);
     if (!path)
         return CTPIPE_ERROR_MEMORY;
     CT_TRY(ct_outfile_replace(path, &self->file, error));
@@ -137,69 +136,25 @@ static ctpipe_status replace_file(report *self, const char *name,
 }
 
 static ctpipe_status write_files(report *self, ctpipe_error *error) {
-    ct_sweep_reports(self->folder);
-    CT_TRY(ct_record_list(&self->summary.arena, self->folder->path, &self->paths, &self->count,
-                          error));
+    CT_TRY(ct_context_exec(self->context, &self->exec, error));
+    CT_TRY(ct_record_list(&self->summary.arena, self->folder, &self->paths, &self->count, error));
     CT_TRY(replace_file(self, "report.html", write_page));
     return replace_file(self, "summary.csv", write_csv);
 }
 
-/* One writer at a time, so that the report that stays has seen the records of all. */
-static ctpipe_status write_in_turn(report *self, ctpipe_error *error) {
-    CT_TRY(ct_context_exec(self->context, &self->exec, error));
-    for (bool granted = false; !granted;) {
-        CT_TRY(ct_poll(&self->exec));
-        CT_TRY(ct_folder_lock(self->folder, CT_REPORT_LOCK, &granted, error));
-        if (!granted)
-            ct_folder_pause();
-    }
-    ctpipe_status status = write_files(self, error);
-    ct_folder_unlock(self->folder, CT_REPORT_LOCK);
-    return status;
-}
-
-static ctpipe_status make_report(ctpipe_context *context, const ct_folder *folder, bool thumbnails,
-                                 ctpipe_totals *totals, ctpipe_error *error) {
+ctpipe_status ct_report_write(ctpipe_context *context, const char *folder, bool thumbnails,
+                              ctpipe_totals *totals, ctpipe_error *error) {
     report *self = ct_alloc(1, sizeof *self, error);
     if (!self)
         return CTPIPE_ERROR_MEMORY;
     self->context = context;
     self->folder = folder;
     self->thumbnails = thumbnails;
-    ctpipe_status status = write_in_turn(self, error);
+    ctpipe_status status = write_files(self, error);
     if (totals)
         *totals = self->summary.totals;
     ct_text_free(&self->pending);
     ct_arena_free(&self->summary.arena);
     ct_free(self);
-    return status;
-}
-
-ctpipe_status ct_write_report(ctpipe_context *context, const ct_folder *folder,
-                              ctpipe_error *error) {
-    return make_report(context, folder, true, NULL, error);
-}
-
-static ctpipe_status check_has_records(const char *folder, ctpipe_error *error) {
-    ct_arena arena = {0};
-    const char *records = ct_path_join(&arena, folder, CT_RECORDS_FOLDER, error);
-    ctpipe_status status = records ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
-    if (records && !ct_is_folder(records))
-        status = ct_fail(error, CTPIPE_ERROR_USAGE,
-                         "%s is not the output folder of a run: it has no " CT_RECORDS_FOLDER "/",
-                         folder);
-    ct_arena_free(&arena);
-    return status;
-}
-
-ctpipe_status ctpipe_report(ctpipe_context *context, const char *folder, bool thumbnails,
-                            ctpipe_totals *totals, ctpipe_error *error) {
-    if (totals)
-        *totals = (ctpipe_totals){0};
-    CT_TRY(check_has_records(folder, error));
-    ct_folder opened;
-    CT_TRY(ct_folder_open(&opened, folder, error));
-    ctpipe_status status = make_report(context, &opened, thumbnails, totals, error);
-    ct_folder_close(&opened);
     return status;
 }

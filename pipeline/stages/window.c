@@ -1,5 +1,5 @@
+#include "pipeline/presets.h"
 #include "pipeline/stage_support/pointwise.h"
-#include "pipeline/stage_support/presets.h"
 
 #include <float.h>
 

@@ -1,7 +1,7 @@
 #include "core/text.h"
 #include "pipeline/engine/call.h"
 #include "pipeline/output/picture.h"
-#include "pipeline/stage_support/presets.h"
+#include "pipeline/presets.h"
 #include "pipeline/stage_support/volume_writer.h"
 
 #include <stdio.h>

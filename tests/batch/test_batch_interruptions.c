@@ -1,8 +1,7 @@
 /* Batches that are killed, interrupted, or share their output folder. */
 #include "core/system.h"
 #include "io/path.h"
-#include "pipeline/batch/folder.h"
-#include "pipeline/report/report.h"
+#include "pipeline/batch/reporting.h"
 #include "tests/support/batch.h"
 
 #include <signal.h>

@@ -1,6 +1,6 @@
 /* The named windows of `window` and `write_png`. */
-#ifndef CT_PIPELINE_STAGE_SUPPORT_PRESETS_H
-#define CT_PIPELINE_STAGE_SUPPORT_PRESETS_H
+#ifndef CT_PIPELINE_PRESETS_H
+#define CT_PIPELINE_PRESETS_H
 
 #define CT_WINDOW_PRESETS "soft_tissue|lung|bone|brain|subdural|liver"
 
