@@ -102,6 +102,13 @@ int ct_utf8_length(const char *bytes, size_t available) {
     return code >= smallest[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
+bool ct_is_utf8(const char *string) {
+    for (size_t left = strlen(string), length; left > 0; string += length, left -= length)
+        if ((length = (size_t)ct_utf8_length(string, left)) == 0)
+            return false;
+    return true;
+}
+
 bool ct_ends_with(const char *string, const char *suffix) {
     size_t length = strlen(string), suffix_length = strlen(suffix);
     return length >= suffix_length && strcasecmp(string + length - suffix_length, suffix) == 0;

@@ -22,6 +22,7 @@ void ct_text_free(ct_text *text);
 
 /* The length of the UTF-8 character at `bytes`, or 0 if it is not one. */
 int ct_utf8_length(const char *bytes, size_t available);
+bool ct_is_utf8(const char *string);
 /* Ignores ASCII letter case. */
 bool ct_ends_with(const char *string, const char *suffix);
 

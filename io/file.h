@@ -55,6 +55,8 @@ ctpipe_status ct_outfile_create(const char *path, const char *shown_path, ct_out
 ctpipe_status ct_outfile_replace(const char *path, ct_outfile **file, ctpipe_error *error);
 ctpipe_status ct_outfile_append(ct_outfile *file, const void *bytes, size_t size,
                                 ctpipe_error *error);
+/* The same as a ct_byte_sink, whose context is the file. */
+ctpipe_status ct_outfile_sink(void *file, const void *bytes, size_t size, ctpipe_error *error);
 /* Ends the file either way, and returns how it went. After a `status` of CTPIPE_OK it is closed
  * and `facts` (may be NULL; its path is left alone) filled; otherwise it is removed. Only a file
  * from ct_outfile_replace is synced here; for others see ct_file_sync. */

@@ -245,9 +245,9 @@ static ctpipe_status parse_grid(const header *h, ct_scan *scan, ctpipe_error *er
         for (int row = 0; row < 3; row++) {
             bool given = h->values[DIRECTIONS] && axis < n && row < n;
             double step = (given ? matrix[axis * n + row] : axis == row) * spacing[axis];
-            /* LPS to RAS; subtracting from 0 gives no -0. */
-            grid->affine[row][axis] = row < 2 ? 0 - step : step;
-            grid->affine[row][3] = row < 2 ? 0 - origin[row] : origin[row];
+            /* LPS to RAS; adding to or subtracting from 0 gives no -0. */
+            grid->affine[row][axis] = row < 2 ? 0 - step : 0 + step;
+            grid->affine[row][3] = row < 2 ? 0 - origin[row] : 0 + origin[row];
         }
         grid->size[axis] = size[axis];
         grid->spacing[axis] = ct_block_spacing(grid, axis, fabs(spacing[axis]));

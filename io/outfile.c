@@ -91,6 +91,10 @@ ctpipe_status ct_outfile_append(ct_outfile *file, const void *bytes, size_t size
     return CTPIPE_OK;
 }
 
+ctpipe_status ct_outfile_sink(void *file, const void *bytes, size_t size, ctpipe_error *error) {
+    return ct_outfile_append(file, bytes, size, error);
+}
+
 static ctpipe_status complete(ct_outfile *file, ct_file_facts *facts, ctpipe_error *error) {
     if (!file->replaces)
         sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);

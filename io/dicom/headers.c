@@ -14,12 +14,10 @@ typedef struct header_reader {
 
 /* Text that is not UTF-8 is taken for Latin-1, DICOM's usual other character set. */
 static const char *keep_text(header_reader *self, const char *text, const char *previous) {
-    size_t length = strlen(text), valid = 0;
-    for (int step = 1; valid < length && step > 0; valid += (size_t)step)
-        step = ct_utf8_length(text + valid, length - valid);
+    bool is_latin_1 = !ct_is_utf8(text);
     char converted[2 * sizeof(ct_dicom_reply)], *end = converted;
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        bool is_wide = valid < length && *at >= 0x80;
+        bool is_wide = is_latin_1 && *at >= 0x80;
         if (is_wide)
             *end++ = (char)(0xc0 | *at >> 6);
         *end++ = (char)(is_wide ? *at & 0xbf : *at);

@@ -48,10 +48,6 @@ typedef struct png_file {
     ct_case_output *output;
 } png_file;
 
-static ctpipe_status append(void *file, const void *bytes, size_t size, ctpipe_error *error) {
-    return ct_outfile_append(file, bytes, size, error);
-}
-
 /* Needs close_png even after a failure. */
 static ctpipe_status open_png(png_file *self, const ct_pictures *pictures, int64_t width,
                               int64_t height, ctpipe_error *error) {
@@ -60,7 +56,7 @@ static ctpipe_status open_png(png_file *self, const ct_pictures *pictures, int64
     ct_outfile *file;
     CT_TRY(ct_outfile_create(self->output->staged_path, self->output->facts.path, &file, error));
     self->file = file;
-    return ct_png_begin(&format, append, file, &self->png, error);
+    return ct_png_begin(&format, ct_outfile_sink, file, &self->png, error);
 }
 
 static ctpipe_status close_png(png_file *self, ctpipe_status status, ctpipe_error *error) {

@@ -43,7 +43,6 @@ static size_t whole_groups(size_t size) {
 
 /* ---- Chunks on the host ---- */
 
-/* One lane's scratch. */
 typedef struct piece {
     const void *bytes; /* NULL until it is packed */
     size_t size, plain_size;
@@ -55,6 +54,7 @@ typedef struct piece {
 #define PACKED_BYTES (CHUNK_BYTES + CHUNK_BYTES / 64)
 enum { LANE_SLOTS = PACKED_BYTES / CT_DEFLATE_ROOM };
 
+/* One lane's scratch. */
 typedef struct lane_buffers {
     _Alignas(64) uint8_t plain[CT_COMPRESS_WINDOW + CHUNK_BYTES];
     uint8_t workspace[CT_COMPRESS_WORKSPACE];
@@ -198,11 +198,6 @@ static ctpipe_status write_small(const uint8_t *bytes, size_t size, lane_buffers
 
 /* ---- From a device ---- */
 
-static ctpipe_status append_to_file(void *file, const void *bytes, size_t size,
-                                    ctpipe_error *error) {
-    return ct_outfile_append(file, bytes, size, error);
-}
-
 static ctpipe_status deflate_on_device(ct_exec *exec, const ct_view *view, lane_buffers *lane,
                                        sink *out) {
     const uint8_t *bytes = view->stored.voxels;
@@ -213,7 +208,7 @@ static ctpipe_status deflate_on_device(ct_exec *exec, const ct_view *view, lane_
         ct_deflate_piece packed = {0};
         CT_TRY(ct_poll(exec));
         CT_TRY(CT_CUDA(ct_deflate_cuda(exec, bytes + done, part, shape_of(view), &packed)));
-        CT_TRY(ct_stream_drain(exec->stream, packed.bytes, packed.size, append_to_file, out->file,
+        CT_TRY(ct_stream_drain(exec->stream, packed.bytes, packed.size, ct_outfile_sink, out->file,
                                exec->error));
         count_plain(out, packed.crc, part);
         ct_scratch_release(exec, mark);
@@ -263,7 +258,7 @@ static ctpipe_status write_body(ct_exec *exec, const ct_view *view, lane_buffers
         return write_chunks(exec, view, 0, ct_voxel_count(grid), lanes, out);
     if (out->compression == CT_COMPRESSION_NONE)
         return ct_stream_drain(exec->stream, view->stored.voxels, ct_volume_bytes(grid, view->type),
-                               append_to_file, out->file, exec->error);
+                               ct_outfile_sink, out->file, exec->error);
     return out->compression == CT_COMPRESSION_FAST ? deflate_on_device(exec, view, lanes, out)
                                                    : write_slabs(exec, view, lanes, out);
 }

@@ -2,8 +2,10 @@
 #ifndef CT_PIPELINE_OUTPUT_SAVE_H
 #define CT_PIPELINE_OUTPUT_SAVE_H
 
+#include "core/exec.h"
 #include "core/view.h"
-#include "io/scan.h"
+#include "core/warnings.h"
+#include "io/file.h"
 
 /* In the order of write_nifti's choices. */
 typedef enum ct_compression {

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define HEX_DIGITS "0123456789abcdef"
-#define BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
 enum { MAX_PARAMETER_DEPTH = 32 };
 
@@ -272,7 +271,7 @@ static void read_record(reader *in, const json_t *root, ct_record *record) {
     record->inputs = read_files(in, root, "inputs", record->stage_count, &record->input_count);
     record->outputs = read_files(in, root, "outputs", record->stage_count, &record->output_count);
     const char *picture = record->thumbnail = optional_string_at(in, root, "thumbnail");
-    require(in, !picture || !picture[strspn(picture, BASE64_DIGITS)], "thumbnail");
+    require(in, !picture || !picture[strspn(picture, CT_BASE64_DIGITS)], "thumbnail");
 }
 
 ctpipe_status ct_record_parse(ct_arena *arena, const char *text, size_t size, ct_record *record,

@@ -11,6 +11,7 @@
 #define CT_RECORDS_FOLDER "records"
 #define CT_RECORD_EXTENSION ".json"
 #define CT_MAX_RECORD_BYTES (16 * CT_MIB)
+#define CT_BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
 typedef enum ct_record_status {
     CT_RECORD_OK,

@@ -11,17 +11,10 @@ const char *ct_record_status_name(ct_record_status status) {
     return names[status];
 }
 
-static bool is_utf8(const char *string) {
-    for (size_t left = strlen(string), length; left > 0; string += length, left -= length)
-        if ((length = (size_t)ct_utf8_length(string, left)) == 0)
-            return false;
-    return true;
-}
-
 /* JSON cannot hold a name that is not UTF-8, so its bytes go in a second member. */
 static json_t *put_name(json_t *object, const char *key, const char *hex_key, const char *name) {
     object = ct_json_put(object, key, ct_json_string(name));
-    if (is_utf8(name))
+    if (ct_is_utf8(name))
         return object;
     ct_text hex = {0};
     for (const char *at = name; *at; at++)

@@ -46,8 +46,7 @@ void ct_page_begin(ct_text *text) {
 }
 
 static bool is_small_png(const char *base64) {
-    size_t length =
-        strspn(base64, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=");
+    size_t length = strspn(base64, CT_BASE64_DIGITS);
     return base64[length] == '\0' && length <= MAX_THUMBNAIL_LENGTH &&
            strncmp(base64, PNG_IN_BASE64, strlen(PNG_IN_BASE64)) == 0;
 }

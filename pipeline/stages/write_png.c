@@ -86,9 +86,8 @@ static const ctpipe_parameter parameters[] = {
      .parts = slice_forms},
     {.name = "layout",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .help = "a file for each slice, the slices in one grid (choose them, as with `slices: {count: "
-             "9}`), "
-             "or the middle slice of each plane",
+     .help = "a file for each slice, the slices in one grid (choose them, as with "
+             "`slices: {count: 9}`), or the middle slice of each plane",
      .fallback = "slices",
      .choices = "slices|montage|ortho"},
     {.name = "window",
