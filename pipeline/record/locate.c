@@ -34,7 +34,8 @@ ctpipe_status ct_record_list(ct_arena *arena, const char *output_folder, char **
     CT_TRY(ct_list_folder(arena, folder, paths, &listed, error));
     for (size_t i = 0; i < listed; i++) {
         const char *name = (*paths)[i];
-        if (ct_ends_with(name, CT_RECORD_EXTENSION) &&
+        /* No case's name starts with a dot; the ._ files that macOS leaves do. */
+        if (name[0] != '.' && ct_ends_with(name, CT_RECORD_EXTENSION) &&
             !((*paths)[(*count)++] = ct_path_join(arena, folder, name, error)))
             return CTPIPE_ERROR_MEMORY;
     }

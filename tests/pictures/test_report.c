@@ -187,6 +187,7 @@ static void an_unreadable_record_is_a_row(void **state) {
     const char *folder = test_folder();
     test_write_text(test_format("%s/records/a.json", folder), "{\"format\": 1, \"ca");
     test_write_text(test_format("%s/records/b.json", folder), "[]");
+    test_write_text(test_format("%s/records/._c.json", folder), "left by macOS, and no case");
     save(folder, "c", usual_record("c"));
     reports made = report_on(folder, NULL);
     assert_contains(made.csv, "\na,unreadable,");
