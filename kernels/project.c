@@ -133,8 +133,8 @@ static ctpipe_status widen_on_device(ct_exec *exec, const reduce_job *job, int64
     if (!keys)
         return ct_failure(exec->error);
     CT_TRY(ct_stream_upload(exec->stream, keys, job->ranges, bytes, exec->error));
-    ct_slice_ranges ranges = {keys, keys + slices};
-    CT_TRY(CT_CUDA(ct_find_slice_ranges_cuda(exec, &job->in->stored, job->axis, ranges)));
+    CT_TRY(CT_CUDA(ct_find_slice_ranges_cuda(exec, &job->in->stored, job->axis,
+                                             (ct_slice_ranges){keys, keys + slices})));
     return ct_fetch(exec, job->ranges, keys, bytes);
 }
 

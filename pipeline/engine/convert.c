@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "kernels/statistics.h"
 #include "pipeline/engine/held.h"
-#include "pipeline/stage_support/pointwise.h"
 
 #include <inttypes.h>
 
@@ -48,7 +47,7 @@ static ctpipe_status convert_on_device(ctpipe_call *call, const ct_map *map, ct_
         return ct_failure(call->error);
     view->stored.voxels = tile.out;
     view->type = view->stored.type = map->out_type;
-    return ct_pointwise_cuda(call, &tile);
+    return CT_CUDA(ct_intensity_cuda(call->exec, &tile));
 }
 
 ctpipe_status ct_convert_view(ctpipe_call *call, const ct_view *view, ctpipe_type type,

@@ -2,7 +2,6 @@
 #ifndef CT_PIPELINE_STAGE_SUPPORT_MOVING_H
 #define CT_PIPELINE_STAGE_SUPPORT_MOVING_H
 
-#include "kernels/warp.h"
 #include "pipeline/stage_support/image_type.h"
 
 #define CT_FILL_PARAMETER(where)                                                                   \

@@ -1,4 +1,5 @@
 #include "kernels/gaussian.h"
+#include "kernels/warp.h"
 #include "kernels/zoom.h"
 #include "pipeline/stage_support/moving.h"
 

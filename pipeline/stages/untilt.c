@@ -1,3 +1,4 @@
+#include "kernels/warp.h"
 #include "pipeline/stage_support/moving.h"
 
 /* In voxels, from the first slice to the last. Less is the rounding of an affine. */
