@@ -1,6 +1,7 @@
 #include "pipeline/engine/convert.h"
 
 #include "core/text.h"
+#include "kernels/intensity.h"
 #include "kernels/statistics.h"
 #include "pipeline/engine/held.h"
 
