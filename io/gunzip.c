@@ -49,7 +49,7 @@ typedef struct job {
 
     ct_decoder lead; /* its position counts from the part whose turn it is */
     ct_token lead_tokens[LEAD_TOKENS];
-    uint8_t window[CT_WINDOW];
+    uint8_t window[CT_DEFLATE_WINDOW];
     size_t history;
 
     int64_t size;
@@ -170,12 +170,12 @@ static bool hand_over(worker *w) {
 }
 
 static void keep_window(const worker *w) {
-    memcpy(w->job->window, w->expansion.next - CT_WINDOW, CT_WINDOW);
+    memcpy(w->job->window, w->expansion.next - CT_DEFLATE_WINDOW, CT_DEFLATE_WINDOW);
     w->job->history = w->expansion.history;
 }
 
 static void begin_output(worker *w) {
-    memcpy(w->output - CT_WINDOW, w->job->window, CT_WINDOW);
+    memcpy(w->output - CT_DEFLATE_WINDOW, w->job->window, CT_DEFLATE_WINDOW);
     w->expansion = (ct_expansion){w->output, w->output + w->job->sizes.output, w->job->history};
 }
 
@@ -256,7 +256,7 @@ static void lay_out(worker *w, job *j, int64_t part) {
     w->job = j;
     w->part = part;
     w->input = (uint8_t *)tokens_of(w, CT_DECODERS);
-    w->output = w->input + j->sizes.part + carried_bytes(&j->sizes) + CT_WINDOW;
+    w->output = w->input + j->sizes.part + carried_bytes(&j->sizes) + CT_DEFLATE_WINDOW;
     for (int i = 0; i < CT_DECODERS; i++)
         w->decoders[i].codes.are_fixed = false;
 }
@@ -284,7 +284,7 @@ static sizes sizes_for(size_t piece) {
 
 static size_t worker_bytes(const sizes *s) {
     return sizeof(worker) + CT_DECODERS * s->piece_tokens * sizeof(ct_token) + s->part +
-           carried_bytes(s) + CT_WINDOW + s->output + CT_EXPAND_SLACK;
+           carried_bytes(s) + CT_DEFLATE_WINDOW + s->output + CT_EXPAND_SLACK;
 }
 
 static bool run(job *j) {

@@ -1,4 +1,4 @@
-/* Unpacking one large gzip member on several threads; see docs/compression.md. It never judges a
+/* Unpacking one large gzip member on several threads or a device; see docs/compression.md. It never judges a
  * file: whatever it does not prove whole is left to io/reader.h. */
 #ifndef CT_IO_GUNZIP_H
 #define CT_IO_GUNZIP_H
@@ -30,5 +30,11 @@ size_t ct_gunzip_bytes(int64_t packed_size);
 /* True if the file is exactly one member, with the right CRC and size, and all of it was taken.
  * False for any other reason, a cancel and a lack of memory too; exec->error then means nothing. */
 bool ct_gunzip(ct_exec *exec, ct_gunzip_request *request);
+
+/* The device memory that ct_gunzip_on_device takes; 0 if it does not take such a file. */
+size_t ct_gunzip_device_bytes(int64_t packed_size, int64_t size);
+/* As ct_gunzip, on the device of `exec`, and within ct_gunzip_bytes on the host. A device that
+ * fails gives false too. */
+bool ct_gunzip_on_device(ct_exec *exec, ct_gunzip_request *request);
 
 #endif

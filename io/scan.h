@@ -35,6 +35,9 @@ typedef enum ct_type_rule {
     CT_TYPE_NARROWEST
 } ct_type_rule;
 
+/* For the last two, see io/gunzip.h. */
+typedef enum ct_read_method { CT_READ_IN_ORDER, CT_READ_IN_PIECES, CT_READ_ON_DEVICE } ct_read_method;
+
 /* Everything it points to lives in the arena of `warnings`. */
 typedef struct ct_scan {
     const char *path, *format; /* format: "NIfTI-1" and so on */
@@ -47,7 +50,8 @@ typedef struct ct_scan {
     int64_t frames;
     bool compressed, is_series;
     int read_speedup;     /* what idle threads are expected to gain; 0 for nothing */
-    bool read_in_pieces;  /* comes with the voxels: io/gunzip.h unpacked them */
+    size_t unpacker_bytes; /* the memory of a device that can inflate it, or 0 if none can */
+    ct_read_method read_by; /* comes with the voxels */
     size_t peak_bytes;    /* the most that reading the voxels holds, the volume included */
     ct_file_facts *files; /* all it is made of; the checksums come with the voxels */
     size_t file_count;

@@ -106,7 +106,7 @@ __device__ uint32_t find_equal_word(uint16_t *last_seen, const uint32_t *words, 
     int place = 4 * index, last = swap_last_seen(last_seen, word, place, lane);
     if (ct_has_half_steps(shape) && index >= 32)
         swap_last_seen(last_seen, word_at(words, place - 2), place - 2, lane);
-    return place - last <= CT_WINDOW_BYTES && word_at(words, last) == word ? place - last : 0;
+    return place - last <= CT_DEFLATE_WINDOW && word_at(words, last) == word ? place - last : 0;
 }
 
 __device__ void find_distances(const job &work, int chunk, int rank) {

@@ -54,7 +54,7 @@ CT_TARGET_AVX512 static int find_equal_words(uint64_t *last_seen, const uint8_t 
     int found = 0;
     for (int word = 0; word < CT_GROUP_WORDS; word += 8) {
         __m512i differences = _mm512_load_si512(entries + word);
-        __mmask8 near = _mm512_cmple_epu64_mask(differences, _mm512_set1_epi64(CT_WINDOW_BYTES));
+        __mmask8 near = _mm512_cmple_epu64_mask(differences, _mm512_set1_epi64(CT_DEFLATE_WINDOW));
         _mm_store_si128((void *)(distances + word), _mm512_maskz_cvtepi64_epi16(near, differences));
         found += __builtin_popcount(near);
     }

@@ -2,15 +2,10 @@
 #ifndef CT_KERNELS_DEFLATE_BLOCK_H
 #define CT_KERNELS_DEFLATE_BLOCK_H
 
+#include "kernels/deflate_format.h"
 #include "kernels/huffman.h"
 
-/* One array holds both alphabets: literals, the end and lengths, and then distances. */
 enum {
-    CT_DEFLATE_END = 256,
-    CT_DEFLATE_LETTERS = 286,
-    CT_DEFLATE_FIRST_DISTANCE = 288,
-    CT_DEFLATE_DISTANCES = 30,
-    CT_DEFLATE_SYMBOLS = 320,
     /* Deflate allows 15. At 12, four literals fit one 64-bit store and a code fits 16 bits. */
     CT_DEFLATE_CODE_LIMIT = 12,
     CT_DEFLATE_HEADER_WORDS = 76,
@@ -98,9 +93,6 @@ typedef struct ct_deflate_block {
     uint32_t header_length;                   /* in bits */
 } ct_deflate_block;
 
-/* The header lists the codes' lengths in a third alphabet: 0 to 15, and three kinds of run. */
-enum { CT_RUN_SAME = 16, CT_RUN_FEW_ZEROS, CT_RUN_MANY_ZEROS, CT_RUN_SYMBOLS };
-
 typedef struct ct_deflate_work {
     ct_huffman_work huffman;
     uint8_t lengths[CT_DEFLATE_SYMBOLS];
@@ -145,13 +137,6 @@ CT_SHARED int ct_header_find_runs(int count, ct_deflate_work *work) {
     return runs;
 }
 
-/* The order of the third alphabet's own lengths: 16, 17, 18, 0, then 8, 7, 9, 6 ... 1, 15. */
-CT_SHARED int ct_header_order(int place) {
-    return place < 4   ? (CT_RUN_SAME + place) % CT_RUN_SYMBOLS
-           : place % 2 ? 9 - place / 2
-                       : 6 + place / 2;
-}
-
 /* Makes the codes and the header of a block, not the last, whose symbols occur `counts` times. */
 CT_SHARED void ct_deflate_plan_block(const uint32_t *counts, ct_deflate_block *block,
                                      ct_deflate_work *work) {
@@ -164,12 +149,12 @@ CT_SHARED void ct_deflate_plan_block(const uint32_t *counts, ct_deflate_block *b
     int letters = ct_header_list(block->codes, CT_DEFLATE_LETTERS, work->lengths);
     int distances = ct_header_list(distance_codes, CT_DEFLATE_DISTANCES, work->lengths + letters);
     int runs = ct_header_find_runs(letters + distances, work);
-    ct_huffman_build(work->run_counts, CT_RUN_SYMBOLS, 7, work->run_codes, &work->huffman);
+    ct_huffman_build(work->run_counts, CT_RUN_SYMBOLS, CT_RUN_CODE_LIMIT, work->run_codes, &work->huffman);
     int places = CT_RUN_SYMBOLS;
     while (places > 4 && !work->run_codes[ct_header_order(places - 1)])
         places--;
 
-    ct_header_add(block, ct_plain_bits(2 << 1, 3));
+    ct_header_add(block, ct_plain_bits(CT_BLOCK_DYNAMIC << 1, 3));
     ct_header_add(block, ct_plain_bits(letters - 257, 5));
     ct_header_add(block, ct_plain_bits(distances - 1, 5));
     ct_header_add(block, ct_plain_bits(places - 4, 4));
@@ -178,10 +163,7 @@ CT_SHARED void ct_deflate_plan_block(const uint32_t *counts, ct_deflate_block *b
                       ct_plain_bits(ct_code_length(work->run_codes[ct_header_order(place)]), 3));
     for (int run = 0; run < runs; run++) {
         uint32_t index = work->run_symbols[run];
-        uint32_t extra_length = index < CT_RUN_SAME          ? 0
-                                : index == CT_RUN_MANY_ZEROS ? 7
-                                                             : index - 14;
-        ct_symbol symbol = {index, work->run_extras[run], extra_length};
+        ct_symbol symbol = {index, work->run_extras[run], ct_run_extra_length(index)};
         ct_header_add(block, ct_symbol_bits(work->run_codes, symbol));
     }
 }

@@ -10,7 +10,7 @@ enum {
     CT_CHUNK_GROUPS = CT_DEFLATE_CHUNK / CT_DEFLATE_GROUP,
     CT_HOST_HASH_BITS = 12,
     /* Out of reach of the cleared table's place 0. */
-    CT_FIRST_PLACE = 2 * CT_WINDOW_BYTES
+    CT_FIRST_PLACE = 2 * CT_DEFLATE_WINDOW
 };
 
 /* A chunk on its way through the encoder. */

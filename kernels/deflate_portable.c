@@ -48,7 +48,7 @@ CT_INLINE int find_equal_words(uint64_t *last_seen, const uint8_t *group, size_t
     uint16_t found = 0;
     for (int i = 0; i < CT_GROUP_WORDS; i++) {
         uint32_t low = (uint32_t)entries[i], high = (uint32_t)(entries[i] >> 32);
-        uint16_t is_near = (high == 0) & (low <= CT_WINDOW_BYTES);
+        uint16_t is_near = (high == 0) & (low <= CT_DEFLATE_WINDOW);
         distances[i] = (uint16_t)(low & -is_near);
         found += is_near;
     }

@@ -10,7 +10,7 @@
 #include "kernels/deflate.h"
 #include "kernels/deflate_block.h"
 
-enum { CT_GROUP_WORDS = CT_DEFLATE_GROUP / 4, CT_WINDOW_BYTES = 32768 };
+enum { CT_GROUP_WORDS = CT_DEFLATE_GROUP / 4 };
 
 #define CT_HASH_FACTOR 0x9e3779b1U
 #define CT_HASH_FOLD 15
@@ -23,7 +23,7 @@ CT_SHARED uint32_t ct_word_hash(uint32_t word, int bits) {
 
 /* Whether the group at `offset` can be compared with the bytes `distance` before it. */
 CT_SHARED bool ct_can_reach(size_t offset, size_t distance) {
-    return distance <= offset && distance <= CT_WINDOW_BYTES;
+    return distance <= offset && distance <= CT_DEFLATE_WINDOW;
 }
 
 /* Whether the words that start halfway between two words are remembered too, for later ones to

@@ -18,32 +18,37 @@ static void end_block(ct_decoder *d) {
     d->state = d->in_last_block ? CT_AFTER_LAST_BLOCK : CT_BETWEEN_BLOCKS;
 }
 
+static unsigned take_symbol(ct_decoder *d, const uint8_t *input, const ct_codebook *book) {
+    unsigned entry = ct_codebook_find(book, ct_bits_at(input, d->position));
+    d->position += entry % 16;
+    return entry / 16;
+}
+
 static unsigned take_number(ct_decoder *d, const uint8_t *input, ct_symbol_range range) {
-    d->position += range.extra;
-    return range.base + ct_low_bits(ct_bits_at(input, d->position - range.extra), range.extra);
+    return range.base + ct_take_bits(input, &d->position, range.extra);
 }
 
 static void take_match(ct_decoder *d, const uint8_t *input, unsigned symbol) {
     unsigned length = take_number(d, input, ct_length_range(symbol));
-    symbol = ct_code_take(&d->codes.distance_code, input, &d->position);
-    if (symbol > CT_LAST_DISTANCE) {
+    symbol = take_symbol(d, input, &d->codes.distance_code);
+    if (symbol >= CT_DEFLATE_DISTANCES) {
         d->state = CT_BROKEN;
         return;
     }
-    unsigned source = CT_WINDOW - take_number(d, input, ct_distance_range(symbol));
+    unsigned source = CT_DEFLATE_WINDOW - take_number(d, input, ct_distance_range(symbol));
     *d->next = long_token(length > CT_TOKEN_LONGEST ? CT_TOKEN_LONG : (int8_t) - (int)length,
                           length, source);
 }
 
 /* Takes one symbol, of any kind, and writes one token. */
 __attribute__((noinline)) static void take_rare_step(ct_decoder *d, const uint8_t *input) {
-    unsigned symbol = ct_code_take(&d->codes.symbol_code, input, &d->position);
+    unsigned symbol = take_symbol(d, input, &d->codes.symbol_code);
     *d->next = (ct_token){0};
-    if (symbol < CT_END_OF_BLOCK)
+    if (symbol < CT_DEFLATE_END)
         *d->next = literal_token(symbol);
-    else if (symbol == CT_END_OF_BLOCK)
+    else if (symbol == CT_DEFLATE_END)
         end_block(d);
-    else if (symbol <= CT_LAST_LENGTH)
+    else if (symbol < CT_DEFLATE_LETTERS)
         take_match(d, input, symbol);
     else
         d->state = CT_BROKEN;

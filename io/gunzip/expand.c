@@ -35,12 +35,12 @@ static const ct_token *expand_short(const ct_token *token, const ct_token *end, 
     uint8_t *to = *next;
     for (; token < end; token++) {
         ptrdiff_t minus_length = (ptrdiff_t)token->minus_length, source = token->source;
-        if (minus_length < -WIDE || source - minus_length > CT_WINDOW)
+        if (minus_length < -WIDE || source - minus_length > CT_DEFLATE_WINDOW)
             break;
         size_t count = token->count >> CT_TOKEN_COUNT_SHIFT;
         memcpy(to, token->literals, sizeof token->literals);
         to += count;
-        copy_wide(to, to - CT_WINDOW + source);
+        copy_wide(to, to - CT_DEFLATE_WINDOW + source);
         to -= minus_length;
     }
     *next = to;
@@ -49,7 +49,7 @@ static const ct_token *expand_short(const ct_token *token, const ct_token *end, 
 
 static const ct_token *expand_one(const ct_token *token, const uint8_t *input, ct_expansion *out) {
     size_t count = token->count >> CT_TOKEN_COUNT_SHIFT, length = (size_t)-token->minus_length;
-    size_t distance = CT_WINDOW - token->source;
+    size_t distance = CT_DEFLATE_WINDOW - token->source;
     if (length > CT_TOKEN_LONGEST)
         length = token->literals[0] | (size_t)token->literals[1] << 8;
     memcpy(out->next, token->literals, sizeof token->literals);
@@ -63,7 +63,7 @@ static const ct_token *expand_one(const ct_token *token, const uint8_t *input, c
         copy_match(out->next + count, distance, length);
     }
     out->next += count + length;
-    out->history = CT_MIN(out->history + count + length, CT_WINDOW);
+    out->history = CT_MIN(out->history + count + length, CT_DEFLATE_WINDOW);
     return token + 1;
 }
 
@@ -71,7 +71,7 @@ const ct_token *ct_expand(const ct_token *token, const ct_token *end, const uint
                           ct_expansion *out) {
     while (token && token < end && out->next < out->end) {
         /* Behind a whole window no distance is too far. */
-        if (out->history == CT_WINDOW) {
+        if (out->history == CT_DEFLATE_WINDOW) {
             ptrdiff_t fitting = (out->end - out->next) / MOST_PER_SHORT_TOKEN;
             token = expand_short(token, token + CT_MIN(end - token, fitting), &out->next);
         }

@@ -2,37 +2,11 @@
  * all positions at once, then whether its code is full, then all its rules. */
 #include "io/gunzip/search.h"
 
-#include "io/gunzip/codes.h"
-
-/* Bits from a block's start. The header code has up to 19 lengths of three bits. */
-enum { CODES_AT = 3, LENGTH_COUNT_AT = 13, EARLY_LENGTHS_AT = 17, LATE_LENGTHS_AT = 35 };
+#include "core/memory.h"
+#include "kernels/inflate_header.h"
 
 /* In a word of flags each bit stands for one position. */
 enum { BATCH_WORDS = 32, BATCH_BITS = 64 * BATCH_WORDS };
-
-/* Not the last block, dynamic, counts under 30, and at least 12 lengths in the header code. */
-CT_INLINE uint64_t with_likely_counts(uint64_t bits) {
-    uint64_t two_ones = bits & bits >> 1, four_ones = two_ones & two_ones >> 2;
-    return ~bits & ~bits >> 1 & bits >> 2 & ~four_ones >> 4 & ~four_ones >> 9 & bits >> 16;
-}
-
-/* The header code's first lengths are those of 16, 17, 18, 0, 8, 7, and of 9, 6, 10, 5, 11, 4. A
- * block of voxels has words of 8 to 10 bits, and only 16, 8, 9 or 10 is ever half of its header. */
-CT_INLINE uint64_t with_likely_lengths(uint64_t early, uint64_t late) {
-    uint64_t early_high = early >> 1 | early >> 2, late_high = late >> 1 | late >> 2;
-    uint64_t early_one = early & ~early_high, late_one = late & ~late_high;
-    uint64_t early_used = early | early_high, late_used = late | late_high;
-    return early_used >> 12 & late_used & late_used >> 6 &
-           ~(early_one >> 3 | early_one >> 6 | early_one >> 9 | early_one >> 15) &
-           ~(late_one >> 3 | late_one >> 9 | late_one >> 12 | late_one >> 15);
-}
-
-/* For the 32 positions from `bytes` on. */
-CT_INLINE uint64_t likely_starts(const uint8_t *bytes) {
-    return with_likely_counts(ct_bits_at(bytes, 0)) & UINT32_MAX &
-           with_likely_lengths(ct_bits_at(bytes, EARLY_LENGTHS_AT),
-                               ct_bits_at(bytes, LATE_LENGTHS_AT));
-}
 
 /* How much of the header code three lengths, of three bits each, fill: in 128ths. */
 #define SHARE(length) ((128 >> (length)) % 128)
@@ -48,9 +22,9 @@ static const uint8_t SHARES_3[512] = {SHARES_2(SHARE(0)), SHARES_2(SHARE(1)), SH
                                       SHARES_2(SHARE(6)), SHARES_2(SHARE(7))};
 
 CT_INLINE bool header_code_is_full(const uint8_t *input, size_t start) {
-    unsigned count = 4 + ct_low_bits(ct_bits_at(input, start + LENGTH_COUNT_AT), 4), sum = 0;
+    unsigned count = 4 + ct_low_bits(ct_bits_at(input, start + CT_RUN_COUNT_AT), 4), sum = 0;
     uint64_t lengths =
-        ct_bits_at(input, start + EARLY_LENGTHS_AT) & (((uint64_t)1 << 3 * count) - 1);
+        ct_bits_at(input, start + CT_RUN_LENGTHS_AT) & (((uint64_t)1 << 3 * count) - 1);
     for (int i = 0; i < 19; i += 3)
         sum += SHARES_3[lengths >> 3 * i & 511];
     return sum == 128;
@@ -62,7 +36,7 @@ CT_VECTORISED(search_batch, (const uint8_t *input, size_t *first), (input, first
     uint64_t flags[BATCH_WORDS];
     size_t words[BATCH_WORDS], count = 0;
     for (size_t i = 0; i < BATCH_WORDS; i++)
-        flags[i] = likely_starts(input + 8 * i) | likely_starts(input + 8 * i + 4) << 32;
+        flags[i] = ct_likely_starts(input + 8 * i) | ct_likely_starts(input + 8 * i + 4) << 32;
     for (size_t i = 0; i < BATCH_WORDS; i++) {
         words[count] = i;
         count += flags[i] != 0;
@@ -71,7 +45,7 @@ CT_VECTORISED(search_batch, (const uint8_t *input, size_t *first), (input, first
         kept = 0;
         for (size_t i = 0; i < count; i++) {
             size_t word = words[i], start = 64 * word + (size_t)__builtin_ctzll(flags[word]);
-            if (header_code_is_full(input, start) && ct_codes_are_at(input, start + CODES_AT))
+            if (header_code_is_full(input, start) && ct_has_codes(input, start))
                 *first = CT_MIN(*first, start);
             flags[word] &= flags[word] - 1;
             words[kept] = word;

@@ -4,11 +4,11 @@
 
 #include "core/memory.h"
 #include "core/simd.h"
+#include "kernels/deflate_format.h"
 
 #include <string.h>
 
 enum {
-    CT_WINDOW = 32768, /* the farthest that a match reaches back */
     CT_TOKEN_COUNT_SHIFT = 6,
     CT_TOKEN_LONGEST = 126, /* the most that `minus_length` itself holds */
     CT_TOKEN_LONG = -127,   /* a match, whose length stands in place of the literals */
@@ -21,13 +21,13 @@ typedef struct ct_token {
     uint8_t count; /* of literals, above CT_TOKEN_COUNT_SHIFT bits that mean nothing here */
     uint8_t literals[2];
     int8_t minus_length;
-    uint16_t source; /* CT_WINDOW less the distance */
+    uint16_t source; /* CT_DEFLATE_WINDOW less the distance */
 } ct_token;
 
-/* Output, with CT_WINDOW bytes of room before `next` and CT_EXPAND_SLACK after `end`. */
+/* Output, with CT_DEFLATE_WINDOW bytes of room before `next` and CT_EXPAND_SLACK after `end`. */
 typedef struct ct_expansion {
     uint8_t *next, *end;
-    size_t history; /* how many of the bytes before `next` are real, up to CT_WINDOW */
+    size_t history; /* how many of the bytes before `next` are real, up to CT_DEFLATE_WINDOW */
 } ct_expansion;
 
 enum { CT_EXPAND_SLACK = 65536 + 64 };

@@ -68,8 +68,36 @@ static ctpipe_status admit(ct_job *job) {
     if (!batch->needs_devices && fits(batch, cpu_bytes(job)))
         bytes = CT_MAX(bytes, cpu_bytes(job));
     ct_share_reserve(&job->share, bytes);
+    return CTPIPE_OK;
+}
+
+/* A device inflates only with room to spare, so that a slow one leaves that work to the cores. */
+static void take_core_or_device(ct_job *job, ct_lease *lease) {
+    ct_devices *devices = &job->batch->devices;
+    size_t bytes = job->wants_device ? job->item.cost.unpacker_bytes : 0;
+    if (bytes > 0 && ct_devices_lend_spare(devices, bytes, lease))
+        return;
     ct_share_take_core(&job->share);
-    return ct_poll(&job->exec);
+    if (bytes > 0 && ct_devices_lend_spare(devices, bytes, lease))
+        ct_share_give_core(&job->share);
+}
+
+static ct_exec exec_on(const ct_job *job, const ct_lease *lease) {
+    ct_exec exec = job->exec;
+    exec.stream = lease->stream;
+    exec.device = ct_stream_allocator(lease->stream);
+    return exec;
+}
+
+/* A device that fails here only costs time: the host reads, and the stages meet the failure. */
+static ctpipe_status load_with(ct_job *job, const ct_lease *lease) {
+    CT_TRY(ct_poll(&job->exec));
+    ct_exec exec = job->exec, unpacker;
+    if (lease->gpu) {
+        unpacker = exec_on(job, lease);
+        exec.unpacker = &unpacker;
+    }
+    return ct_case_load(&job->item, &exec);
 }
 
 ctpipe_status ct_job_load(ct_job *job) {
@@ -77,10 +105,13 @@ ctpipe_status ct_job_load(ct_job *job) {
         ct_devices_begin(&job->batch->devices);
     time_step(job, "headers and record");
     CT_TRY(admit(job));
+    ct_lease lease = {0};
+    take_core_or_device(job, &lease);
     time_step(job, "wait for memory and a core");
-    ctpipe_status status = ct_case_load(&job->item, &job->exec);
-    ct_scratch_release(&job->exec, NULL);
-    time_step(job, "read");
+    ctpipe_status status = load_with(job, &lease);
+    ct_devices_take_back(&job->batch->devices, &lease, NULL);
+    bool by_device = job->item.scans[0].scan.read_by == CT_READ_ON_DEVICE;
+    time_step(job, by_device ? "read, inflated on a device" : "read");
     return status;
 }
 
@@ -144,9 +175,7 @@ static ctpipe_status run_on_device(ct_job *job, device_outcome *outcome) {
         return status;
     (void)snprintf(job->device, sizeof job->device, "cuda:%d", lease.gpu->index);
     if (status == CTPIPE_OK) {
-        ct_exec exec = job->exec;
-        exec.stream = lease.stream;
-        exec.device = ct_stream_allocator(lease.stream);
+        ct_exec exec = exec_on(job, &lease);
         status = run_stages(job, &exec);
     }
     bool is_suspect = status == CTPIPE_ERROR_DEVICE || status == CTPIPE_ERROR_MEMORY;

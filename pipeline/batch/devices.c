@@ -165,24 +165,44 @@ static ctpipe_status wait_for_room(ct_devices *devices, size_t bytes, ct_gpu **g
     return status;
 }
 
+/* The caller holds the lock. */
+static void book(ct_lease *lease) {
+    ct_gpu *gpu = lease->gpu;
+    if (!gpu)
+        return;
+    gpu->lent++;
+    gpu->reserved += lease->bytes;
+    if (gpu->idle_count > 0)
+        lease->stream = gpu->idle[--gpu->idle_count];
+}
+
+static ctpipe_status ready_stream(ct_lease *lease, ctpipe_error *error) {
+    return lease->stream ? ct_stream_bind(lease->stream, error)
+                         : ct_stream_new(lease->gpu->index, &lease->stream, error);
+}
+
 ctpipe_status ct_devices_lend(ct_devices *devices, size_t bytes, ct_lease *lease,
                               ctpipe_error *error) {
     *lease = (ct_lease){.bytes = bytes};
     ct_devices_begin(devices);
     pthread_mutex_lock(&devices->lock);
     ctpipe_status status = wait_for_room(devices, bytes, &lease->gpu, error);
-    ct_gpu *gpu = lease->gpu;
-    if (gpu) {
-        gpu->lent++;
-        gpu->reserved += bytes;
-        if (gpu->idle_count > 0)
-            lease->stream = gpu->idle[--gpu->idle_count];
-    }
+    book(lease);
     announce_and_unlock(devices);
-    if (!gpu)
-        return status;
-    return lease->stream ? ct_stream_bind(lease->stream, error)
-                         : ct_stream_new(gpu->index, &lease->stream, error);
+    return lease->gpu ? ready_stream(lease, error) : status;
+}
+
+bool ct_devices_lend_spare(ct_devices *devices, size_t bytes, ct_lease *lease) {
+    *lease = (ct_lease){.bytes = bytes};
+    pthread_mutex_lock(&devices->lock);
+    if (devices->serving == devices->next_ticket)
+        lease->gpu = least_busy_with_room(devices, bytes);
+    book(lease);
+    pthread_mutex_unlock(&devices->lock);
+    ctpipe_error error;
+    if (lease->gpu && ready_stream(lease, &error) != CTPIPE_OK)
+        ct_devices_take_back(devices, lease, &error);
+    return lease->gpu != NULL;
 }
 
 /* CUDA does not say which errors last, so the stream is asked once more. */

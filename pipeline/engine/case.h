@@ -46,8 +46,10 @@ typedef struct ct_case_cost {
     size_t cpu_host_bytes;    /* peak of a run on the CPU */
     size_t cpu_certain_bytes; /* the same, up to a stage after which the voxels decide the grid */
     size_t cuda_host_bytes, cuda_device_bytes; /* peaks of a run on a device */
-    double read_seconds;                       /* on one core, on either back end */
-    double sparable_seconds; /* of those, the most that idle cores can take over */
+    size_t unpacker_bytes;                     /* peak of a device that inflates for the load */
+    double read_seconds;                       /* on one core */
+    double unpackable_seconds; /* of those, the reading of files that a device can inflate */
+    double sparable_seconds; /* and the most that idle cores can take over */
     double core_seconds;     /* what a device would take off the cores */
 } ct_case_cost;
 

@@ -27,7 +27,8 @@ typedef struct mock_gpu {
 
 static struct mock {
     mock_gpu gpus[MOST_GPUS];
-    int count, calls, failing_call, streams, streams_made, loads, loads_before_start;
+    int count, calls, failing_call, streams, streams_made, loads, loads_before_start, unpacked;
+    size_t unpacker_bytes;
     fault kind;
     bool cuda_pays, awaits_a_load;
     unsigned case_microseconds;
@@ -112,8 +113,15 @@ ct_allocator *ct_stream_allocator(ct_stream *stream) {
     return &stream->allocator;
 }
 
+ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case_input *input,
+                           int lanes, ctpipe_error *error) {
+    ctpipe_status status = REAL(ct_case_open)(item, config, input, lanes, error);
+    item->cost.unpacker_bytes = mock.unpacker_bytes;
+    return status;
+}
+
 ctpipe_status ct_case_load(ct_case *item, ct_exec *exec) {
-    LOCKED(mock.loads++);
+    LOCKED(mock.loads++; mock.unpacked += exec->unpacker != NULL);
     item->cost.cuda_device_bytes = (size_t)ct_voxel_count(&item->scans[0].scan.grid) * VOXEL_BYTES;
     return REAL(ct_case_load)(item, exec);
 }
@@ -216,6 +224,17 @@ static void the_device_starts_beside_the_first_read(void **state) {
     }
 }
 
+static void a_device_inflates_once_it_is_ready_and_if_it_has_room(void **state) {
+    for (int has_room = 0; has_room < 2; has_room++) {
+        install(1, 10 * CT_MIB);
+        mock.awaits_a_load = true;
+        mock.unpacker_bytes = (has_room ? 8 : 10) * CT_MIB;
+        expect(run_on(batch_project(CASES, STAGES), "auto", "1"), CASES, 0);
+        assert_int_equal(mock.unpacked, has_room ? CASES - 1 : 0);
+        assert_int_equal(mock.gpus[0].cases, CASES);
+    }
+}
+
 static void every_usable_device_gets_cases(void **state) {
     install(3, PLENTY);
     mock.gpus[0].cannot_start = true;
@@ -295,6 +314,7 @@ static void walk_faults(const char *device, int gpus, const char *jobs) {
             install(gpus, PLENTY);
             mock.kind = kind;
             mock.failing_call = position;
+            mock.unpacker_bytes = CT_MIB;
             outcome result = run_on(project, device, jobs);
             was_reached = mock.calls >= position;
             check_fault(project, device, result);
@@ -346,6 +366,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_decides_from_headers_before_any_call),
         cmocka_unit_test(the_device_starts_beside_the_first_read),
+        cmocka_unit_test(a_device_inflates_once_it_is_ready_and_if_it_has_room),
         cmocka_unit_test(every_usable_device_gets_cases),
         cmocka_unit_test(without_a_device_cuda_refuses_and_auto_says_so),
         cmocka_unit_test(cases_are_admitted_by_device_memory),

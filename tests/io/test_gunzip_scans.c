@@ -40,9 +40,13 @@ static int make_scan(void **state) {
     return 0;
 }
 
+static ct_read_method method_for_pieces(void) {
+    return strcmp(test_device(), "cuda") == 0 ? CT_READ_ON_DEVICE : CT_READ_IN_PIECES;
+}
+
 static void assert_read(test_bytes file, bool in_pieces, const char *warning) {
     test_scan read = test_scan_read(path_of(file), NULL);
-    assert_int_equal(read.scan.read_in_pieces, in_pieces);
+    assert_int_equal(read.scan.read_by, in_pieces ? method_for_pieces() : CT_READ_IN_ORDER);
     test_assert_values(&read.volume, CTPIPE_INT16, values);
     if (warning)
         assert_contains(read.warnings, warning);
@@ -68,7 +72,7 @@ static void a_frame_is_picked_out(void **state) {
     for (int frame = 0; frame < 5; frame += 2) {
         test_scan read =
             test_scan_read(path, &(ct_read_settings){.has_frame = true, .frame = frame});
-        assert_true(read.scan.read_in_pieces);
+        assert_int_equal(read.scan.read_by, method_for_pieces());
         test_assert_values(&read.volume, CTPIPE_INT16, values + frame * VOXELS / 5);
     }
 }
@@ -105,7 +109,7 @@ static void a_bad_voxel_is_named_or_replaced(void **state) {
     test_scan_refused(path, NULL, "voxel (250, 198, 24) is NaN");
     test_scan read =
         test_scan_read(path, &(ct_read_settings){.replaces_non_finite = true, .non_finite = last});
-    assert_true(read.scan.read_in_pieces);
+    assert_int_equal(read.scan.read_by, method_for_pieces());
     assert_contains(read.warnings, "in 1 of its voxels");
     test_assert_values(&read.volume, CTPIPE_FLOAT32, values);
 }
@@ -156,7 +160,7 @@ static ctpipe_error read_disturbed(int buffers, off_t new_size, bool in_pieces) 
         test_assert_values(&volume, CTPIPE_INT16, values);
         exec->host->give(exec->host, volume.voxels);
     }
-    assert_int_equal(scan.read_in_pieces, in_pieces);
+    assert_int_equal(scan.read_by, in_pieces ? CT_READ_IN_PIECES : CT_READ_IN_ORDER);
     ctpipe_error error = *exec->error;
     exec->host = d.real;
     test_exec_free(exec);
@@ -176,6 +180,7 @@ static void without_memory_for_workers_the_general_reader_serves(void **state) {
 }
 
 int main(void) {
+    test_devices();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_member_is_read_in_pieces),
         cmocka_unit_test(voxels_that_parts_split_are_put_together),

@@ -106,7 +106,7 @@ test_unpacking test_unpack(ct_exec *exec, const char *path, const uint8_t *packe
     for (size_t i = 1; i <= 4 && i <= size; i++)
         request.size = request.size << 8 | packed[size - i];
     require(ct_infile_open(path, &request.file, exec->error) == CTPIPE_OK, "the file opens");
-    result.in_pieces = ct_gunzip(exec, &request);
+    result.in_pieces = (exec->stream ? ct_gunzip_on_device : ct_gunzip)(exec, &request);
     result.guessed = (double)request.bytes_guessed / (double)CT_MAX(size, 1);
     ct_infile_close(request.file);
 

@@ -66,7 +66,11 @@ static test_scan try_at_width(const char *path, const ct_read_settings *settings
     result.opened = status == CTPIPE_OK;
     if (result.opened) {
         ct_exec *exec = test_exec_new("cpu", 1, simd);
+        if (strcmp(test_device(), "cuda") == 0)
+            exec->unpacker = test_exec_new("cuda", 1, simd);
         read_voxels(exec, &result);
+        if (exec->unpacker)
+            test_exec_free(exec->unpacker);
         test_exec_free(exec);
         ct_metadata *metadata = &result.scan.metadata;
         metadata->extensions = keep(metadata->extensions, metadata->extension_bytes);

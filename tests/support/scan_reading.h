@@ -5,7 +5,8 @@
 #include "io/scan.h"
 #include "tests/support/support.h"
 
-/* What came of opening and reading a file, on guarded memory and at every vector width. */
+/* What came of opening and reading a file, on guarded memory and at every vector width. A test
+ * device does the inflating. */
 typedef struct test_scan {
     ctpipe_error error;
     bool opened;

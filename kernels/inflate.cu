@@ -1,0 +1,281 @@
+/* Each piece of the input gets a guessed start, from which a warp decodes until it stands on
+ * another piece's. Only the pieces that a chain from the first one reaches count. They are decoded
+ * again, now into their places, and then all matches are followed at once. */
+#include "kernels/inflate_header.h"
+#include "kernels/launch.cuh"
+
+extern "C" {
+#include "kernels/inflate.h"
+}
+
+namespace {
+
+constexpr uint32_t piece_bytes = 16 << 10, piece_bits = 8 * piece_bytes, none = UINT32_MAX;
+/* A warp is far slower than a core, so it gives up on a long stretch without a start. */
+constexpr uint32_t longest_walk_bytes = 512 << 10, most_blocks = 4096;
+constexpr int warps = ct_block_threads / 32;
+
+/* A cell is a byte of the output, or this plus the distance back to an equal one. */
+constexpr uint32_t last_literal = 255;
+
+enum piece_end : uint32_t { at_a_start, at_stream_end, lost = none };
+
+/* Begins as all ones. Positions count bits from the piece's first byte. */
+struct piece {
+    uint32_t start, end, size;
+    piece_end ending;
+    uint32_t offset; /* in the output, if it is in the chain */
+};
+
+struct job {
+    const uint8_t *packed;
+    uint32_t packed_size;
+    piece *pieces;
+    uint32_t *cells;
+};
+
+/* ---- Guessing ---- */
+
+__device__ void guess_starts(const job &work, int64_t word) {
+    const uint8_t *input = work.packed + 4 * word;
+    uint32_t *start = &work.pieces[32 * word / piece_bits].start;
+    if (word == 0)
+        atomicMin(start, 0);
+    for (uint32_t flags = ct_likely_starts(input); flags; flags &= flags - 1)
+        if (int bit = __ffs(flags) - 1; ct_has_codes(input, bit))
+            atomicMin(start, (uint32_t)(32 * word % piece_bits + bit));
+}
+
+/* ---- Decoding: all lanes of a warp take the same steps, and share the writing ---- */
+
+template <int table_bits> struct code {
+    ct_codebook book;
+    uint16_t table[1 << table_bits]; /* as ct_codebook_find answers, or 0 for a longer word */
+
+    __device__ void tabulate(int lane) {
+        for (int bits = lane; bits < 1 << table_bits; bits += 32) {
+            unsigned entry = ct_codebook_find(&book, bits);
+            table[bits] = entry % 16 <= table_bits ? entry : 0;
+        }
+    }
+
+    __device__ unsigned find(uint64_t bits) const {
+        unsigned entry = table[ct_low_bits(bits, table_bits)];
+        return entry ? entry : ct_codebook_find(&book, bits);
+    }
+};
+
+struct block_codes {
+    ct_code_lengths lengths;
+    code<10> letters;
+    code<8> distances;
+};
+
+/* Without `writes` it only counts the output. */
+template <bool writes> struct decoder {
+    block_codes &codes;
+    const uint8_t *input;
+    uint32_t *cells;
+    int lane;
+    uint32_t position, limit, size;
+
+    __device__ void put(uint32_t index, uint32_t cell) const {
+        if (writes)
+            cells[size + index] = cell;
+    }
+
+    __device__ uint32_t take(uint64_t &bits, unsigned count) {
+        uint32_t taken = ct_low_bits(bits, count);
+        bits >>= count;
+        position += count;
+        return taken;
+    }
+
+    template <class Code> __device__ unsigned take_symbol(uint64_t &bits, const Code &code) {
+        unsigned entry = code.find(bits);
+        take(bits, entry % 16);
+        return entry / 16;
+    }
+
+    __device__ uint32_t take_number(uint64_t &bits, ct_symbol_range range) {
+        return range.base + take(bits, range.extra);
+    }
+
+    __device__ bool take_symbols() {
+        while (position < limit) {
+            uint64_t bits = ct_bits_at(input, position);
+            unsigned symbol = take_symbol(bits, codes.letters);
+            if (symbol < CT_DEFLATE_END) {
+                if (lane == 0)
+                    put(0, symbol);
+                size++;
+                continue;
+            }
+            if (symbol == CT_DEFLATE_END || symbol >= CT_DEFLATE_LETTERS)
+                return symbol == CT_DEFLATE_END;
+            uint32_t length = take_number(bits, ct_length_range(symbol));
+            symbol = take_symbol(bits, codes.distances);
+            if (symbol >= CT_DEFLATE_DISTANCES)
+                return false;
+            uint32_t distance = take_number(bits, ct_distance_range(symbol));
+#pragma unroll 1
+            for (uint32_t i = lane; writes && i < length; i += 32)
+                put(i, last_literal + distance);
+            size += length;
+        }
+        return false;
+    }
+
+    __device__ bool take_stored_bytes() {
+        position = (position + 7) / 8 * 8;
+        uint64_t bits = ct_bits_at(input, position);
+        uint32_t length = take(bits, 16);
+        if (length + take(bits, 16) != UINT16_MAX || position + 8 * length > limit)
+            return false;
+        for (uint32_t i = lane; writes && i < length; i += 32)
+            put(i, input[position / 8 + i]);
+        position += 8 * length;
+        size += length;
+        return true;
+    }
+
+    __device__ bool take_codes(bool are_fixed) {
+        ct_code_lengths &lengths = codes.lengths;
+        size_t after = position;
+        __syncwarp();
+        if (lane == 0) {
+            if (are_fixed)
+                ct_fixed_lengths(&lengths);
+            if (are_fixed || ct_take_lengths(input, &after, &lengths)) {
+                ct_codebook_make(lengths.of, lengths.letters, &codes.letters.book);
+                ct_codebook_make(lengths.of + lengths.letters, lengths.distances,
+                                 &codes.distances.book);
+            } else {
+                after = none;
+            }
+        }
+        __syncwarp();
+        position = __shfl_sync(UINT32_MAX, (uint32_t)after, 0);
+        if (position == none)
+            return false;
+        codes.letters.tabulate(lane);
+        codes.distances.tabulate(lane);
+        __syncwarp();
+        return true;
+    }
+
+    /* `pieces` begins with its own. */
+    __device__ piece_end take_blocks(const piece *pieces) {
+        for (uint32_t block = 0; block < most_blocks && position < limit; block++) {
+            if (block > 0 && pieces[position / piece_bits].start == position % piece_bits)
+                return at_a_start;
+            uint64_t bits = ct_bits_at(input, position);
+            uint32_t is_last = take(bits, 1), kind = take(bits, 2);
+            if (kind > CT_BLOCK_DYNAMIC ||
+                !(kind == CT_BLOCK_STORED ? take_stored_bytes()
+                                          : take_codes(kind == CT_BLOCK_FIXED) && take_symbols()))
+                break;
+            if (is_last)
+                return at_stream_end;
+        }
+        return lost;
+    }
+};
+
+/* The second time it takes the same steps, and so writes exactly the cells that it counted. */
+template <bool writes> __device__ void decode_piece(const job &work, uint32_t index, int rank) {
+    __shared__ block_codes codes[warps];
+    uint32_t first_byte = index * piece_bytes;
+    piece *own = work.pieces + index;
+    if (first_byte >= work.packed_size || (writes ? own->offset : own->start) == none)
+        return;
+    decoder<writes> walk = {codes[rank / 32],
+                            work.packed + first_byte,
+                            writes ? work.cells + own->offset : nullptr,
+                            rank % 32,
+                            own->start,
+                            8 * CT_MIN(work.packed_size - first_byte, longest_walk_bytes),
+                            0};
+    piece_end ending = walk.take_blocks(own);
+    if (!writes && walk.lane == 0) {
+        own->end = walk.position;
+        own->size = walk.size;
+        own->ending = ending;
+    }
+}
+
+template <bool writes> ctpipe_status decode_pieces(ct_exec *exec, job work, int64_t count) {
+    return ct_launch_blocks(exec, ct_divide_up(count, warps),
+                            [=] __device__(int64_t block, int rank) {
+                                decode_piece<writes>(work, block * warps + rank / 32, rank);
+                            });
+}
+
+/* Gives the pieces of the chain their offsets. True if they are the whole stream. */
+bool link_pieces(piece *pieces, size_t packed_size, size_t size) {
+    size_t offset = 0;
+    for (piece *at = pieces; at->ending != lost && offset + at->size <= size;
+         at += at->end / piece_bits) {
+        at->offset = (uint32_t)offset;
+        offset += at->size;
+        if (at->ending == at_stream_end)
+            return offset == size &&
+                   (size_t)(at - pieces) * piece_bytes + (at->end + 7) / 8 == packed_size;
+    }
+    return false;
+}
+
+/* ---- Matches ---- */
+
+/* Every value that a cell ever holds is true of it, so no thread waits for another: it takes over
+ * how far its source has got, which halves the steps that are left. */
+__device__ uint8_t follow_matches(volatile uint32_t *cells, uint32_t index, uint32_t *is_broken) {
+    uint32_t cell = cells[index];
+    while (cell > last_literal) {
+        uint32_t distance = cell - last_literal, source = 0;
+        if (distance <= index)
+            source = cells[index - distance];
+        else
+            *is_broken = 1;
+        cells[index] = cell = source > last_literal ? source + distance : source;
+    }
+    return (uint8_t)cell;
+}
+
+} // namespace
+
+ctpipe_status ct_inflate_cuda(ct_exec *exec, const void *packed, size_t packed_size, size_t size,
+                              const void **bytes) {
+    *bytes = nullptr;
+    int64_t count = ct_divide_up(packed_size, piece_bytes);
+    size_t table_bytes = count * sizeof(piece);
+    job work = {static_cast<const uint8_t *>(packed), (uint32_t)packed_size};
+    piece *pieces;
+    if (!(pieces = static_cast<piece *>(ct_host_scratch(exec, table_bytes))) ||
+        !(work.pieces = static_cast<piece *>(ct_scratch(exec, table_bytes))))
+        return ct_failure(exec->error);
+    CT_TRY(ct_fill(exec, work.pieces, 0xff, table_bytes));
+    CT_TRY(ct_launch_flat(exec, ct_divide_up(packed_size, 4),
+                          [=] __device__(int64_t word) { guess_starts(work, word); }));
+    CT_TRY(decode_pieces<false>(exec, work, count));
+    CT_TRY(ct_fetch(exec, pieces, work.pieces, table_bytes));
+    if (!link_pieces(pieces, packed_size, size))
+        return CTPIPE_OK;
+
+    uint32_t *is_broken;
+    uint8_t *out;
+    if (!(work.cells = static_cast<uint32_t *>(ct_scratch(exec, size * sizeof *work.cells))) ||
+        !(out = static_cast<uint8_t *>(ct_scratch(exec, size))) ||
+        !(is_broken = static_cast<uint32_t *>(ct_scratch(exec, sizeof *is_broken))))
+        return ct_failure(exec->error);
+    CT_TRY(ct_stream_upload(exec->stream, work.pieces, pieces, table_bytes, exec->error));
+    CT_TRY(ct_fill(exec, is_broken, 0, sizeof *is_broken));
+    CT_TRY(decode_pieces<true>(exec, work, count));
+    CT_TRY(ct_launch_flat(exec, size, [=] __device__(int64_t index) {
+        out[index] = follow_matches(work.cells, (uint32_t)index, is_broken);
+    }));
+    uint32_t was_broken;
+    CT_TRY(ct_fetch(exec, &was_broken, is_broken, sizeof was_broken));
+    *bytes = was_broken ? nullptr : out;
+    return CTPIPE_OK;
+}
