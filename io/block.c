@@ -83,7 +83,8 @@ ctpipe_status ct_block_plan(const ct_block *block, ct_scan *scan, ctpipe_error *
     if (suits_gunzip(kept, scan)) {
         scan->peak_bytes += ct_gunzip_bytes(data_file(scan)->bytes);
         scan->read_speedup = CT_GUNZIP_SPEEDUP;
-        scan->unpacker_bytes = ct_gunzip_device_bytes(data_file(scan)->bytes, unpacked_bytes(kept, scan));
+        scan->unpacker_bytes =
+            ct_gunzip_device_bytes(data_file(scan)->bytes, unpacked_bytes(kept, scan));
     }
     scan->compressed = block->packing != CT_PACKING_NONE;
     scan->format_state = kept;
@@ -170,7 +171,8 @@ static ct_read_method read_in_pieces(reading *r) {
     ct_file_facts *file = data_file(r->scan);
     if (r->exec->unpacker && ct_block_gunzip(r->exec->unpacker, &r->values, encoding, place, file))
         return CT_READ_ON_DEVICE;
-    return ct_block_gunzip(r->exec, &r->values, encoding, place, file) ? CT_READ_IN_PIECES : CT_READ_IN_ORDER;
+    return ct_block_gunzip(r->exec, &r->values, encoding, place, file) ? CT_READ_IN_PIECES
+                                                                       : CT_READ_IN_ORDER;
 }
 
 /* Replaces voxels stored z fastest by the same ones x fastest. */

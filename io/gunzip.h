@@ -1,5 +1,5 @@
-/* Unpacking one large gzip member on several threads or a device; see docs/compression.md. It never judges a
- * file: whatever it does not prove whole is left to io/reader.h. */
+/* Unpacking one large gzip member on several threads or a device; see docs/compression.md. It never
+ * judges a file: whatever it does not prove whole is left to io/reader.h. */
 #ifndef CT_IO_GUNZIP_H
 #define CT_IO_GUNZIP_H
 

@@ -36,7 +36,11 @@ typedef enum ct_type_rule {
 } ct_type_rule;
 
 /* For the last two, see io/gunzip.h. */
-typedef enum ct_read_method { CT_READ_IN_ORDER, CT_READ_IN_PIECES, CT_READ_ON_DEVICE } ct_read_method;
+typedef enum ct_read_method {
+    CT_READ_IN_ORDER,
+    CT_READ_IN_PIECES,
+    CT_READ_ON_DEVICE
+} ct_read_method;
 
 /* Everything it points to lives in the arena of `warnings`. */
 typedef struct ct_scan {
@@ -49,11 +53,11 @@ typedef struct ct_scan {
     double slope, intercept;
     int64_t frames;
     bool compressed, is_series;
-    int read_speedup;     /* what idle threads are expected to gain; 0 for nothing */
-    size_t unpacker_bytes; /* the memory of a device that can inflate it, or 0 if none can */
+    int read_speedup;       /* what idle threads are expected to gain; 0 for nothing */
+    size_t unpacker_bytes;  /* the memory of a device that can inflate it, or 0 if none can */
     ct_read_method read_by; /* comes with the voxels */
-    size_t peak_bytes;    /* the most that reading the voxels holds, the volume included */
-    ct_file_facts *files; /* all it is made of; the checksums come with the voxels */
+    size_t peak_bytes;      /* the most that reading the voxels holds, the volume included */
+    ct_file_facts *files;   /* all it is made of; the checksums come with the voxels */
     size_t file_count;
     ct_metadata metadata;
     ct_read_settings settings;

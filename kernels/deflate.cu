@@ -1,6 +1,7 @@
 /* A block of threads makes one deflate block from one chunk, and each of its warps takes one
  * segment of the chunk, a group at a time. Three passes: give each word a distance; count the
  * symbols and make the codes, which tells where every segment's bits go; write the bits. */
+#include "kernels/lanes.cuh"
 #include "kernels/launch.cuh"
 
 extern "C" {
@@ -11,7 +12,6 @@ extern "C" {
 
 namespace {
 
-constexpr uint32_t all_lanes = UINT32_MAX;
 constexpr int warps = ct_block_threads / 32;
 constexpr int chunk_groups = CT_DEFLATE_CHUNK / CT_DEFLATE_GROUP;
 constexpr int segment_groups = chunk_groups / warps;
@@ -58,14 +58,8 @@ struct seat {
 };
 
 __device__ uint64_t group_mask(bool first_half, bool second_half) {
-    uint64_t low = __ballot_sync(all_lanes, first_half);
-    return low | (uint64_t)__ballot_sync(all_lanes, second_half) << 32;
-}
-
-__device__ uint32_t warp_sum(uint32_t value) {
-    for (int step = 16; step > 0; step /= 2)
-        value += __shfl_xor_sync(all_lanes, value, step);
-    return value;
+    uint64_t low = __ballot_sync(ct_all_lanes, first_half);
+    return low | (uint64_t)__ballot_sync(ct_all_lanes, second_half) << 32;
 }
 
 /* ---- Distances ---- */
@@ -90,7 +84,7 @@ __device__ uint64_t find_repeats(const job &work, const seat &me, int group, siz
  * had the same slot before `place`, or 0. */
 __device__ int swap_last_seen(uint16_t *last_seen, uint32_t word, int place, int lane) {
     uint32_t slot = __umulhi(ct_word_hash(word, 32), hash_slots);
-    uint32_t peers = __match_any_sync(all_lanes, slot);
+    uint32_t peers = __match_any_sync(ct_all_lanes, slot);
     uint32_t earlier = peers & ((1U << lane) - 1);
     int last = earlier ? place - 4 * (lane - ct_highest_bit(earlier)) : last_seen[slot];
     __syncwarp();
@@ -153,7 +147,7 @@ __device__ void read_tokens(const job &work, const seat &me, int group, token to
     uint32_t both = __ldg(work.distances + group * 32 + me.lane);
     for (int half = 0; half < 2; half++)
         tokens[half] = {__ldg(work.words + me.word(group, half)), both >> 16 * half & 0xffff, 0};
-    uint32_t before = __shfl_sync(all_lanes, both, (me.lane + 31) % 32);
+    uint32_t before = __shfl_sync(ct_all_lanes, both, (me.lane + 31) % 32);
     if (me.lane == 0)
         before <<= 16;
     uint64_t starts = group_mask(!tokens[0].distance || tokens[0].distance != (before & 0xffff),
@@ -225,7 +219,7 @@ __device__ void plan_chunk(const job &work, int chunk, int rank) {
     for (int symbol = me.lane; symbol < CT_DEFLATE_SYMBOLS; symbol += 32)
         bits += counts[me.warp][symbol] *
                 (ct_code_length(block.codes[symbol]) + ct_extra_length(symbol));
-    bits = warp_sum(bits);
+    bits = ct_lanes_sum(bits);
     if (me.lane == 0)
         segment_bits[me.warp] = bits;
     __syncthreads();
@@ -261,12 +255,9 @@ __device__ void write_segment(const job &work, const seat &me, const ct_code *co
         token tokens[2];
         read_tokens(work, me, group, tokens);
         ct_bits first = token_bits(tokens[0], codes), second = token_bits(tokens[1], codes);
-        uint32_t ends = first.length | second.length << 16; /* one scan serves both halves */
-        for (int step = 1; step < 32; step *= 2) {
-            uint32_t below = __shfl_up_sync(all_lanes, ends, step);
-            ends += me.lane >= step ? below : 0;
-        }
-        uint32_t totals = __shfl_sync(all_lanes, ends, 31);
+        /* One sum serves both halves. */
+        uint32_t ends = ct_lanes_running_sum(first.length | second.length << 16, me.lane);
+        uint32_t totals = __shfl_sync(ct_all_lanes, ends, 31);
         put_bits(work.out, position + (ends & 0xffff) - first.length, first);
         position += totals & 0xffff;
         put_bits(work.out, position + (ends >> 16) - second.length, second);
@@ -295,7 +286,7 @@ __device__ void write_chunk(const job &work, int chunk, int rank) {
     uint32_t offset = 0;
     for (int earlier = me.lane; earlier < chunk; earlier += 32)
         offset += work.chunk_sizes[earlier];
-    offset = warp_sum(offset);
+    offset = ct_lanes_sum(offset);
     if (rank == 0 && (chunk + 1) * chunk_groups >= work.groups)
         work.result->size = offset + work.chunk_sizes[chunk];
 

@@ -149,7 +149,8 @@ CT_SHARED void ct_deflate_plan_block(const uint32_t *counts, ct_deflate_block *b
     int letters = ct_header_list(block->codes, CT_DEFLATE_LETTERS, work->lengths);
     int distances = ct_header_list(distance_codes, CT_DEFLATE_DISTANCES, work->lengths + letters);
     int runs = ct_header_find_runs(letters + distances, work);
-    ct_huffman_build(work->run_counts, CT_RUN_SYMBOLS, CT_RUN_CODE_LIMIT, work->run_codes, &work->huffman);
+    ct_huffman_build(work->run_counts, CT_RUN_SYMBOLS, CT_RUN_CODE_LIMIT, work->run_codes,
+                     &work->huffman);
     int places = CT_RUN_SYMBOLS;
     while (places > 4 && !work->run_codes[ct_header_order(places - 1)])
         places--;

@@ -2,6 +2,7 @@
  * another piece's. Only the pieces that a chain from the first one reaches count. They are decoded
  * again, now into their places, and then all matches are followed at once. */
 #include "kernels/inflate_header.h"
+#include "kernels/lanes.cuh"
 #include "kernels/launch.cuh"
 
 extern "C" {
@@ -13,6 +14,8 @@ namespace {
 constexpr uint32_t piece_bytes = 16 << 10, piece_bits = 8 * piece_bytes, none = UINT32_MAX;
 /* A warp is far slower than a core, so it gives up on a long stretch without a start. */
 constexpr uint32_t longest_walk_bytes = 512 << 10, most_blocks = 4096;
+/* Long enough for nearly every lane to fall into step, and short beside a block. */
+constexpr uint32_t stretch_bits = 1024;
 constexpr int warps = ct_block_threads / 32;
 
 /* A cell is a byte of the output, or this plus the distance back to an equal one. */
@@ -46,7 +49,7 @@ __device__ void guess_starts(const job &work, int64_t word) {
             atomicMin(start, (uint32_t)(32 * word % piece_bits + bit));
 }
 
-/* ---- Decoding: all lanes of a warp take the same steps, and share the writing ---- */
+/* ---- Symbols: a lane decodes a stretch of a block ---- */
 
 template <int table_bits> struct code {
     ct_codebook book;
@@ -71,7 +74,63 @@ struct block_codes {
     code<8> distances;
 };
 
-/* Without `writes` it only counts the output. */
+/* Bits at hand, and the position of the first. */
+struct reader {
+    uint64_t bits;
+    uint32_t &position;
+
+    __device__ uint32_t take(unsigned count) {
+        uint32_t taken = ct_low_bits(bits, count);
+        bits >>= count;
+        position += count;
+        return taken;
+    }
+
+    template <class Code> __device__ unsigned symbol(const Code &code) {
+        unsigned entry = code.find(bits);
+        take(entry % 16);
+        return entry / 16;
+    }
+
+    __device__ uint32_t number(ct_symbol_range range) {
+        return range.base + take(range.extra);
+    }
+};
+
+enum stretch_end { goes_on, at_block_end, at_error };
+
+struct stretch {
+    uint32_t end, size;
+    stretch_end ending;
+};
+
+/* Takes the symbols that start before `goal`. Without `writes` it only counts their cells. */
+template <bool writes>
+__device__ stretch take_stretch(const block_codes &codes, const uint8_t *input, uint32_t position,
+                                uint32_t goal, uint32_t *cells) {
+    uint32_t size = 0;
+    while (position < goal) {
+        reader next = {ct_bits_at(input, position), position};
+        uint32_t cell = next.symbol(codes.letters), length = 1;
+        if (cell == CT_DEFLATE_END || cell >= CT_DEFLATE_LETTERS)
+            return {position, size, cell == CT_DEFLATE_END ? at_block_end : at_error};
+        if (cell > last_literal) {
+            length = next.number(ct_length_range(cell));
+            unsigned symbol = next.symbol(codes.distances);
+            if (symbol >= CT_DEFLATE_DISTANCES)
+                return {position, size, at_error};
+            cell = last_literal + next.number(ct_distance_range(symbol));
+        }
+#pragma unroll 1
+        for (uint32_t i = 0; writes && i < length; i++)
+            cells[size + i] = cell;
+        size += length;
+    }
+    return {position, size, goes_on};
+}
+
+/* ---- Blocks: a warp decodes a piece ---- */
+
 template <bool writes> struct decoder {
     block_codes &codes;
     const uint8_t *input;
@@ -79,61 +138,46 @@ template <bool writes> struct decoder {
     int lane;
     uint32_t position, limit, size;
 
-    __device__ void put(uint32_t index, uint32_t cell) const {
-        if (writes)
-            cells[size + index] = cell;
-    }
-
-    __device__ uint32_t take(uint64_t &bits, unsigned count) {
-        uint32_t taken = ct_low_bits(bits, count);
-        bits >>= count;
-        position += count;
-        return taken;
-    }
-
-    template <class Code> __device__ unsigned take_symbol(uint64_t &bits, const Code &code) {
-        unsigned entry = code.find(bits);
-        take(bits, entry % 16);
-        return entry / 16;
-    }
-
-    __device__ uint32_t take_number(uint64_t &bits, ct_symbol_range range) {
-        return range.base + take(bits, range.extra);
+    /* Each lane begins at a fixed place, most likely inside a symbol, and soon falls into step
+     * with the true ones. Lanes begin again where the lane before them ended until all agree. */
+    __device__ stretch_end take_stretches() {
+        uint32_t start = position + lane * stretch_bits, goal = min(start + stretch_bits, limit);
+        stretch own;
+        int last_lane;
+        for (bool is_stale = true;;) {
+            if (is_stale)
+                own = take_stretch<false>(codes, input, start, goal, nullptr);
+            uint32_t stopped = __ballot_sync(ct_all_lanes, own.ending != goes_on);
+            uint32_t true_start = __shfl_up_sync(ct_all_lanes, own.end, 1);
+            last_lane = __ffs(stopped | 1u << 31) - 1;
+            is_stale = lane > 0 && !(stopped >> (lane - 1) & 1) && start != true_start;
+            if (!__any_sync(ct_all_lanes, is_stale && lane <= last_lane))
+                break;
+            start = is_stale ? true_start : start;
+        }
+        uint32_t through = ct_lanes_running_sum(own.size, lane);
+        if (writes && lane <= last_lane)
+            take_stretch<true>(codes, input, start, goal, cells + size + through - own.size);
+        size += __shfl_sync(ct_all_lanes, through, last_lane);
+        position = __shfl_sync(ct_all_lanes, own.end, last_lane);
+        return (stretch_end)__shfl_sync(ct_all_lanes, own.ending, last_lane);
     }
 
     __device__ bool take_symbols() {
-        while (position < limit) {
-            uint64_t bits = ct_bits_at(input, position);
-            unsigned symbol = take_symbol(bits, codes.letters);
-            if (symbol < CT_DEFLATE_END) {
-                if (lane == 0)
-                    put(0, symbol);
-                size++;
-                continue;
-            }
-            if (symbol == CT_DEFLATE_END || symbol >= CT_DEFLATE_LETTERS)
-                return symbol == CT_DEFLATE_END;
-            uint32_t length = take_number(bits, ct_length_range(symbol));
-            symbol = take_symbol(bits, codes.distances);
-            if (symbol >= CT_DEFLATE_DISTANCES)
-                return false;
-            uint32_t distance = take_number(bits, ct_distance_range(symbol));
-#pragma unroll 1
-            for (uint32_t i = lane; writes && i < length; i += 32)
-                put(i, last_literal + distance);
-            size += length;
-        }
-        return false;
+        stretch_end ending = goes_on;
+        while (ending == goes_on && position < limit)
+            ending = take_stretches();
+        return ending == at_block_end;
     }
 
     __device__ bool take_stored_bytes() {
         position = (position + 7) / 8 * 8;
-        uint64_t bits = ct_bits_at(input, position);
-        uint32_t length = take(bits, 16);
-        if (length + take(bits, 16) != UINT16_MAX || position + 8 * length > limit)
+        reader next = {ct_bits_at(input, position), position};
+        uint32_t length = next.take(16);
+        if (length + next.take(16) != UINT16_MAX || position + 8 * length > limit)
             return false;
         for (uint32_t i = lane; writes && i < length; i += 32)
-            put(i, input[position / 8 + i]);
+            cells[size + i] = input[position / 8 + i];
         position += 8 * length;
         size += length;
         return true;
@@ -155,7 +199,7 @@ template <bool writes> struct decoder {
             }
         }
         __syncwarp();
-        position = __shfl_sync(UINT32_MAX, (uint32_t)after, 0);
+        position = __shfl_sync(ct_all_lanes, (uint32_t)after, 0);
         if (position == none)
             return false;
         codes.letters.tabulate(lane);
@@ -169,8 +213,8 @@ template <bool writes> struct decoder {
         for (uint32_t block = 0; block < most_blocks && position < limit; block++) {
             if (block > 0 && pieces[position / piece_bits].start == position % piece_bits)
                 return at_a_start;
-            uint64_t bits = ct_bits_at(input, position);
-            uint32_t is_last = take(bits, 1), kind = take(bits, 2);
+            reader next = {ct_bits_at(input, position), position};
+            uint32_t is_last = next.take(1), kind = next.take(2);
             if (kind > CT_BLOCK_DYNAMIC ||
                 !(kind == CT_BLOCK_STORED ? take_stored_bytes()
                                           : take_codes(kind == CT_BLOCK_FIXED) && take_symbols()))

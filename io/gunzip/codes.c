@@ -4,7 +4,8 @@
 
 /* The word of code->symbols[rank], as the input has it. */
 CT_INLINE unsigned word_of(const ct_codebook *code, unsigned rank, unsigned length) {
-    return ct_reverse_15_bits(code->ends[length] - (code->counts[length] - rank) * (CT_FULL_CODE >> length));
+    return ct_reverse_15_bits(code->ends[length] -
+                              (code->counts[length] - rank) * (CT_FULL_CODE >> length));
 }
 
 CT_INLINE void fill(uint32_t *table, unsigned table_bits, unsigned word, unsigned length,

@@ -27,7 +27,8 @@ static bool send(ct_exec *exec, ct_infile *file, size_t size, char *buffer, char
         size_t wanted = CT_MIN(size - done, (size_t)READ_BYTES);
         if (ct_cancelled(exec) ||
             ct_infile_read(file, buffer, wanted, &got, exec->error) != CTPIPE_OK || got < wanted ||
-            (to && ct_stream_upload(exec->stream, to + done, buffer, got, exec->error) != CTPIPE_OK))
+            (to &&
+             ct_stream_upload(exec->stream, to + done, buffer, got, exec->error) != CTPIPE_OK))
             return false;
     }
     return true;

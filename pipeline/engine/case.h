@@ -49,8 +49,8 @@ typedef struct ct_case_cost {
     size_t unpacker_bytes;                     /* peak of a device that inflates for the load */
     double read_seconds;                       /* on one core */
     double unpackable_seconds; /* of those, the reading of files that a device can inflate */
-    double sparable_seconds; /* and the most that idle cores can take over */
-    double core_seconds;     /* what a device would take off the cores */
+    double sparable_seconds;   /* and the most that idle cores can take over */
+    double core_seconds;       /* what a device would take off the cores */
 } ct_case_cost;
 
 typedef struct ct_held_volume {
