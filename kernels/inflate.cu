@@ -104,29 +104,37 @@ struct stretch {
     stretch_end ending;
 };
 
-/* Takes the symbols that start before `goal`. Without `writes` it only counts their cells. */
+/* Without `writes` it only counts the symbol's cells. */
 template <bool writes>
-__device__ stretch take_stretch(const block_codes &codes, const uint8_t *input, uint32_t position,
-                                uint32_t goal, uint32_t *cells) {
-    uint32_t size = 0;
-    while (position < goal) {
-        reader next = {ct_bits_at(input, position), position};
-        uint32_t cell = next.symbol(codes.letters), length = 1;
-        if (cell == CT_DEFLATE_END || cell >= CT_DEFLATE_LETTERS)
-            return {position, size, cell == CT_DEFLATE_END ? at_block_end : at_error};
-        if (cell > last_literal) {
-            length = next.number(ct_length_range(cell));
-            unsigned symbol = next.symbol(codes.distances);
-            if (symbol >= CT_DEFLATE_DISTANCES)
-                return {position, size, at_error};
-            cell = last_literal + next.number(ct_distance_range(symbol));
-        }
-#pragma unroll 1
-        for (uint32_t i = 0; writes && i < length; i++)
-            cells[size + i] = cell;
-        size += length;
+__device__ void take_symbol(const block_codes &codes, const uint8_t *input, stretch &own,
+                            uint32_t *cells) {
+    reader next = {ct_bits_at(input, own.end), own.end};
+    uint32_t cell = next.symbol(codes.letters), length = 1;
+    if (cell == CT_DEFLATE_END || cell >= CT_DEFLATE_LETTERS) {
+        own.ending = cell == CT_DEFLATE_END ? at_block_end : at_error;
+        length = 0;
+    } else if (cell > last_literal) {
+        length = next.number(ct_length_range(cell));
+        unsigned symbol = next.symbol(codes.distances);
+        own.ending = symbol < CT_DEFLATE_DISTANCES ? goes_on : at_error;
+        cell = last_literal + next.number(ct_distance_range(symbol % 32));
     }
-    return {position, size, goes_on};
+#pragma unroll 1
+    for (uint32_t i = 0; writes && i < length; i++)
+        cells[own.size + i] = cell;
+    own.size += length;
+}
+
+/* Takes the symbols that start before `goal`. All lanes call it: without the vote they drift apart
+ * and run one after another. */
+template <bool writes>
+__device__ stretch take_stretch(const block_codes &codes, const uint8_t *input, uint32_t start,
+                                uint32_t goal, uint32_t *cells) {
+    stretch own = {start, 0, goes_on};
+    for (bool has_more; __any_sync(ct_all_lanes, has_more = own.end < goal && !own.ending);)
+        if (has_more)
+            take_symbol<writes>(codes, input, own, cells);
+    return own;
 }
 
 /* ---- Blocks: a warp decodes a piece ---- */
@@ -142,11 +150,11 @@ template <bool writes> struct decoder {
      * with the true ones. Lanes begin again where the lane before them ended until all agree. */
     __device__ stretch_end take_stretches() {
         uint32_t start = position + lane * stretch_bits, goal = min(start + stretch_bits, limit);
-        stretch own;
+        stretch own = {};
         int last_lane;
         for (bool is_stale = true;;) {
-            if (is_stale)
-                own = take_stretch<false>(codes, input, start, goal, nullptr);
+            stretch again = take_stretch<false>(codes, input, start, is_stale ? goal : 0, nullptr);
+            own = is_stale ? again : own;
             uint32_t stopped = __ballot_sync(ct_all_lanes, own.ending != goes_on);
             uint32_t true_start = __shfl_up_sync(ct_all_lanes, own.end, 1);
             last_lane = __ffs(stopped | 1u << 31) - 1;
@@ -156,8 +164,9 @@ template <bool writes> struct decoder {
             start = is_stale ? true_start : start;
         }
         uint32_t through = ct_lanes_running_sum(own.size, lane);
-        if (writes && lane <= last_lane)
-            take_stretch<true>(codes, input, start, goal, cells + size + through - own.size);
+        if (writes)
+            take_stretch<true>(codes, input, start, lane <= last_lane ? goal : 0,
+                               cells + size + through - own.size);
         size += __shfl_sync(ct_all_lanes, through, last_lane);
         position = __shfl_sync(ct_all_lanes, own.end, last_lane);
         return (stretch_end)__shfl_sync(ct_all_lanes, own.ending, last_lane);
