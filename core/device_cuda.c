@@ -20,6 +20,7 @@ struct ct_stream {
     cudaStream_t handle;
     cudaMemPool_t memory;
     char *ring;
+    size_t uploads; /* of slots, so that one upload after another goes round the ring */
     cudaEvent_t slot_is_free[SLOT_COUNT], reached;
 };
 
@@ -182,7 +183,8 @@ ctpipe_status ct_stream_upload(ct_stream *stream, void *device, const void *host
     if (bytes <= SMALL_UPLOAD_BYTES)
         return enqueue_copy(stream, device, host, bytes, cudaMemcpyHostToDevice, error);
     for (size_t done = 0; done < bytes; done += SLOT_BYTES) {
-        size_t slot = slot_of(done), size = CT_MIN(bytes - done, (size_t)SLOT_BYTES);
+        size_t slot = stream->uploads++ % SLOT_COUNT,
+               size = CT_MIN(bytes - done, (size_t)SLOT_BYTES);
         char *pinned = stream->ring + slot * SLOT_BYTES;
         CT_TRY(await(stream->slot_is_free[slot], error));
         memcpy(pinned, (const char *)host + done, size);

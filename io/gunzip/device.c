@@ -6,7 +6,7 @@
 #include "kernels/inflate.h"
 #include "kernels/inflate_codes.h"
 
-enum { READ_BYTES = 1 << 20 };
+enum { READ_BYTES = 512 << 10 };
 
 typedef struct receiver {
     ct_exec *exec;
