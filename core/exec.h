@@ -11,7 +11,6 @@ typedef struct ct_exec {
     ct_simd simd;
     ct_stream *stream;           /* NULL on the CPU */
     ct_allocator *host, *device; /* `device` is NULL on the CPU */
-    struct ct_exec *unpacker;    /* if set, a device that inflates files for this host's readers */
     unsigned block[3];           /* all 0: 8x8x4. The kernel benchmark tries other shapes. */
     ct_cancel cancel;
     ctpipe_error *error; /* where everything that takes an exec reports */

@@ -2,7 +2,7 @@
 
 #include "core/grid.h"
 #include "core/volume.h"
-#include "io/block_gunzip.h"
+#include "io/block_device.h"
 #include "io/reader.h"
 
 #include <inttypes.h>
@@ -18,20 +18,17 @@ static int64_t frame_bytes(const ct_block *block, const ct_scan *scan) {
     return ct_voxel_count(&scan->grid) * (int64_t)ct_stored_traits_of(block->encoding.type)->size;
 }
 
-static int64_t unpacked_bytes(const ct_block *block, const ct_scan *scan) {
-    return block->offset + scan->frames * frame_bytes(block, scan);
-}
-
 /* Where the chosen frame lies among the unpacked bytes. */
 static ct_frame_place frame_place(const ct_block *block, const ct_scan *scan) {
     int64_t bytes = frame_bytes(block, scan), frame = scan->frames > 1 ? scan->settings.frame : 0;
     int64_t begin = block->offset + frame * bytes;
-    return (ct_frame_place){begin, begin + bytes, unpacked_bytes(block, scan)};
+    return (ct_frame_place){begin, begin + bytes, block->offset + scan->frames * bytes};
 }
 
 static bool suits_gunzip(const ct_block *block, const ct_scan *scan) {
     return block->packing == CT_PACKING_GZIP && block->start == 0 &&
-           ct_gunzip_suits(data_file(scan)->bytes, unpacked_bytes(block, scan));
+           ct_gunzip_suits(data_file(scan)->bytes,
+                           block->offset + scan->frames * frame_bytes(block, scan));
 }
 
 double ct_block_spacing(const ctpipe_grid *grid, int axis, double stated) {
@@ -83,8 +80,9 @@ ctpipe_status ct_block_plan(const ct_block *block, ct_scan *scan, ctpipe_error *
     if (suits_gunzip(kept, scan)) {
         scan->peak_bytes += ct_gunzip_bytes(data_file(scan)->bytes);
         scan->read_speedup = CT_GUNZIP_SPEEDUP;
-        scan->unpacker_bytes =
-            ct_gunzip_device_bytes(data_file(scan)->bytes, unpacked_bytes(kept, scan));
+        if (!block->z_fastest)
+            scan->device_read_bytes = ct_block_device_bytes(
+                scan, &kept->encoding, frame_place(kept, scan), data_file(scan));
     }
     scan->compressed = block->packing != CT_PACKING_NONE;
     scan->format_state = kept;
@@ -149,9 +147,7 @@ static ctpipe_status read_file(reading *r) {
     if (!r->piece)
         return CTPIPE_ERROR_MEMORY;
     CT_TRY(ct_reader_open(file->path, &r->reader, error));
-    if (r->reader.facts.bytes != file->bytes || r->reader.facts.mtime_ns != file->mtime_ns)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: the file changed after its header was read",
-                       file->path);
+    CT_TRY(ct_infile_check_same(r->reader.file, file, error));
 
     ct_frame_place place = frame_place(r->block, r->scan);
     CT_TRY(skip(r, r->block->start));
@@ -160,19 +156,6 @@ static ctpipe_status read_file(reading *r) {
     CT_TRY(read_frame(r));
     CT_TRY(skip(r, place.total - place.end));
     return read_to_end(r);
-}
-
-/* CT_READ_IN_ORDER if that is still to be done. */
-static ct_read_method read_in_pieces(reading *r) {
-    if (!suits_gunzip(r->block, r->scan))
-        return CT_READ_IN_ORDER;
-    const ct_encoding *encoding = &r->block->encoding;
-    ct_frame_place place = frame_place(r->block, r->scan);
-    ct_file_facts *file = data_file(r->scan);
-    if (r->exec->unpacker && ct_block_gunzip(r->exec->unpacker, &r->values, encoding, place, file))
-        return CT_READ_ON_DEVICE;
-    return ct_block_gunzip(r->exec, &r->values, encoding, place, file) ? CT_READ_IN_PIECES
-                                                                       : CT_READ_IN_ORDER;
 }
 
 /* Replaces voxels stored z fastest by the same ones x fastest. */
@@ -198,11 +181,19 @@ ctpipe_status ct_block_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observe
                             ctpipe_volume *volume) {
     reading r = {.exec = exec, .scan = scan, .block = scan->format_state};
     CT_TRY(ct_values_begin(&r.values, exec, scan, observer));
-    scan->read_by = read_in_pieces(&r);
-    ctpipe_status status = scan->read_by == CT_READ_IN_ORDER ? read_file(&r) : CTPIPE_OK;
+    scan->read_in_pieces =
+        suits_gunzip(r.block, scan) &&
+        ct_block_gunzip(&r.values, &r.block->encoding, frame_place(r.block, scan), data_file(scan));
+    ctpipe_status status = scan->read_in_pieces ? CTPIPE_OK : read_file(&r);
     ct_reader_close(&r.reader);
     ct_free(r.piece);
     if (status == CTPIPE_OK && r.block->z_fastest)
         status = reverse_axes(&r);
     return ct_values_finish(&r.values, status, volume);
+}
+
+bool ct_block_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view) {
+    const ct_block *block = scan->format_state;
+    return ct_block_to_device(exec, scan, &block->encoding, frame_place(block, scan),
+                              data_file(scan), view);
 }

@@ -21,6 +21,7 @@ typedef struct ct_block {
 ctpipe_status ct_block_plan(const ct_block *block, ct_scan *scan, ctpipe_error *error);
 ctpipe_status ct_block_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
                             ctpipe_volume *volume);
+bool ct_block_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view);
 
 /* The spacing that a header states if the affine bears it out, else the affine's. */
 double ct_block_spacing(const ctpipe_grid *grid, int axis, double stated);

@@ -38,22 +38,21 @@ static bool take_bytes(void *context, const uint8_t *bytes, size_t size) {
     return begin >= end || add_bytes(sink, bytes + begin, bytes + end);
 }
 
-static bool read_whole(ct_exec *exec, frame_sink *sink, ct_infile *file, ct_file_facts *facts) {
-    const ct_file_facts *now = ct_infile_facts(file);
+static bool read_whole(frame_sink *sink, ct_infile *file, ct_file_facts *facts) {
+    ct_exec *exec = sink->values->exec;
     ct_gunzip_request request = {
         .file = file, .size = sink->place.total, .take = take_bytes, .context = sink};
-    return now->bytes == facts->bytes && now->mtime_ns == facts->mtime_ns &&
-           (exec->stream ? ct_gunzip_on_device : ct_gunzip)(exec, &request) &&
-           ct_infile_finish(file, facts, exec->error) == CTPIPE_OK;
+    return ct_infile_check_same(file, facts, exec->error) == CTPIPE_OK &&
+           ct_gunzip(exec, &request) && ct_infile_finish(file, facts, exec->error) == CTPIPE_OK;
 }
 
-bool ct_block_gunzip(ct_exec *exec, ct_values *values, const ct_encoding *encoding,
-                     ct_frame_place place, ct_file_facts *file) {
+bool ct_block_gunzip(ct_values *values, const ct_encoding *encoding, ct_frame_place place,
+                     ct_file_facts *file) {
     ctpipe_error *error = values->exec->error, before = *error;
     frame_sink sink = {.values = values, .encoding = encoding, .place = place};
     ct_infile *opened;
-    bool is_read = ct_infile_open(file->path, &opened, error) == CTPIPE_OK &&
-                   read_whole(exec, &sink, opened, file);
+    bool is_read =
+        ct_infile_open(file->path, &opened, error) == CTPIPE_OK && read_whole(&sink, opened, file);
     ct_infile_close(opened);
     if (!is_read) {
         *error = before;

@@ -10,10 +10,9 @@ typedef struct ct_frame_place {
     int64_t begin, end, total;
 } ct_frame_place;
 
-/* Fills `values` and the checksum of `file`, unpacking where `exec` runs. If anything is amiss it
- * gives false and leaves both, and the values' error, as they were: the general reader then finds
- * out what. */
-bool ct_block_gunzip(ct_exec *exec, ct_values *values, const ct_encoding *encoding,
-                     ct_frame_place place, ct_file_facts *file);
+/* Fills `values` and the checksum of `file`. If anything is amiss it gives false and leaves both,
+ * and the exec's error, as they were: the general reader then finds out what. */
+bool ct_block_gunzip(ct_values *values, const ct_encoding *encoding, ct_frame_place place,
+                     ct_file_facts *file);
 
 #endif

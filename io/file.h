@@ -33,6 +33,9 @@ typedef struct ct_infile ct_infile;
 
 /* Keeps the pointer `path`. */
 ctpipe_status ct_infile_open(const char *path, ct_infile **file, ctpipe_error *error);
+/* Fails unless its size and time are still those from when its header was read. */
+ctpipe_status ct_infile_check_same(const ct_infile *file, const ct_file_facts *earlier,
+                                   ctpipe_error *error);
 /* As they were when it was opened, without the checksum. */
 const ct_file_facts *ct_infile_facts(const ct_infile *file);
 /* `got` is short of `size` only at the end of the file. */

@@ -31,10 +31,10 @@ size_t ct_gunzip_bytes(int64_t packed_size);
  * False for any other reason, a cancel and a lack of memory too; exec->error then means nothing. */
 bool ct_gunzip(ct_exec *exec, ct_gunzip_request *request);
 
-/* The device memory that ct_gunzip_on_device takes; 0 if it does not take such a file. */
+/* The device scratch that ct_gunzip_on_device takes; 0 if it does not take such a file. */
 size_t ct_gunzip_device_bytes(int64_t packed_size, int64_t size);
-/* As ct_gunzip, on the device of `exec`, and within ct_gunzip_bytes on the host. A device that
- * fails gives false too. */
-bool ct_gunzip_on_device(ct_exec *exec, ct_gunzip_request *request);
+/* Answers as ct_gunzip does, but fills `bytes`, which is device memory. A device that fails gives
+ * false too. */
+bool ct_gunzip_on_device(ct_exec *exec, ct_infile *file, void *bytes, int64_t size);
 
 #endif

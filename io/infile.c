@@ -61,6 +61,14 @@ ctpipe_status ct_infile_open(const char *path, ct_infile **file, ctpipe_error *e
     return status;
 }
 
+ctpipe_status ct_infile_check_same(const ct_infile *file, const ct_file_facts *earlier,
+                                   ctpipe_error *error) {
+    if (file->facts.bytes == earlier->bytes && file->facts.mtime_ns == earlier->mtime_ns)
+        return CTPIPE_OK;
+    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: the file changed after its header was read",
+                   earlier->path);
+}
+
 const ct_file_facts *ct_infile_facts(const ct_infile *file) {
     return &file->facts;
 }

@@ -98,6 +98,10 @@ ctpipe_status ct_scan_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer
     return ct_block_read(exec, scan, observer, volume);
 }
 
+bool ct_scan_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view) {
+    return scan->device_read_bytes > 0 && ct_block_read_on_device(exec, scan, view);
+}
+
 ctpipe_status ct_scan_read_frames(ct_exec *exec, const ct_scan *scan, ctpipe_volume *volume) {
     if (scan->frames > CT_MAX_VOXELS / ct_voxel_count(&scan->grid))
         return ct_fail(exec->error, CTPIPE_ERROR_INPUT,

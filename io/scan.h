@@ -3,6 +3,7 @@
 #define CT_IO_SCAN_H
 
 #include "core/exec.h"
+#include "core/view.h"
 #include "core/warnings.h"
 #include "io/file.h"
 
@@ -35,13 +36,6 @@ typedef enum ct_type_rule {
     CT_TYPE_NARROWEST
 } ct_type_rule;
 
-/* For the last two, see io/gunzip.h. */
-typedef enum ct_read_method {
-    CT_READ_IN_ORDER,
-    CT_READ_IN_PIECES,
-    CT_READ_ON_DEVICE
-} ct_read_method;
-
 /* Everything it points to lives in the arena of `warnings`. */
 typedef struct ct_scan {
     const char *path, *format; /* format: "NIfTI-1" and so on */
@@ -53,11 +47,11 @@ typedef struct ct_scan {
     double slope, intercept;
     int64_t frames;
     bool compressed, is_series;
-    int read_speedup;       /* what idle threads are expected to gain; 0 for nothing */
-    size_t unpacker_bytes;  /* the memory of a device that can inflate it, or 0 if none can */
-    ct_read_method read_by; /* comes with the voxels */
-    size_t peak_bytes;      /* the most that reading the voxels holds, the volume included */
-    ct_file_facts *files;   /* all it is made of; the checksums come with the voxels */
+    int read_speedup;         /* what idle threads are expected to gain; 0 for nothing */
+    bool read_in_pieces;      /* comes with the voxels: io/gunzip.h unpacked them */
+    size_t peak_bytes;        /* the most that reading the voxels holds, the volume included */
+    size_t device_read_bytes; /* the same for ct_scan_read_on_device; 0 if that cannot serve */
+    ct_file_facts *files;     /* all it is made of; the checksums come with the voxels */
     size_t file_count;
     ct_metadata metadata;
     ct_read_settings settings;
@@ -86,6 +80,11 @@ ctpipe_status ct_scan_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer
                            ctpipe_volume *volume);
 /* The same for all frames, stacked along z. */
 ctpipe_status ct_scan_read_frames(ct_exec *exec, const ct_scan *scan, ctpipe_volume *volume);
+
+/* Has the device of `exec` inflate the file, and gives the same voxels as ct_scan_read, with their
+ * range, in a buffer from exec->device. If anything is amiss, with the file or the device, it gives
+ * false and no error: ct_scan_read is then to be asked. */
+bool ct_scan_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view);
 
 /* The length of the extension (".nii.gz", ".HDR", ".mha") by which a folder search takes this
  * file for a scan, or 0. The data half of a pair (".img", ".raw") is no scan. */

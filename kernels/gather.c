@@ -106,3 +106,18 @@ ctpipe_status ct_gather_box(ct_exec *exec, const ct_view *in, const int64_t star
     }
     return ct_gather(exec, in, &picks, fill, out);
 }
+
+ctpipe_status ct_gather_keys(ct_exec *exec, const ctpipe_volume *in, const int64_t *indices,
+                             size_t count, int32_t *keys) {
+    if (!exec->stream) {
+        for (size_t i = 0; i < count; i++)
+            keys[i] = ct_load_key(in->voxels, in->type, indices[i]);
+        return CTPIPE_OK;
+    }
+    const int64_t *table = ct_table(exec, indices, count * sizeof *indices);
+    int32_t *gathered = table ? ct_scratch(exec, count * sizeof *keys) : NULL;
+    if (!gathered)
+        return ct_failure(exec->error);
+    CT_TRY(CT_CUDA(ct_gather_keys_cuda(exec, in, table, count, gathered)));
+    return ct_fetch(exec, keys, gathered, count * sizeof *keys);
+}

@@ -26,3 +26,12 @@ ctpipe_status ct_gather_cuda(ct_exec *exec, const ctpipe_volume *in, ct_picks pi
     default: return gather<uint32_t>(exec, in, picks, fill, out);
     }
 }
+
+ctpipe_status ct_gather_keys_cuda(ct_exec *exec, const ctpipe_volume *in, const int64_t *indices,
+                                  size_t count, int32_t *keys) {
+    const void *voxels = in->voxels;
+    ctpipe_type type = in->type;
+    return ct_launch_flat(exec, count, [=] __device__(int64_t i) {
+        keys[i] = ct_load_key(voxels, type, indices[i]);
+    });
+}

@@ -19,7 +19,13 @@ ctpipe_status ct_gather(ct_exec *exec, const ct_view *in, const ct_picks *picks,
 /* The box of the output's size whose first voxel is `start`. It may reach outside the input. */
 ctpipe_status ct_gather_box(ct_exec *exec, const ct_view *in, const int64_t start[3], double fill,
                             const ctpipe_volume *out);
+/* The keys (see ct_load_key) of the voxels at some places in memory order. Both arrays are in host
+ * memory. */
+ctpipe_status ct_gather_keys(ct_exec *exec, const ctpipe_volume *in, const int64_t *indices,
+                             size_t count, int32_t *keys);
 
+ctpipe_status ct_gather_keys_cuda(ct_exec *exec, const ctpipe_volume *in, const int64_t *indices,
+                                  size_t count, int32_t *keys);
 ctpipe_status ct_gather_cuda(ct_exec *exec, const ctpipe_volume *in, ct_picks picks,
                              const void *fill, const ctpipe_volume *out);
 

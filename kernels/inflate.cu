@@ -297,9 +297,9 @@ __device__ uint8_t follow_matches(volatile uint32_t *cells, uint32_t index, uint
 
 } // namespace
 
-ctpipe_status ct_inflate_cuda(ct_exec *exec, const void *packed, size_t packed_size, size_t size,
-                              const void **bytes) {
-    *bytes = nullptr;
+ctpipe_status ct_inflate_cuda(ct_exec *exec, const void *packed, size_t packed_size, void *bytes,
+                              size_t size, bool *is_whole) {
+    *is_whole = false;
     int64_t count = ct_divide_up(packed_size, piece_bytes);
     size_t table_bytes = count * sizeof(piece);
     job work = {static_cast<const uint8_t *>(packed), (uint32_t)packed_size};
@@ -316,9 +316,8 @@ ctpipe_status ct_inflate_cuda(ct_exec *exec, const void *packed, size_t packed_s
         return CTPIPE_OK;
 
     uint32_t *is_broken;
-    uint8_t *out;
+    uint8_t *out = static_cast<uint8_t *>(bytes);
     if (!(work.cells = static_cast<uint32_t *>(ct_scratch(exec, size * sizeof *work.cells))) ||
-        !(out = static_cast<uint8_t *>(ct_scratch(exec, size))) ||
         !(is_broken = static_cast<uint32_t *>(ct_scratch(exec, sizeof *is_broken))))
         return ct_failure(exec->error);
     CT_TRY(ct_stream_upload(exec->stream, work.pieces, pieces, table_bytes, exec->error));
@@ -329,6 +328,6 @@ ctpipe_status ct_inflate_cuda(ct_exec *exec, const void *packed, size_t packed_s
     }));
     uint32_t was_broken;
     CT_TRY(ct_fetch(exec, &was_broken, is_broken, sizeof was_broken));
-    *bytes = was_broken ? nullptr : out;
+    *is_whole = !was_broken;
     return CTPIPE_OK;
 }

@@ -29,6 +29,7 @@ ctpipe_status ct_job_open(ct_job *job) {
 void ct_job_close(ct_job *job) {
     ct_staging_end(&job->staging);
     ct_case_close(&job->item);
+    ct_devices_take_back(&job->batch->devices, &job->lease, NULL);
 }
 
 /* ---- Loading ---- */
@@ -71,33 +72,28 @@ static ctpipe_status admit(ct_job *job) {
     return CTPIPE_OK;
 }
 
-/* A device inflates only with room to spare, so that a slow one leaves that work to the cores. */
-static void take_core_or_device(ct_job *job, ct_lease *lease) {
-    ct_devices *devices = &job->batch->devices;
-    size_t bytes = job->wants_device ? job->item.cost.unpacker_bytes : 0;
-    if (bytes > 0 && ct_devices_lend_spare(devices, bytes, lease))
-        return;
-    ct_share_take_core(&job->share);
-    if (bytes > 0 && ct_devices_lend_spare(devices, bytes, lease))
-        ct_share_give_core(&job->share);
-}
-
-static ct_exec exec_on(const ct_job *job, const ct_lease *lease) {
+static ct_exec leased_exec(const ct_job *job) {
     ct_exec exec = job->exec;
-    exec.stream = lease->stream;
-    exec.device = ct_stream_allocator(lease->stream);
+    exec.stream = job->lease.stream;
+    exec.device = exec.stream ? ct_stream_allocator(exec.stream) : NULL;
     return exec;
 }
 
+/* A device inflates only with room to spare, so that a busy one leaves that work to the cores. */
+static bool lease_spare_device(ct_job *job) {
+    const ct_case_cost *cost = &job->item.cost;
+    return job->wants_device && cost->device_load_bytes > 0 &&
+           ct_devices_lend_spare(&job->batch->devices,
+                                 CT_MAX(cost->device_load_bytes, cost->cuda_device_bytes),
+                                 &job->lease);
+}
+
 /* A device that fails here only costs time: the host reads, and the stages meet the failure. */
-static ctpipe_status load_with(ct_job *job, const ct_lease *lease) {
-    CT_TRY(ct_poll(&job->exec));
-    ct_exec exec = job->exec, unpacker;
-    if (lease->gpu) {
-        unpacker = exec_on(job, lease);
-        exec.unpacker = &unpacker;
-    }
-    return ct_case_load(&job->item, &exec);
+static void load_on_device(ct_job *job) {
+    ct_share_give_core(&job->share);
+    ct_exec exec = leased_exec(job);
+    if (!ct_case_load_on_device(&job->item, &exec))
+        ct_devices_take_back(&job->batch->devices, &job->lease, NULL);
 }
 
 ctpipe_status ct_job_load(ct_job *job) {
@@ -105,13 +101,19 @@ ctpipe_status ct_job_load(ct_job *job) {
         ct_devices_begin(&job->batch->devices);
     time_step(job, "headers and record");
     CT_TRY(admit(job));
-    ct_lease lease = {0};
-    take_core_or_device(job, &lease);
+    if (!lease_spare_device(job)) {
+        ct_share_take_core(&job->share);
+        lease_spare_device(job); /* one may have come free meanwhile */
+    }
     time_step(job, "wait for memory and a core");
-    ctpipe_status status = load_with(job, &lease);
-    ct_devices_take_back(&job->batch->devices, &lease, NULL);
-    bool by_device = job->item.scans[0].scan.read_by == CT_READ_ON_DEVICE;
-    time_step(job, by_device ? "read, inflated on a device" : "read");
+    if (job->lease.gpu)
+        load_on_device(job);
+    if (!job->lease.gpu || job->input->label_count > 0)
+        ct_share_take_core(&job->share);
+    CT_TRY(ct_poll(&job->exec));
+    ct_exec exec = leased_exec(job);
+    ctpipe_status status = ct_case_load(&job->item, &exec);
+    time_step(job, job->lease.gpu ? "read, inflating on a device" : "read");
     return status;
 }
 
@@ -166,20 +168,21 @@ typedef enum device_outcome {
 static ctpipe_status run_on_device(ct_job *job, device_outcome *outcome) {
     ct_devices *devices = &job->batch->devices;
     ct_share_give_core(&job->share);
-    ct_lease lease;
+    ct_lease *lease = &job->lease;
     ctpipe_status status =
-        ct_devices_lend(devices, job->item.cost.cuda_device_bytes, &lease, &job->error);
+        lease->gpu ? CTPIPE_OK
+                   : ct_devices_lend(devices, job->item.cost.cuda_device_bytes, lease, &job->error);
     time_step(job, "wait for a device");
     *outcome = DEVICE_NONE;
-    if (!lease.gpu)
+    if (!lease->gpu)
         return status;
-    (void)snprintf(job->device, sizeof job->device, "cuda:%d", lease.gpu->index);
+    (void)snprintf(job->device, sizeof job->device, "cuda:%d", lease->gpu->index);
     if (status == CTPIPE_OK) {
-        ct_exec exec = exec_on(job, &lease);
+        ct_exec exec = leased_exec(job);
         status = run_stages(job, &exec);
     }
     bool is_suspect = status == CTPIPE_ERROR_DEVICE || status == CTPIPE_ERROR_MEMORY;
-    bool is_retired = ct_devices_take_back(devices, &lease, is_suspect ? &job->error : NULL);
+    bool is_retired = ct_devices_take_back(devices, lease, is_suspect ? &job->error : NULL);
     *outcome = !is_suspect ? DEVICE_SETTLED : is_retired ? DEVICE_RETIRED : DEVICE_FAILED;
     return status;
 }

@@ -17,6 +17,7 @@ typedef struct ct_job {
     ctpipe_error error;
     ct_staging staging;
     bool wants_device;
+    ct_lease lease;  /* held from the load on where a device inflated the image */
     char device[16]; /* empty until the stages begin */
     const char *thumbnail;
     double clock; /* when the step that is being timed began */
@@ -30,7 +31,7 @@ bool ct_job_take(ct_job *job, const ct_case_input *input);
 
 /* Reads the headers and plans. */
 ctpipe_status ct_job_open(ct_job *job);
-/* Waits for memory and a core, and reads the voxels. */
+/* Waits for memory and a core or a device, and reads the voxels. */
 ctpipe_status ct_job_load(ct_job *job);
 /* Runs the stages of a loaded case into a new staging folder, and draws its thumbnail. */
 ctpipe_status ct_job_compute(ct_job *job);

@@ -46,11 +46,11 @@ typedef struct ct_case_cost {
     size_t cpu_host_bytes;    /* peak of a run on the CPU */
     size_t cpu_certain_bytes; /* the same, up to a stage after which the voxels decide the grid */
     size_t cuda_host_bytes, cuda_device_bytes; /* peaks of a run on a device */
-    size_t unpacker_bytes;                     /* peak of a device that inflates for the load */
-    double read_seconds;                       /* on one core */
-    double unpackable_seconds; /* of those, the reading of files that a device can inflate */
-    double sparable_seconds;   /* and the most that idle cores can take over */
-    double core_seconds;       /* what a device would take off the cores */
+    size_t device_load_bytes;   /* peak of ct_case_load_on_device; 0 if that cannot serve */
+    double read_seconds;        /* on one core */
+    double device_read_seconds; /* of those, what that takes off the cores */
+    double sparable_seconds;    /* and the most that idle cores can take over */
+    double core_seconds;        /* what a device would take off the cores */
 } ct_case_cost;
 
 typedef struct ct_held_volume {
@@ -87,6 +87,9 @@ typedef struct ct_case {
  * and needs ct_case_close even after a failure, which leaves in it what was learned so far. */
 ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case_input *input,
                            int lanes, ctpipe_error *error);
+/* May come before ct_case_load, which then needs the same exec: has a device inflate the image and
+ * keep it. False, with nothing changed, where that does not serve. */
+bool ct_case_load_on_device(ct_case *item, ct_exec *exec);
 /* Reads the image and labels into host memory and checks them. Needs no device. */
 ctpipe_status ct_case_load(ct_case *item, ct_exec *exec);
 /* In place of those two, for host volumes that outlive the case. `labels` may be NULL. */

@@ -1,5 +1,6 @@
 /* Reading a case's voxels, and the checks on what came in. */
 #include "core/text.h"
+#include "kernels/gather.h"
 #include "kernels/paint.h"
 #include "kernels/range.h"
 #include "pipeline/engine/held.h"
@@ -41,18 +42,35 @@ static ctpipe_status load_labels(ct_case *item, ct_exec *exec) {
     return ct_find_range(exec, &labels->view);
 }
 
-static double sampled_mean(const ctpipe_volume *volume) {
-    /* Steps by the golden ratio, which no row or slice length falls in with. */
+/* `exec` runs where the volume is. */
+static ctpipe_status sample_mean(ct_exec *exec, const ctpipe_volume *volume, double *mean) {
     enum { SAMPLES = 8192 };
     int64_t count = ct_voxel_count(&volume->grid), taken = CT_MIN(count, SAMPLES);
+    int64_t *indices = ct_host_scratch(exec, SAMPLES * sizeof *indices);
+    int32_t *keys = indices ? ct_host_scratch(exec, SAMPLES * sizeof *keys) : NULL;
+    if (!keys)
+        return ct_failure(exec->error);
     double sum = 0, position = 0;
     for (int64_t i = 0; i < taken; i++) {
+        /* Steps by the golden ratio, which no row or slice length falls in with. */
         position += 0.6180339887498949;
         position -= floor(position);
-        sum += ct_load_double(volume->voxels, volume->type,
-                              taken == count ? i : (int64_t)(position * (double)(count - 1)));
+        indices[i] = taken == count ? i : (int64_t)(position * (double)(count - 1));
     }
-    return sum / (double)taken;
+    CT_TRY(ct_gather_keys(exec, volume, indices, (size_t)taken, keys));
+    for (int64_t i = 0; i < taken; i++)
+        sum += ct_key_value(keys[i], volume->type);
+    *mean = sum / (double)taken;
+    return CTPIPE_OK;
+}
+
+static ctpipe_status note_mean(ct_case *item, const ct_exec *exec) {
+    const ct_held_volume *image = &item->volumes[CTPIPE_IMAGE];
+    ct_exec where = image->stream ? *exec : ct_exec_on_host(exec);
+    where.scratch = NULL;
+    ctpipe_status status = sample_mean(&where, &image->view.stored, &item->input_mean);
+    ct_scratch_release(&where, NULL);
+    return status;
 }
 
 static ctpipe_status check_shear(ct_case *item, const ctpipe_grid *grid, ctpipe_error *error) {
@@ -67,7 +85,8 @@ static ctpipe_status check_shear(ct_case *item, const ctpipe_grid *grid, ctpipe_
                    ct_rounded(ct_grid_shear_degrees(grid), 3).text);
 }
 
-ctpipe_status ct_case_inspect(ct_case *item, ctpipe_error *error) {
+ctpipe_status ct_case_inspect(ct_case *item, const ct_exec *exec) {
+    ctpipe_error *error = exec->error;
     const ct_view *image = &item->volumes[CTPIPE_IMAGE].view;
     const ct_view *labels = &item->volumes[CTPIPE_LABELS].view;
     item->is_loaded = true;
@@ -78,7 +97,7 @@ ctpipe_status ct_case_inspect(ct_case *item, ctpipe_error *error) {
         return CTPIPE_OK;
     item->input_min = item->padding_value = image->min;
     item->input_max = image->max;
-    item->input_mean = sampled_mean(&image->stored);
+    CT_TRY(note_mean(item, exec));
     item->padding_limit = padding_limit;
     item->is_padded = image->min < padding_limit && image->max > air_limit;
     if (image->min <= air_limit && image->max > air_limit && image->max < densest_metal)
@@ -89,11 +108,20 @@ ctpipe_status ct_case_inspect(ct_case *item, ctpipe_error *error) {
                    ct_rounded(image->min, 7).text, ct_rounded(image->max, 7).text);
 }
 
+bool ct_case_load_on_device(ct_case *item, ct_exec *exec) {
+    ct_view view;
+    if (!ct_scan_read_on_device(exec, &item->scans[0].scan, &view))
+        return false;
+    item->volumes[CTPIPE_IMAGE] = (ct_held_volume){view, exec->device, exec->stream};
+    return true;
+}
+
 ctpipe_status ct_case_load(ct_case *item, ct_exec *exec) {
     ct_exec host = ct_exec_on_host(exec);
-    CT_TRY(
-        ct_held_read(&host, &item->scans[0].scan, &item->start.grid, &item->volumes[CTPIPE_IMAGE]));
+    if (!ct_case_has(item, CTPIPE_IMAGE))
+        CT_TRY(ct_held_read(&host, &item->scans[0].scan, &item->start.grid,
+                            &item->volumes[CTPIPE_IMAGE]));
     if (item->input->label_count > 0)
         CT_TRY(load_labels(item, &host));
-    return ct_case_inspect(item, exec->error);
+    return ct_case_inspect(item, exec);
 }

@@ -136,7 +136,7 @@ ctpipe_status ct_case_borrow(ct_case *item, const ct_config *config, const ctpip
         item->volumes[CTPIPE_LABELS].view.stored.grid = image->grid;
         layout.types[CTPIPE_LABELS] = labels->type;
     }
-    CT_TRY(ct_case_inspect(item, exec->error));
+    CT_TRY(ct_case_inspect(item, exec));
     return open_steps(item, &layout, ct_lanes(exec), exec->error);
 }
 

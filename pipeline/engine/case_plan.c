@@ -113,9 +113,9 @@ static void count_reading(ct_case *item, const ctpipe_layout *start) {
             (entry->scan.compressed ? inflate_seconds_per_byte : read_seconds_per_byte);
         item->cost.read_seconds += seconds;
         item->cost.sparable_seconds += seconds - seconds / CT_MAX(entry->scan.read_speedup, 1);
-        if (entry->step < 0 && entry->scan.unpacker_bytes > 0) {
-            raise_to(&item->cost.unpacker_bytes, entry->scan.unpacker_bytes);
-            item->cost.unpackable_seconds += seconds;
+        if (i == 0 && item->input && entry->scan.device_read_bytes > 0) {
+            raise_to(&item->cost.device_load_bytes, entry->scan.device_read_bytes);
+            item->cost.device_read_seconds = seconds;
         }
         if (i > 0 && entry->step < 0)
             largest_labels = CT_MAX(largest_labels, entry->scan.peak_bytes);

@@ -31,7 +31,7 @@ bool ct_call_is_running(ctpipe_call *call, const char *function);
 ctpipe_status ct_fail_other_grid(ctpipe_error *error, const ct_scan *scan, const char *what,
                                  const ctpipe_grid *grid);
 /* Notes the image's values as they came in, and warns of what looks wrong. */
-ctpipe_status ct_case_inspect(ct_case *item, ctpipe_error *error);
+ctpipe_status ct_case_inspect(ct_case *item, const ct_exec *exec);
 /* Plans every step from the layout that the headers give, into item->steps and item->cost. */
 ctpipe_status ct_case_plan(ct_case *item, const ctpipe_layout *start, int lanes,
                            ctpipe_error *error);

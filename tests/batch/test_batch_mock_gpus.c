@@ -27,8 +27,8 @@ typedef struct mock_gpu {
 
 static struct mock {
     mock_gpu gpus[MOST_GPUS];
-    int count, calls, failing_call, streams, streams_made, loads, loads_before_start, unpacked;
-    size_t unpacker_bytes;
+    int count, calls, failing_call, streams, streams_made, loads, loads_before_start, device_loads;
+    size_t load_bytes;
     fault kind;
     bool cuda_pays, awaits_a_load;
     unsigned case_microseconds;
@@ -116,12 +116,19 @@ ct_allocator *ct_stream_allocator(ct_stream *stream) {
 ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case_input *input,
                            int lanes, ctpipe_error *error) {
     ctpipe_status status = REAL(ct_case_open)(item, config, input, lanes, error);
-    item->cost.unpacker_bytes = mock.unpacker_bytes;
+    item->cost.device_load_bytes = mock.load_bytes;
     return status;
 }
 
+/* It leaves the reading itself to ct_case_load. */
+bool ct_case_load_on_device(ct_case *item, ct_exec *exec) {
+    ctpipe_error ignored;
+    LOCKED(mock.device_loads++);
+    return device_call(exec->stream->gpu, &ignored) == CTPIPE_OK;
+}
+
 ctpipe_status ct_case_load(ct_case *item, ct_exec *exec) {
-    LOCKED(mock.loads++; mock.unpacked += exec->unpacker != NULL);
+    LOCKED(mock.loads++);
     item->cost.cuda_device_bytes = (size_t)ct_voxel_count(&item->scans[0].scan.grid) * VOXEL_BYTES;
     return REAL(ct_case_load)(item, exec);
 }
@@ -228,9 +235,9 @@ static void a_device_inflates_once_it_is_ready_and_if_it_has_room(void **state) 
     for (int has_room = 0; has_room < 2; has_room++) {
         install(1, 10 * CT_MIB);
         mock.awaits_a_load = true;
-        mock.unpacker_bytes = (has_room ? 8 : 10) * CT_MIB;
+        mock.load_bytes = (has_room ? 8 : 10) * CT_MIB;
         expect(run_on(batch_project(CASES, STAGES), "auto", "1"), CASES, 0);
-        assert_int_equal(mock.unpacked, has_room ? CASES - 1 : 0);
+        assert_int_equal(mock.device_loads, has_room ? CASES - 1 : 0);
         assert_int_equal(mock.gpus[0].cases, CASES);
     }
 }
@@ -314,7 +321,7 @@ static void walk_faults(const char *device, int gpus, const char *jobs) {
             install(gpus, PLENTY);
             mock.kind = kind;
             mock.failing_call = position;
-            mock.unpacker_bytes = CT_MIB;
+            mock.load_bytes = CT_MIB;
             outcome result = run_on(project, device, jobs);
             was_reached = mock.calls >= position;
             check_fault(project, device, result);

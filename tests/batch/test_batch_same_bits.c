@@ -56,8 +56,45 @@ static void a_batch_gives_the_same_bits(void **state) {
     batch_run(project, 0, CASES, 2, "--device", test_device(), "-o", "serial");
 }
 
+/* With one job, a device is ready and free for every case but the first. */
+static void large_files_give_the_same_bits_whoever_inflates_them(void **state) {
+    enum { LARGE_CASES = 3 };
+    const char *project = batch_project(0, STAGES);
+    for (int i = 0; i <= LARGE_CASES; i++)
+        batch_scan(project, test_format("scans/c%03d.nii.gz", i), 161 + i, 31, i + 1);
+    size_t size;
+    const char *damaged = batch_path(project, "scans/c003.nii.gz");
+    char *bytes = (char *)test_read(damaged, &size);
+    bytes[size - 6] ^= 1;
+    test_write(damaged, bytes, size);
+
+    batch_run(project, LARGE_CASES, 0, 1, "--jobs", "1");
+    ct_record serial[LARGE_CASES];
+    for (int i = 0; i < LARGE_CASES; i++)
+        serial[i] = batch_record(project, test_format("c%03d", i));
+    assert_int_equal(rename(batch_path(project, "out"), batch_path(project, "serial")), 0);
+
+    test_process run = batch_run(project, LARGE_CASES, 0, 1, "--device", test_device(), "--jobs",
+                                 "1", "--timings");
+    assert_int_equal(strstr(run.out, "inflating on a device") != NULL,
+                     strcmp(test_device(), "cuda") == 0);
+    assert_contains(batch_record(project, "c003").error, "checksum (CRC)");
+    for (int i = 0; i < LARGE_CASES; i++) {
+        ct_record record = batch_record(project, serial[i].name);
+        assert_same_outputs(project, &serial[i], &record);
+        assert_same_results(&serial[i], &record);
+        assert_true(record.min == serial[i].min && record.max == serial[i].max &&
+                    record.mean == serial[i].mean);
+        assert_string_equal(record.inputs[0].facts.checksum.text,
+                            serial[i].inputs[0].facts.checksum.text);
+    }
+}
+
 int main(void) {
     test_devices();
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_batch_gives_the_same_bits)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_batch_gives_the_same_bits),
+        cmocka_unit_test(large_files_give_the_same_bits_whoever_inflates_them),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

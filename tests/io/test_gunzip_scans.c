@@ -1,5 +1,5 @@
 /* Scans large enough to be unpacked in pieces, and what sends them to the general reader. The
- * observer and the file's checksum are checked by test_scan_try. */
+ * observer, the file's checksum and a device's reading are checked by test_scan_try. */
 #include "tests/support/gunzip.h"
 #include "tests/support/scan_reading.h"
 
@@ -9,7 +9,13 @@
 #include <zlib.h>
 
 enum { NX = 251, NY = 199, NZ = 25, VOXELS = NX * NY * NZ };
-enum { NIFTI_INT16 = 4, NIFTI_FLOAT32 = 16, NIFTI_FLOAT64 = 64 };
+enum {
+    NIFTI_INT16 = 4,
+    NIFTI_INT32 = 8,
+    NIFTI_FLOAT32 = 16,
+    NIFTI_FLOAT64 = 64,
+    NIFTI_UINT16 = 512
+};
 
 static double *values;
 static test_bytes plain, packed;
@@ -40,22 +46,60 @@ static int make_scan(void **state) {
     return 0;
 }
 
-static ct_read_method method_for_pieces(void) {
-    return strcmp(test_device(), "cuda") == 0 ? CT_READ_ON_DEVICE : CT_READ_IN_PIECES;
+static void assert_by_device(const test_scan *read, bool expected) {
+    assert_int_equal(read->by_device, expected && strcmp(test_device(), "cuda") == 0);
 }
 
-static void assert_read(test_bytes file, bool in_pieces, const char *warning) {
+static test_scan assert_read(test_bytes file, bool in_pieces, const char *warning) {
     test_scan read = test_scan_read(path_of(file), NULL);
-    assert_int_equal(read.scan.read_by, in_pieces ? method_for_pieces() : CT_READ_IN_ORDER);
+    assert_int_equal(read.scan.read_in_pieces, in_pieces);
     test_assert_values(&read.volume, CTPIPE_INT16, values);
     if (warning)
         assert_contains(read.warnings, warning);
     else
         assert_string_equal(read.warnings, "");
+    return read;
 }
 
 static void one_member_is_read_in_pieces(void **state) {
-    assert_read(packed, true, NULL);
+    test_scan read = assert_read(packed, true, NULL);
+    assert_by_device(&read, true);
+}
+
+static void a_device_takes_the_common_encodings_and_leaves_the_rest(void **state) {
+    const struct {
+        int datatype;
+        double lowest, slope, intercept; /* the stored values span 2,000 */
+        bool big_endian;
+        ctpipe_type type;
+        bool by_device;
+    } rows[] = {
+        {NIFTI_UINT16, 60000, 1, 0, false, CTPIPE_UINT16, true},
+        {NIFTI_INT32, 1 << 30, 1, 0, false, CTPIPE_INT32, true},
+        {NIFTI_FLOAT32, 0.25, 1, 0, false, CTPIPE_FLOAT32, true},
+        {NIFTI_INT16, 0, 1, -1024, false, CTPIPE_INT16, true},
+        {NIFTI_INT16, 0, 1, -32768, false, CTPIPE_INT16, true},
+        {NIFTI_UINT16, 63536, 1, -32768, false, CTPIPE_INT16, true},
+        {NIFTI_INT16, 0, 1, -32769, false, CTPIPE_INT32, false},
+        {NIFTI_UINT16, 63536, 1, -32767, false, CTPIPE_INT32, false},
+        {NIFTI_INT16, 0, 0.5, 0, false, CTPIPE_FLOAT32, false},
+        {NIFTI_INT16, 0, 1, 0, true, CTPIPE_INT16, false},
+    };
+    double *stored = test_memory(VOXELS * sizeof *stored),
+           *real = test_memory(VOXELS * sizeof *real);
+    for (size_t row = 0; row < CT_COUNT(rows); row++) {
+        test_nifti nifti = large_nifti(rows[row].datatype);
+        nifti.slope = rows[row].slope;
+        nifti.intercept = rows[row].intercept;
+        nifti.big_endian = rows[row].big_endian;
+        for (size_t i = 0; i < VOXELS; i++) {
+            stored[i] = values[i] + 1000 + rows[row].lowest;
+            real[i] = stored[i] * rows[row].slope + rows[row].intercept;
+        }
+        test_scan read = test_scan_read(path_of(pack(test_nifti_file(&nifti, stored))), NULL);
+        test_assert_values(&read.volume, rows[row].type, real);
+        assert_by_device(&read, rows[row].by_device);
+    }
 }
 
 static void voxels_that_parts_split_are_put_together(void **state) {
@@ -72,7 +116,8 @@ static void a_frame_is_picked_out(void **state) {
     for (int frame = 0; frame < 5; frame += 2) {
         test_scan read =
             test_scan_read(path, &(ct_read_settings){.has_frame = true, .frame = frame});
-        assert_int_equal(read.scan.read_by, method_for_pieces());
+        assert_true(read.scan.read_in_pieces);
+        assert_by_device(&read, true);
         test_assert_values(&read.volume, CTPIPE_INT16, values + frame * VOXELS / 5);
     }
 }
@@ -109,7 +154,7 @@ static void a_bad_voxel_is_named_or_replaced(void **state) {
     test_scan_refused(path, NULL, "voxel (250, 198, 24) is NaN");
     test_scan read =
         test_scan_read(path, &(ct_read_settings){.replaces_non_finite = true, .non_finite = last});
-    assert_int_equal(read.scan.read_by, method_for_pieces());
+    assert_true(read.scan.read_in_pieces);
     assert_contains(read.warnings, "in 1 of its voxels");
     test_assert_values(&read.volume, CTPIPE_FLOAT32, values);
 }
@@ -160,7 +205,7 @@ static ctpipe_error read_disturbed(int buffers, off_t new_size, bool in_pieces) 
         test_assert_values(&volume, CTPIPE_INT16, values);
         exec->host->give(exec->host, volume.voxels);
     }
-    assert_int_equal(scan.read_by, in_pieces ? CT_READ_IN_PIECES : CT_READ_IN_ORDER);
+    assert_int_equal(scan.read_in_pieces, in_pieces);
     ctpipe_error error = *exec->error;
     exec->host = d.real;
     test_exec_free(exec);
@@ -183,6 +228,7 @@ int main(void) {
     test_devices();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_member_is_read_in_pieces),
+        cmocka_unit_test(a_device_takes_the_common_encodings_and_leaves_the_rest),
         cmocka_unit_test(voxels_that_parts_split_are_put_together),
         cmocka_unit_test(a_frame_is_picked_out),
         cmocka_unit_test(other_whole_files_go_to_the_general_reader),

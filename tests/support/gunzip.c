@@ -96,6 +96,18 @@ static bool unpack_by_zlib(const uint8_t *packed, size_t size, ct_text *plain) {
     return result == Z_STREAM_END && stream.avail_in == 0;
 }
 
+static bool unpack_on_device(ct_exec *exec, const ct_gunzip_request *request) {
+    if (request->size > 1 << 26) /* a damaged trailer's, and more than any test unpacks */
+        return false;
+    size_t size = (size_t)request->size;
+    void *bytes = ct_scratch(exec, size), *fetched = ct_host_scratch(exec, size);
+    bool is_whole = ct_gunzip_on_device(exec, request->file, bytes, request->size);
+    require(exec->error->status == CTPIPE_OK, "the device does not fail");
+    if (is_whole && ct_fetch(exec, fetched, bytes, size) == CTPIPE_OK)
+        request->take(request->context, fetched, size);
+    return is_whole;
+}
+
 test_unpacking test_unpack(ct_exec *exec, const char *path, const uint8_t *packed, size_t size,
                            size_t piece_bytes) {
     ct_text expected = {0}, got = {0};
@@ -106,7 +118,7 @@ test_unpacking test_unpack(ct_exec *exec, const char *path, const uint8_t *packe
     for (size_t i = 1; i <= 4 && i <= size; i++)
         request.size = request.size << 8 | packed[size - i];
     require(ct_infile_open(path, &request.file, exec->error) == CTPIPE_OK, "the file opens");
-    result.in_pieces = (exec->stream ? ct_gunzip_on_device : ct_gunzip)(exec, &request);
+    result.in_pieces = exec->stream ? unpack_on_device(exec, &request) : ct_gunzip(exec, &request);
     result.guessed = (double)request.bytes_guessed / (double)CT_MAX(size, 1);
     ct_infile_close(request.file);
 

@@ -3,6 +3,7 @@
 #include "core/text.h"
 #include "io/npy.h"
 #include "io/path.h"
+#include "kernels/range.h"
 
 static void *keep(const void *bytes, size_t size) {
     return size > 0 ? memcpy(test_memory(size), bytes, size) : NULL;
@@ -26,6 +27,15 @@ static void forget(void *context) {
     *seen = (observed){0};
 }
 
+static void assert_files_summed(const ct_scan *scan) {
+    for (size_t i = 0; i < scan->file_count; i++) {
+        size_t file_size;
+        const char *bytes = test_read(scan->files[i].path, &file_size);
+        assert_int_equal(scan->files[i].bytes, file_size);
+        assert_string_equal(scan->files[i].checksum.text, ct_checksum_of(bytes, file_size).text);
+    }
+}
+
 /* Holds the reader to what io/scan.h promises about the observer, the type and the files. */
 static void read_voxels(ct_exec *exec, test_scan *result) {
     observed seen = {0};
@@ -39,13 +49,7 @@ static void read_voxels(ct_exec *exec, test_scan *result) {
         assert_int_equal(seen.bytes.length, size);
         if (strcmp(scan->format, "NumPy") != 0)
             assert_true(memcmp(seen.bytes.data, volume.voxels, size) == 0);
-        for (size_t i = 0; i < scan->file_count; i++) {
-            size_t file_size;
-            const char *bytes = test_read(scan->files[i].path, &file_size);
-            assert_int_equal(scan->files[i].bytes, file_size);
-            assert_string_equal(scan->files[i].checksum.text,
-                                ct_checksum_of(bytes, file_size).text);
-        }
+        assert_files_summed(scan);
         result->volume = volume;
         result->volume.voxels = keep(volume.voxels, size);
         exec->host->give(exec->host, volume.voxels);
@@ -53,6 +57,38 @@ static void read_voxels(ct_exec *exec, test_scan *result) {
         result->error = *exec->error;
     }
     ct_text_free(&seen.bytes);
+}
+
+/* What a device takes must be what the host gave. */
+static bool read_on_device(const char *path, const ct_read_settings *settings,
+                           const test_scan *host) {
+    ct_exec *exec = test_exec_new("cuda", 1, CT_SIMD_PLAIN);
+    ct_arena arena = {0};
+    ct_warnings warnings = {.arena = &arena};
+    ct_scan scan;
+    ct_view view;
+    assert_ok(ct_scan_open(&(ct_source){path, NULL}, settings, &warnings, &scan, exec->error),
+              exec->error);
+    bool is_taken = ct_scan_read_on_device(exec, &scan, &view);
+    assert_int_equal(exec->error->status, CTPIPE_OK);
+    if (is_taken) {
+        assert_ok(host->error.status, &host->error);
+        assert_string_equal(test_warning_lines(&warnings), host->warnings);
+        assert_files_summed(&scan);
+        ct_view expected = ct_view_of(&host->volume);
+        ct_exec on_host = ct_exec_on_host(exec);
+        assert_ok(ct_find_range(&on_host, &expected), exec->error);
+        assert_true(view.type == expected.type && view.stored.type == expected.type);
+        assert_true(view.min == expected.min && view.max == expected.max);
+        size_t size = ct_volume_bytes(&view.stored.grid, view.type);
+        void *voxels = ct_host_scratch(exec, size);
+        assert_ok(ct_fetch(exec, voxels, view.stored.voxels, size), exec->error);
+        assert_true(memcmp(voxels, host->volume.voxels, size) == 0);
+        exec->device->give(exec->device, view.stored.voxels);
+    }
+    ct_arena_free(&arena);
+    test_exec_free(exec);
+    return is_taken;
 }
 
 static test_scan try_at_width(const char *path, const ct_read_settings *settings, ct_simd simd) {
@@ -66,11 +102,7 @@ static test_scan try_at_width(const char *path, const ct_read_settings *settings
     result.opened = status == CTPIPE_OK;
     if (result.opened) {
         ct_exec *exec = test_exec_new("cpu", 1, simd);
-        if (strcmp(test_device(), "cuda") == 0)
-            exec->unpacker = test_exec_new("cuda", 1, simd);
         read_voxels(exec, &result);
-        if (exec->unpacker)
-            test_exec_free(exec->unpacker);
         test_exec_free(exec);
         ct_metadata *metadata = &result.scan.metadata;
         metadata->extensions = keep(metadata->extensions, metadata->extension_bytes);
@@ -94,6 +126,8 @@ test_scan test_scan_try(const char *path, const ct_read_settings *settings) {
             assert_true(memcmp(wide.volume.voxels, plain.volume.voxels,
                                ct_volume_bytes(&plain.volume.grid, plain.volume.type)) == 0);
     }
+    if (plain.opened && plain.scan.device_read_bytes > 0 && strcmp(test_device(), "cuda") == 0)
+        plain.by_device = read_on_device(path, settings, &plain);
     return plain;
 }
 

@@ -5,12 +5,12 @@
 #include "io/scan.h"
 #include "tests/support/support.h"
 
-/* What came of opening and reading a file, on guarded memory and at every vector width. A test
- * device does the inflating. */
+/* What came of opening and reading a file, on guarded memory and at every vector width. */
 typedef struct test_scan {
     ctpipe_error error;
     bool opened;
-    ct_scan scan; /* of what it points to, only the extensions are kept */
+    bool by_device; /* the test device is a GPU, and it read the file too */
+    ct_scan scan;   /* of what it points to, only the extensions are kept */
     ctpipe_volume volume;
     const char *warnings; /* lines of "code: message" */
 } test_scan;
