@@ -119,9 +119,8 @@ __device__ void take_symbol(const block_codes &codes, const uint8_t *input, stre
         own.ending = symbol < CT_DEFLATE_DISTANCES ? goes_on : at_error;
         cell = last_literal + next.number(ct_distance_range(symbol % 32));
     }
-#pragma unroll 1
-    for (uint32_t i = 0; writes && i < length; i++)
-        cells[own.size + i] = cell;
+    if (writes && length > 0)
+        cells[own.size] = cell;
     own.size += length;
 }
 
@@ -280,6 +279,15 @@ bool link_pieces(piece *pieces, size_t packed_size, size_t size) {
 
 /* ---- Matches ---- */
 
+/* Decoding wrote only a match's first cell. Those after it are none, or already the same. */
+__device__ void spread_match(uint32_t *cells, uint32_t index) {
+    uint32_t first = index;
+    while (cells[first] == none)
+        first--;
+    if (first < index)
+        cells[index] = cells[first];
+}
+
 /* Every value that a cell ever holds is true of it, so no thread waits for another: it takes over
  * how far its source has got, which halves the steps that are left. */
 __device__ uint8_t follow_matches(volatile uint32_t *cells, uint32_t index, uint32_t *is_broken) {
@@ -322,7 +330,10 @@ ctpipe_status ct_inflate_cuda(ct_exec *exec, const void *packed, size_t packed_s
         return ct_failure(exec->error);
     CT_TRY(ct_stream_upload(exec->stream, work.pieces, pieces, table_bytes, exec->error));
     CT_TRY(ct_fill(exec, is_broken, 0, sizeof *is_broken));
+    CT_TRY(ct_fill(exec, work.cells, 0xff, size * sizeof *work.cells));
     CT_TRY(decode_pieces<true>(exec, work, count));
+    CT_TRY(ct_launch_flat(
+        exec, size, [=] __device__(int64_t index) { spread_match(work.cells, (uint32_t)index); }));
     CT_TRY(ct_launch_flat(exec, size, [=] __device__(int64_t index) {
         out[index] = follow_matches(work.cells, (uint32_t)index, is_broken);
     }));

@@ -115,9 +115,10 @@ ct_allocator *ct_stream_allocator(ct_stream *stream) {
 
 ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case_input *input,
                            int lanes, ctpipe_error *error) {
-    ctpipe_status status = REAL(ct_case_open)(item, config, input, lanes, error);
+    CT_TRY(REAL(ct_case_open)(item, config, input, lanes, error));
+    item->cost.cuda_device_bytes = (size_t)ct_voxel_count(&item->scans[0].scan.grid) * VOXEL_BYTES;
     item->cost.device_load_bytes = mock.load_bytes;
-    return status;
+    return CTPIPE_OK;
 }
 
 /* It leaves the reading itself to ct_case_load. */
@@ -129,7 +130,6 @@ bool ct_case_load_on_device(ct_case *item, ct_exec *exec) {
 
 ctpipe_status ct_case_load(ct_case *item, ct_exec *exec) {
     LOCKED(mock.loads++);
-    item->cost.cuda_device_bytes = (size_t)ct_voxel_count(&item->scans[0].scan.grid) * VOXEL_BYTES;
     return REAL(ct_case_load)(item, exec);
 }
 
