@@ -34,7 +34,7 @@ done
 printf '| job | scans | cpu, ms | cuda, ms | auto, ms | auto took |\n| --- | --- | --- | --- | --- | --- |\n'
 row "a 64×64×32 phantom" normalize "$work/small.nii.gz"
 for job in normalize cubic; do
-    for count in 4 12 32; do
+    for count in 4 8 12 16 32; do
         row $count $job "${scans[@]:0:count}"
     done
 done

@@ -65,17 +65,27 @@ void ct_share_release(ct_share *share) {
     pthread_mutex_unlock(&share->admission->lock);
 }
 
-void ct_share_take_core(ct_share *share) {
+static bool take_core(ct_share *share, bool waits) {
     if (share->has_core)
-        return;
+        return true;
     ct_admission *admission = share->admission;
     pthread_mutex_lock(&admission->lock);
-    while (admission->free_cores == 0)
+    while (waits && admission->free_cores == 0)
         pthread_cond_wait(&admission->core_freed, &admission->lock);
-    admission->free_cores--;
+    share->has_core = admission->free_cores > 0;
+    admission->free_cores -= share->has_core;
     pthread_mutex_unlock(&admission->lock);
-    ct_pool_enter(admission->pool);
-    share->has_core = true;
+    if (share->has_core)
+        ct_pool_enter(admission->pool);
+    return share->has_core;
+}
+
+void ct_share_take_core(ct_share *share) {
+    take_core(share, true);
+}
+
+bool ct_share_try_core(ct_share *share) {
+    return take_core(share, false);
 }
 
 void ct_share_give_core(ct_share *share) {

@@ -79,20 +79,28 @@ static ct_exec leased_exec(const ct_job *job) {
     return exec;
 }
 
-/* A device inflates only with room to spare, so that a busy one leaves that work to the cores. */
-static bool lease_spare_device(ct_job *job) {
+/* While CUDA starts, the cores inflate a file each. After that a case waits for a device to do it,
+ * but only for as long as devices are the faster: a slow one gets what it has idle room for. */
+static bool lease_for_loading(ct_job *job) {
+    ct_batch *batch = job->batch;
     const ct_case_cost *cost = &job->item.cost;
-    return job->wants_device && cost->device_load_bytes > 0 &&
-           ct_devices_lend_spare(&job->batch->devices,
-                                 CT_MAX(cost->device_load_bytes, cost->cuda_device_bytes),
-                                 &job->lease);
+    if (!job->wants_device || cost->device_load_bytes == 0 ||
+        (ct_devices_pending(&batch->devices) && ct_share_try_core(&job->share)))
+        return false;
+    ct_share_give_core(&job->share);
+    return ct_devices_try_lend(&batch->devices,
+                               CT_MAX(cost->device_load_bytes, cost->cuda_device_bytes),
+                               !atomic_load(&batch->devices_inflate_slowly), &job->lease);
 }
 
 /* A device that fails here only costs time: the host reads, and the stages meet the failure. */
 static void load_on_device(ct_job *job) {
-    ct_share_give_core(&job->share);
     ct_exec exec = leased_exec(job);
-    if (!ct_case_load_on_device(&job->item, &exec))
+    double began = ct_seconds();
+    if (ct_case_load_on_device(&job->item, &exec))
+        atomic_store(&job->batch->devices_inflate_slowly,
+                     ct_seconds() - began > job->item.cost.device_read_seconds);
+    else
         ct_devices_take_back(&job->batch->devices, &job->lease, NULL);
 }
 
@@ -101,11 +109,9 @@ ctpipe_status ct_job_load(ct_job *job) {
         ct_devices_begin(&job->batch->devices);
     time_step(job, "headers and record");
     CT_TRY(admit(job));
-    if (!lease_spare_device(job)) {
+    if (!lease_for_loading(job))
         ct_share_take_core(&job->share);
-        lease_spare_device(job); /* one may have come free meanwhile */
-    }
-    time_step(job, "wait for memory and a core");
+    time_step(job, "wait to read");
     if (job->lease.gpu)
         load_on_device(job);
     if (!job->lease.gpu || job->input->label_count > 0)

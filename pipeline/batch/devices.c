@@ -192,14 +192,16 @@ ctpipe_status ct_devices_lend(ct_devices *devices, size_t bytes, ct_lease *lease
     return lease->gpu ? ready_stream(lease, error) : status;
 }
 
-bool ct_devices_lend_spare(ct_devices *devices, size_t bytes, ct_lease *lease) {
+bool ct_devices_try_lend(ct_devices *devices, size_t bytes, bool waits, ct_lease *lease) {
+    ctpipe_error error;
     *lease = (ct_lease){.bytes = bytes};
     pthread_mutex_lock(&devices->lock);
-    if (devices->serving == devices->next_ticket)
+    if (waits)
+        (void)wait_for_room(devices, bytes, &lease->gpu, &error);
+    else if (devices->serving == devices->next_ticket)
         lease->gpu = least_busy_with_room(devices, bytes);
     book(lease);
-    pthread_mutex_unlock(&devices->lock);
-    ctpipe_error error;
+    announce_and_unlock(devices);
     if (lease->gpu && ready_stream(lease, &error) != CTPIPE_OK)
         ct_devices_take_back(devices, lease, &error);
     return lease->gpu != NULL;

@@ -54,8 +54,9 @@ ctpipe_status ct_devices_wait(ct_devices *devices, ctpipe_error *error);
  * returns, the lease has to be given back. */
 ctpipe_status ct_devices_lend(ct_devices *devices, size_t bytes, ct_lease *lease,
                               ctpipe_error *error);
-/* Lends only room that there is now and that no case is waiting for. */
-bool ct_devices_lend_spare(ct_devices *devices, size_t bytes, ct_lease *lease);
+/* The same for work that the host can do as well, once the devices have begun: false, with nothing
+ * to give back, in place of any error. Unless it `waits`, it takes only room that is idle now. */
+bool ct_devices_try_lend(ct_devices *devices, size_t bytes, bool waits, ct_lease *lease);
 /* `failure` is NULL if the case went well. Returns whether the device is now retired. */
 bool ct_devices_take_back(ct_devices *devices, ct_lease *lease, const ctpipe_error *failure);
 

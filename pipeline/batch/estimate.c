@@ -3,10 +3,11 @@
 #include <math.h>
 
 /* Fitted, like the stages' own estimates, to bench/auto.sh on an H200 with 16 Xeon cores. */
-#define CUDA_RUN_SECONDS 0.18   /* starting and ending CUDA, less what the first reads hide */
-#define CUDA_CASE_SECONDS 0.001 /* launches and waits, however small the case */
-#define CUDA_SPEEDUP 200.0      /* a device against one core */
-#define CUDA_HOST_SHARE 0.1     /* copying to and from the device, for each second of reading */
+#define CUDA_RUN_SECONDS 0.18     /* starting and ending CUDA, less what the first reads hide */
+#define CUDA_CASE_SECONDS 0.001   /* launches and waits, however small the case */
+#define CUDA_SPEEDUP 200.0        /* a device against one core */
+#define CUDA_INFLATE_SPEEDUP 40.0 /* the same for inflating */
+#define CUDA_HOST_SHARE 0.1       /* copying to and from the device, for each second of reading */
 
 #define PROGRAM_BYTES (16 * CT_MIB)
 #define JOB_BYTES (CT_MIB / 2)
@@ -31,11 +32,14 @@ double ct_estimate_cpu(const ct_workload *work) {
     return work->cases * (one_read(work) / in_flight(work) + work->core_seconds / work->cores);
 }
 
+/* The cores inflate the first cases while CUDA starts, and the device what it can of the rest. */
 double ct_estimate_cuda(const ct_workload *work) {
     double read = one_read(work), copying = work->read_seconds * CUDA_HOST_SHARE;
     double device = CUDA_CASE_SECONDS + work->core_seconds / CUDA_SPEEDUP;
-    double bound_by_device = read + copying + work->cases * device;
-    double bound_by_cores = work->cases * (read + copying) / in_flight(work) + device;
+    double moved = fmax(work->cases - in_flight(work), 0) * work->device_read_seconds;
+    double host_reads = work->cases - (moved > 0 ? moved / work->read_seconds : 0);
+    double bound_by_device = read + copying + work->cases * device + moved / CUDA_INFLATE_SPEEDUP;
+    double bound_by_cores = (host_reads * read + work->cases * copying) / in_flight(work) + device;
     return CUDA_RUN_SECONDS + fmax(bound_by_device, bound_by_cores);
 }
 

@@ -7,7 +7,7 @@
 /* The cases that have to be done. Times are those of ct_case_cost, for the mean case. */
 typedef struct ct_workload {
     double cases;
-    double read_seconds, sparable_seconds, core_seconds;
+    double read_seconds, device_read_seconds, sparable_seconds, core_seconds;
     int cores, jobs; /* jobs: the most cases in flight, or 0 for no limit */
 } ct_workload;
 

@@ -33,6 +33,7 @@ static ct_workload sample_workload(const ct_batch *batch) {
             (options->force || !ct_looks_current(&item, batch->config->output))) {
             to_do++;
             work.read_seconds += item.cost.read_seconds;
+            work.device_read_seconds += item.cost.device_read_seconds;
             work.sparable_seconds += item.cost.sparable_seconds;
             work.core_seconds += item.cost.core_seconds;
         }
@@ -41,6 +42,7 @@ static ct_workload sample_workload(const ct_batch *batch) {
     if (to_do > 0) {
         work.cases = (double)batch->list.count * (double)to_do / (double)samples;
         work.read_seconds /= (double)to_do;
+        work.device_read_seconds /= (double)to_do;
         work.sparable_seconds /= (double)to_do;
         work.core_seconds /= (double)to_do;
     }

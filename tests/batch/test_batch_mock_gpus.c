@@ -29,6 +29,7 @@ static struct mock {
     mock_gpu gpus[MOST_GPUS];
     int count, calls, failing_call, streams, streams_made, loads, loads_before_start, device_loads;
     size_t load_bytes;
+    double core_load_seconds;
     fault kind;
     bool cuda_pays, awaits_a_load;
     unsigned case_microseconds;
@@ -117,6 +118,7 @@ ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case
                            int lanes, ctpipe_error *error) {
     CT_TRY(REAL(ct_case_open)(item, config, input, lanes, error));
     item->cost.cuda_device_bytes = (size_t)ct_voxel_count(&item->scans[0].scan.grid) * VOXEL_BYTES;
+    item->cost.device_read_seconds = mock.core_load_seconds;
     item->cost.device_load_bytes = mock.load_bytes;
     return CTPIPE_OK;
 }
@@ -239,6 +241,18 @@ static void a_device_inflates_once_it_is_ready_and_if_it_has_room(void **state) 
         expect(run_on(batch_project(CASES, STAGES), "auto", "1"), CASES, 0);
         assert_int_equal(mock.device_loads, has_room ? CASES - 1 : 0);
         assert_int_equal(mock.gpus[0].cases, CASES);
+    }
+}
+
+/* Twice as many jobs as streams keep the device busy. Each job may read once while it starts. */
+static void a_busy_device_inflates_only_if_it_is_faster_than_a_core(void **state) {
+    for (int is_faster = 0; is_faster < 2; is_faster++) {
+        install(1, PLENTY);
+        mock.load_bytes = CT_MIB;
+        mock.core_load_seconds = is_faster ? 1000 : 0;
+        mock.case_microseconds = 50000;
+        expect(run_on(batch_project(32, STAGES), "auto", "8"), 32, 0);
+        assert_int_equal(mock.device_loads >= 32 - 8, is_faster);
     }
 }
 
@@ -374,6 +388,7 @@ int main(void) {
         cmocka_unit_test(auto_decides_from_headers_before_any_call),
         cmocka_unit_test(the_device_starts_beside_the_first_read),
         cmocka_unit_test(a_device_inflates_once_it_is_ready_and_if_it_has_room),
+        cmocka_unit_test(a_busy_device_inflates_only_if_it_is_faster_than_a_core),
         cmocka_unit_test(every_usable_device_gets_cases),
         cmocka_unit_test(without_a_device_cuda_refuses_and_auto_says_so),
         cmocka_unit_test(cases_are_admitted_by_device_memory),
