@@ -76,11 +76,11 @@ ctpipe_status ct_block_plan(const ct_block *block, ct_scan *scan, ctpipe_error *
     *kept = *block;
     CT_TRY(check_room(kept, scan, error));
     CT_TRY(ct_values_plan(&block->encoding, 1, scan, error));
-    scan->peak_bytes = scan->peak_bytes * (block->z_fastest ? 2 : 1) + READER_BYTES;
+    scan->peak_bytes = scan->peak_bytes * (scan->z_fastest ? 2 : 1) + READER_BYTES;
     if (suits_gunzip(kept, scan)) {
         scan->peak_bytes += ct_gunzip_bytes(data_file(scan)->bytes);
         scan->read_speedup = CT_GUNZIP_SPEEDUP;
-        if (!block->z_fastest)
+        if (!scan->z_fastest)
             scan->device_read_bytes = ct_block_device_bytes(
                 scan, &kept->encoding, frame_place(kept, scan), data_file(scan));
     }
@@ -187,7 +187,7 @@ ctpipe_status ct_block_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observe
     ctpipe_status status = scan->read_in_pieces ? CTPIPE_OK : read_file(&r);
     ct_reader_close(&r.reader);
     ct_free(r.piece);
-    if (status == CTPIPE_OK && r.block->z_fastest)
+    if (status == CTPIPE_OK && scan->z_fastest)
         status = reverse_axes(&r);
     return ct_values_finish(&r.values, status, volume);
 }

@@ -13,7 +13,6 @@ typedef struct ct_block {
     ct_packing packing;
     int64_t start;  /* bytes at the file's start that are neither packed nor voxels */
     int64_t offset; /* unpacked bytes from there to the voxels, or CT_BLOCK_AT_END */
-    bool z_fastest; /* stored with the axes the other way round */
 } ct_block;
 
 /* Completes a scan whose grid, frames and files are set, for ct_block_read. Refuses sizes past

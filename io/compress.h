@@ -5,8 +5,6 @@
 
 #include "core/memory.h"
 
-/* How far back a match may reach. */
-#define CT_COMPRESS_WINDOW ((size_t)32768)
 /* To be aligned to 64 bytes. One call takes at most 1 GiB. */
 #define CT_COMPRESS_WORKSPACE ((size_t)512 << 10)
 

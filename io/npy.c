@@ -115,8 +115,8 @@ static ctpipe_status parse_header(const char *text, ct_block *block, ct_scan *sc
                                   ctpipe_error *error) {
     CT_TRY(parse_dtype(find_value(text, "descr"), &block->encoding, error));
     const char *order = find_value(text, "fortran_order"), *shape_text = find_value(text, "shape");
-    block->z_fastest = strncmp(order, "True", 4) == 0;
-    if (!block->z_fastest && strncmp(order, "False", 5) != 0)
+    scan->z_fastest = strncmp(order, "True", 4) == 0;
+    if (!scan->z_fastest && strncmp(order, "False", 5) != 0)
         return refuse(error, "its header gives no fortran_order");
     int64_t shape[MAX_RANK];
     int first = 0, end;
@@ -125,7 +125,7 @@ static ctpipe_status parse_header(const char *text, ct_block *block, ct_scan *sc
     /* Networks leave axes of 1 for the batch and the channel. */
     while (end - first > 3 && shape[first] == 1)
         first++;
-    bool may_be_colour = block->encoding.type == CT_STORED_UINT8 && !block->z_fastest;
+    bool may_be_colour = block->encoding.type == CT_STORED_UINT8 && !scan->z_fastest;
     if (end - first == 4 && may_be_colour && (shape[end - 1] == 3 || shape[end - 1] == 4))
         block->encoding.type = shape[--end] == 3 ? CT_STORED_RGB24 : CT_STORED_RGBA32;
     else if (end - first == 4 && shape[end - 1] == 1)

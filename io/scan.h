@@ -47,6 +47,7 @@ typedef struct ct_scan {
     double slope, intercept;
     int64_t frames;
     bool compressed, is_series;
+    bool z_fastest;           /* stored with the axes the other way round */
     int read_speedup;         /* what idle threads are expected to gain; 0 for nothing */
     bool read_in_pieces;      /* comes with the voxels: io/gunzip.h unpacked them */
     size_t peak_bytes;        /* the most that reading the voxels holds, the volume included */

@@ -152,12 +152,16 @@ static void *voxel_at(const ct_values *values, int64_t index) {
 static ctpipe_status refuse_voxel(const ct_values *values, int64_t index, double value,
                                   const char *reason) {
     const int64_t *size = values->scan->grid.size;
+    int fastest = values->scan->z_fastest ? 2 : 0;
+    int64_t at[3], row = index / size[fastest];
+    at[fastest] = index % size[fastest];
+    at[1] = row % size[1];
+    at[2 - fastest] = row / size[1];
     ct_number_text number = ct_rounded(isfinite(value) ? value : 0, 9);
     const char *shown = isnan(value) ? "NaN" : isinf(value) ? "infinite" : number.text;
     return ct_fail(values->exec->error, CTPIPE_ERROR_INPUT,
                    "%s: voxel (%" PRId64 ", %" PRId64 ", %" PRId64 ") is %s%s", values->scan->path,
-                   index % size[0], index / size[0] % size[1], index / size[0] / size[1], shown,
-                   reason);
+                   at[0], at[1], at[2], shown, reason);
 }
 
 /* The image's replacement would be a new label, so labels get the background. */

@@ -4,6 +4,7 @@
 #include "io/compress.h"
 #include "io/nifti_header.h"
 #include "kernels/deflate.h"
+#include "kernels/deflate_format.h"
 
 #include <pthread.h>
 #include <zlib.h>
@@ -56,7 +57,7 @@ enum { LANE_SLOTS = PACKED_BYTES / CT_DEFLATE_ROOM };
 
 /* One lane's scratch. */
 typedef struct lane_buffers {
-    _Alignas(64) uint8_t plain[CT_COMPRESS_WINDOW + CHUNK_BYTES];
+    _Alignas(64) uint8_t plain[CT_DEFLATE_WINDOW + CHUNK_BYTES];
     uint8_t workspace[CT_COMPRESS_WORKSPACE];
     uint8_t packed[PACKED_BYTES]; /* one slot for `small`, else LANE_SLOTS */
     piece pieces[LANE_SLOTS];
@@ -108,7 +109,7 @@ static piece pack_chunk(const chunk_job *job, int64_t chunk, lane_buffers *lane)
     if (compression == CT_COMPRESSION_NONE)
         return (piece){ct_view_read(job->view, first, count, slot), size, size, 0};
     int64_t history = compression == CT_COMPRESSION_SMALL
-                          ? CT_MIN(first, (int64_t)(CT_COMPRESS_WINDOW / width))
+                          ? CT_MIN(first, (int64_t)(CT_DEFLATE_WINDOW / width))
                           : 0;
     const uint8_t *plain = ct_view_read(job->view, first - history, history + count, lane->plain);
     plain += history * width;
@@ -226,11 +227,11 @@ static ctpipe_status write_slabs(ct_exec *exec, const ct_view *view, lane_buffer
     int64_t total = ct_voxel_count(&view->stored.grid);
     int64_t slab_voxels = CT_MIN(total, (int64_t)(SLAB_BYTES / width));
     ct_view slab = *view;
-    slab.stored.voxels = ct_host_scratch(exec, CT_COMPRESS_WINDOW + slab_voxels * width);
+    slab.stored.voxels = ct_host_scratch(exec, CT_DEFLATE_WINDOW + slab_voxels * width);
     if (!slab.stored.voxels)
         return ct_failure(exec->error);
     for (int64_t first = 0; first < total; first += slab_voxels) {
-        int64_t history = CT_MIN(first, (int64_t)(CT_COMPRESS_WINDOW / width));
+        int64_t history = CT_MIN(first, (int64_t)(CT_DEFLATE_WINDOW / width));
         int64_t count = history + CT_MIN(slab_voxels, total - first);
         const char *from = (const char *)view->stored.voxels + (first - history) * width;
         CT_TRY(ct_fetch(exec, slab.stored.voxels, from, count * width));

@@ -39,6 +39,13 @@ static void every_dtype_in_both_byte_and_axis_orders(void **state) {
     }
 }
 
+static void a_bad_voxel_is_named_in_either_axis_order(void **state) {
+    double stored[24] = {[7] = INFINITY};
+    test_bytes voxels = test_encode(stored, 24, "f4", false);
+    test_scan_refused(write_array("'<f4'", "False", "(2, 3, 4)", voxels), NULL, "voxel (3, 1, 0)");
+    test_scan_refused(write_array("'<f4'", "True", "(2, 3, 4)", voxels), NULL, "voxel (1, 0, 1)");
+}
+
 static void booleans_and_halves(void **state) {
     test_scan read =
         test_scan_read(write_array("'|b1'", "False", "(1, 3)", test_bytes_of("\1\0\1", 3)), NULL);
@@ -103,6 +110,7 @@ int main(void) {
     folder = test_folder();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_dtype_in_both_byte_and_axis_orders),
+        cmocka_unit_test(a_bad_voxel_is_named_in_either_axis_order),
         cmocka_unit_test(booleans_and_halves),
         cmocka_unit_test(axes_of_one_are_dropped),
         cmocka_unit_test(written_headers_read_back),

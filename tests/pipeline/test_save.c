@@ -21,8 +21,8 @@ static void a_coded_chunk_is_followed_by_a_stored_one(void **state) {
     ctpipe_volume patch = test_patchwork(CTPIPE_FLOAT32, 67, 5, 1);
     uint8_t *bytes = volume.voxels;
     for (size_t at = 0; at < CT_DEFLATE_CHUNK; at += 32768)
-        memcpy(bytes + at, patch.voxels, test_bytes(&patch));
-    test_noise(bytes + CT_DEFLATE_CHUNK, test_bytes(&volume) - CT_DEFLATE_CHUNK, 1);
+        memcpy(bytes + at, patch.voxels, test_volume_bytes(&patch));
+    test_noise(bytes + CT_DEFLATE_CHUNK, test_volume_bytes(&volume) - CT_DEFLATE_CHUNK, 1);
     assert_in_range(test_round_trips(&volume, CT_COMPRESSION_FAST), 1, CT_DEFLATE_CHUNK / 8);
 }
 

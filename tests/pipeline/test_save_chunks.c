@@ -17,7 +17,7 @@ static void many_chunks_of_every_width(void **state) {
 static void constant_volumes_shrink_a_hundredfold(void **state) {
     for (size_t i = 0; i < CT_COUNT(widths); i++) {
         ctpipe_volume volume = test_volume(widths[i], 101, 99, 61);
-        size_t width = ct_type_size(widths[i]), size = test_bytes(&volume);
+        size_t width = ct_type_size(widths[i]), size = test_volume_bytes(&volume);
         for (size_t at = 0; at < size; at++)
             ((uint8_t *)volume.voxels)[at] = (uint8_t)(0x30 + at % width);
         assert_in_range(test_round_trips(&volume, CT_COMPRESSION_FAST), 1, size / 100);
@@ -26,7 +26,7 @@ static void constant_volumes_shrink_a_hundredfold(void **state) {
 
 static void noise_is_stored(void **state) {
     ctpipe_volume volume = test_volume(CTPIPE_INT16, 301, 300, 3);
-    size_t size = test_bytes(&volume), framing = 5 * (size / 32768 + 1) + 64;
+    size_t size = test_volume_bytes(&volume), framing = 5 * (size / 32768 + 1) + 64;
     test_noise(volume.voxels, size, 1);
     assert_in_range(test_round_trips(&volume, CT_COMPRESSION_FAST), size, size + framing);
 }
@@ -58,7 +58,8 @@ static void earlier_equal_values_are_found(void **state) {
     for (int64_t i = 0; i < ct_voxel_count(&volume.grid); i++)
         ((uint32_t *)volume.voxels)[i] = palette[test_random(&seed) % CT_COUNT(palette)];
     /* Literals alone would take seven bits a byte. */
-    assert_in_range(test_round_trips(&volume, CT_COMPRESSION_FAST), 1, test_bytes(&volume) / 3);
+    assert_in_range(test_round_trips(&volume, CT_COMPRESSION_FAST), 1,
+                    test_volume_bytes(&volume) / 3);
 }
 
 /* Each value is half as common as the one before, so an unlimited code would pass 15 bits. The
@@ -71,7 +72,8 @@ static void steep_histograms_meet_the_length_limit(void **state) {
         words[i] = (uint32_t)__builtin_ctz(place + 1) | (32 + place % 31) << 8 |
                    (32 + place / 31 % 31) << 16 | (32 + place / 961 % 31) << 24;
     }
-    assert_in_range(test_round_trips(&volume, CT_COMPRESSION_FAST), 1, test_bytes(&volume) * 3 / 4);
+    assert_in_range(test_round_trips(&volume, CT_COMPRESSION_FAST), 1,
+                    test_volume_bytes(&volume) * 3 / 4);
 }
 
 /* More than a device hands to the host at once. A chunk without its window would add 6%. */

@@ -11,7 +11,7 @@
 static const char header[] = "before the voxels.";
 
 static void assert_holds(const uint8_t *plain, size_t size, const ctpipe_volume *volume) {
-    size_t bytes = test_bytes(volume);
+    size_t bytes = test_volume_bytes(volume);
     assert_int_equal(size, sizeof header + bytes);
     assert_memory_equal(plain, header, sizeof header);
     assert_true(memcmp(plain + sizeof header, volume->voxels, bytes) == 0);
@@ -43,7 +43,7 @@ static size_t inflate_by_isal(uint8_t *packed, size_t size, uint8_t *plain, size
 #endif
 
 static void assert_inflates_to(uint8_t *packed, size_t size, const ctpipe_volume *volume) {
-    size_t room = sizeof header + test_bytes(volume) + 1;
+    size_t room = sizeof header + test_volume_bytes(volume) + 1;
     uint8_t *plain = test_malloc(room);
     assert_holds(plain, inflate_by_zlib(packed, size, plain, room), volume);
 #if CT_HAVE_ISAL
@@ -58,7 +58,7 @@ size_t test_round_trip(ct_exec *exec, const ctpipe_volume *volume, ct_compressio
     if (!path)
         path = test_format("%s/saved", test_folder());
     ct_view view = ct_view_of(volume);
-    view.stored.voxels = (void *)ct_table(exec, volume->voxels, test_bytes(volume));
+    view.stored.voxels = (void *)ct_table(exec, volume->voxels, test_volume_bytes(volume));
     assert_non_null(view.stored.voxels);
     ct_outfile *file;
     assert_ok(ct_outfile_create(path, path, &file, exec->error), exec->error);
@@ -80,7 +80,7 @@ size_t test_round_trip(ct_exec *exec, const ctpipe_volume *volume, ct_compressio
 }
 
 static size_t size_by_zlib(const ctpipe_volume *volume, int level) {
-    size_t bytes = test_bytes(volume), room = 2 * bytes + 1024;
+    size_t bytes = test_volume_bytes(volume), room = 2 * bytes + 1024;
     uint8_t *packed = test_malloc(room);
     z_stream stream = {.next_in = (uint8_t *)header,
                        .avail_in = sizeof header,
@@ -101,7 +101,7 @@ double test_size_ratio(ct_exec *exec, const ctpipe_volume *volume, ct_compressio
     return (double)test_round_trip(exec, volume, compression) / (double)size_by_zlib(volume, level);
 }
 
-size_t test_bytes(const ctpipe_volume *volume) {
+size_t test_volume_bytes(const ctpipe_volume *volume) {
     return ct_volume_bytes(&volume->grid, volume->type);
 }
 
@@ -127,7 +127,7 @@ void test_noise(uint8_t *bytes, size_t size, uint64_t seed) {
 ctpipe_volume test_patchwork(ctpipe_type type, int64_t nx, int64_t ny, int64_t nz) {
     ctpipe_volume volume = test_volume(type, nx, ny, nz);
     uint8_t *bytes = volume.voxels;
-    size_t size = test_bytes(&volume), width = ct_type_size(type);
+    size_t size = test_volume_bytes(&volume), width = ct_type_size(type);
     uint64_t seed = size;
     test_noise(bytes, size, seed);
     for (size_t at = 0; at < size;) {

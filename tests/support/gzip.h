@@ -5,7 +5,7 @@
 #include "pipeline/output/save.h"
 #include "tests/support/support.h"
 
-size_t test_bytes(const ctpipe_volume *volume);
+size_t test_volume_bytes(const ctpipe_volume *volume);
 void test_noise(uint8_t *bytes, size_t size, uint64_t seed);
 /* Stretches of noise, of runs, and of copies from the row above or from anywhere before. */
 ctpipe_volume test_patchwork(ctpipe_type type, int64_t nx, int64_t ny, int64_t nz);
