@@ -13,7 +13,7 @@ namespace {
 
 constexpr uint32_t piece_bytes = 16 << 10, piece_bits = 8 * piece_bytes, none = UINT32_MAX;
 /* A warp is far slower than a core, so it gives up on a long stretch without a start. */
-constexpr uint32_t longest_walk_bytes = 512 << 10, most_blocks = 4096;
+constexpr uint32_t longest_walk_bytes = 1 << 20, most_blocks = 4096;
 /* Long enough for nearly every lane to fall into step, and short beside a block. */
 constexpr uint32_t stretch_bits = 1024;
 constexpr int warps = ct_block_threads / 32;

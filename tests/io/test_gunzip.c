@@ -62,7 +62,7 @@ static void long_streams_are_shared_out(void **state) {
     const test_content contents[] = {TEST_TISSUE, TEST_FLOATS, TEST_RUNS, TEST_SKEWED};
     for (size_t i = 0; i < CT_COUNT(contents); i++) {
         test_bytes plain =
-            test_content_bytes(contents[i], (contents[i] == TEST_RUNS ? 9 : 2) * CT_MIB + i);
+            test_content_bytes(contents[i], (contents[i] == TEST_RUNS ? 16 : 3) * CT_MIB + i);
         assert_true(unpack(test_pack(plain, (test_packing){1, .memory = 9}), 0).in_pieces);
         test_packing flushed = {4, Z_DEFAULT_STRATEGY, 6, Z_SYNC_FLUSH, 131072};
         assert_true(unpack(test_pack(plain, flushed), 0).in_pieces);
