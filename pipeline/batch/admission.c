@@ -65,27 +65,17 @@ void ct_share_release(ct_share *share) {
     pthread_mutex_unlock(&share->admission->lock);
 }
 
-static bool take_core(ct_share *share, bool waits) {
+void ct_share_take_core(ct_share *share) {
     if (share->has_core)
-        return true;
+        return;
     ct_admission *admission = share->admission;
     pthread_mutex_lock(&admission->lock);
-    while (waits && admission->free_cores == 0)
+    while (admission->free_cores == 0)
         pthread_cond_wait(&admission->core_freed, &admission->lock);
-    share->has_core = admission->free_cores > 0;
-    admission->free_cores -= share->has_core;
+    admission->free_cores--;
     pthread_mutex_unlock(&admission->lock);
-    if (share->has_core)
-        ct_pool_enter(admission->pool);
-    return share->has_core;
-}
-
-void ct_share_take_core(ct_share *share) {
-    take_core(share, true);
-}
-
-bool ct_share_try_core(ct_share *share) {
-    return take_core(share, false);
+    ct_pool_enter(admission->pool);
+    share->has_core = true;
 }
 
 void ct_share_give_core(ct_share *share) {

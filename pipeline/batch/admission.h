@@ -36,8 +36,6 @@ void ct_share_reserve(ct_share *share, size_t bytes);
 void ct_share_release(ct_share *share);
 /* A job holds a core only while it computes, and never while it waits. */
 void ct_share_take_core(ct_share *share);
-/* Takes one only if it is free now. */
-bool ct_share_try_core(ct_share *share);
 void ct_share_give_core(ct_share *share);
 
 #endif

@@ -22,6 +22,7 @@ typedef struct ct_batch {
     ct_admission admission;
     ct_devices devices;
     atomic_bool is_stopping, has_warned_of_stages, has_warned_of_devices;
+    atomic_int early_reads;             /* asked for while the devices were starting */
     atomic_bool devices_inflate_slowly; /* the latest file took one longer than a core would */
 
     pthread_mutex_t lock; /* guards the rest */

@@ -3,6 +3,7 @@
 
 #include "core/system.h"
 #include "core/text.h"
+#include "pipeline/batch/estimate.h"
 #include "pipeline/output/thumbnail.h"
 
 #include <stdio.h>
@@ -79,13 +80,18 @@ static ct_exec leased_exec(const ct_job *job) {
     return exec;
 }
 
-/* While CUDA starts, the cores inflate a file each. After that a case waits for a device to do it,
+static bool reads_early(ct_job *job) {
+    ct_batch *batch = job->batch;
+    return ct_devices_pending(&batch->devices) &&
+           atomic_fetch_add(&batch->early_reads, 1) < ct_early_readers(ct_lanes(&job->exec));
+}
+
+/* While CUDA starts, the cores inflate a few files. After those a case waits for a device to do it,
  * but only for as long as devices are the faster: a slow one gets what it has idle room for. */
 static bool lease_for_loading(ct_job *job) {
     ct_batch *batch = job->batch;
     const ct_case_cost *cost = &job->item.cost;
-    if (!job->wants_device || cost->device_load_bytes == 0 ||
-        (ct_devices_pending(&batch->devices) && ct_share_try_core(&job->share)))
+    if (!job->wants_device || cost->device_load_bytes == 0 || reads_early(job))
         return false;
     ct_share_give_core(&job->share);
     return ct_devices_try_lend(&batch->devices,

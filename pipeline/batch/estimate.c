@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Fitted, like the stages' own estimates, to bench/auto.sh on an H200 with 16 Xeon cores. */
-#define CUDA_RUN_SECONDS 0.18     /* starting and ending CUDA, less what the first reads hide */
+#define CUDA_RUN_SECONDS 0.165    /* starting and ending CUDA, less what the first reads hide */
 #define CUDA_CASE_SECONDS 0.001   /* launches and waits, however small the case */
 #define CUDA_SPEEDUP 200.0        /* a device against one core */
 #define CUDA_INFLATE_SPEEDUP 40.0 /* the same for inflating */
@@ -22,24 +22,29 @@ static double in_flight(const ct_workload *work) {
 }
 
 /* Wall-clock seconds for one case, with its share of the cores. */
-static double one_read(const ct_workload *work) {
+static double one_read(const ct_workload *work, double side_by_side) {
     return fmax(work->read_seconds - work->sparable_seconds,
-                work->read_seconds * in_flight(work) / work->cores);
+                work->read_seconds * side_by_side / work->cores);
 }
 
 /* A case is computed by all cores that are free. */
 double ct_estimate_cpu(const ct_workload *work) {
-    return work->cases * (one_read(work) / in_flight(work) + work->core_seconds / work->cores);
+    return work->cases *
+           (one_read(work, in_flight(work)) / in_flight(work) + work->core_seconds / work->cores);
 }
 
 /* The cores inflate the first cases while CUDA starts, and the device what it can of the rest. */
 double ct_estimate_cuda(const ct_workload *work) {
-    double read = one_read(work), copying = work->read_seconds * CUDA_HOST_SHARE;
+    double first = fmin(in_flight(work), ct_early_readers(work->cores));
+    double copying = work->read_seconds * CUDA_HOST_SHARE;
     double device = CUDA_CASE_SECONDS + work->core_seconds / CUDA_SPEEDUP;
-    double moved = fmax(work->cases - in_flight(work), 0) * work->device_read_seconds;
+    double moved = fmax(work->cases - first, 0) * work->device_read_seconds;
     double host_reads = work->cases - (moved > 0 ? moved / work->read_seconds : 0);
-    double bound_by_device = read + copying + work->cases * device + moved / CUDA_INFLATE_SPEEDUP;
-    double bound_by_cores = (host_reads * read + work->cases * copying) / in_flight(work) + device;
+    double bound_by_device =
+        one_read(work, first) + copying + work->cases * device + moved / CUDA_INFLATE_SPEEDUP;
+    double bound_by_cores =
+        (host_reads * one_read(work, in_flight(work)) + work->cases * copying) / in_flight(work) +
+        device;
     return CUDA_RUN_SECONDS + fmax(bound_by_device, bound_by_cores);
 }
 
@@ -50,6 +55,11 @@ bool ct_cuda_pays(const ct_workload *work) {
 /* More jobs than cores, so that a core is taken over while its job waits for disk or device. */
 int ct_default_jobs(int cores, bool uses_devices) {
     return uses_devices ? 2 * cores : cores + 1 + cores / 4;
+}
+
+/* With a file on every core, CUDA takes a quarter longer to start. */
+int ct_early_readers(int cores) {
+    return (cores + 1) / 2;
 }
 
 int ct_stream_limit(int cores) {

@@ -17,6 +17,8 @@ double ct_estimate_cuda(const ct_workload *work);
 bool ct_cuda_pays(const ct_workload *work);
 
 int ct_default_jobs(int cores, bool uses_devices);
+/* How many files that a device could inflate are left to the cores while it starts. */
+int ct_early_readers(int cores);
 /* The most cases on one device at a time. */
 int ct_stream_limit(int cores);
 /* Host memory that no case's plan counts: code, stacks, and the driver with its pinned rings. */

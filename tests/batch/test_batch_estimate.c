@@ -34,12 +34,12 @@ static void no_number_of_cases_pays_if_each_gains_nothing(void **state) {
     assert_false(ct_cuda_pays(&tiny));
 }
 
-static void a_device_pays_by_inflating_once_there_are_more_cases_than_cores(void **state) {
+static void in_a_batch_a_device_pays_by_inflating_alone(void **state) {
     ct_workload only_reading = chest_scans(200);
     only_reading.core_seconds = 0.001;
     only_reading.device_read_seconds = only_reading.read_seconds;
     assert_true(ct_cuda_pays(&only_reading));
-    only_reading.cases = only_reading.cores;
+    only_reading.cases = 2;
     assert_false(ct_cuda_pays(&only_reading));
 }
 
@@ -65,7 +65,7 @@ int main(void) {
         cmocka_unit_test(one_light_scan_stays_on_the_cpu),
         cmocka_unit_test(a_batch_or_heavy_work_goes_to_the_device),
         cmocka_unit_test(no_number_of_cases_pays_if_each_gains_nothing),
-        cmocka_unit_test(a_device_pays_by_inflating_once_there_are_more_cases_than_cores),
+        cmocka_unit_test(in_a_batch_a_device_pays_by_inflating_alone),
         cmocka_unit_test(no_estimate_beats_the_reading),
         cmocka_unit_test(idle_cores_shorten_one_read_but_no_batch),
     };

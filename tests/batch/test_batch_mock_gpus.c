@@ -244,7 +244,7 @@ static void a_device_inflates_once_it_is_ready_and_if_it_has_room(void **state) 
     }
 }
 
-/* Twice as many jobs as streams keep the device busy. Each job may read once while it starts. */
+/* Twice as many jobs as streams keep the device busy. Two cases may be read while it starts. */
 static void a_busy_device_inflates_only_if_it_is_faster_than_a_core(void **state) {
     for (int is_faster = 0; is_faster < 2; is_faster++) {
         install(1, PLENTY);
@@ -252,7 +252,7 @@ static void a_busy_device_inflates_only_if_it_is_faster_than_a_core(void **state
         mock.core_load_seconds = is_faster ? 1000 : 0;
         mock.case_microseconds = 50000;
         expect(run_on(batch_project(32, STAGES), "auto", "8"), 32, 0);
-        assert_int_equal(mock.device_loads >= 32 - 8, is_faster);
+        assert_int_equal(mock.device_loads >= 32 - 2, is_faster);
     }
 }
 
