@@ -85,6 +85,7 @@ CT_SHARED bool ct_take_lengths(const uint8_t *input, size_t *position, ct_code_l
             return false;
     }
     *position = at;
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): 257 or more are set
     return lengths->of[CT_DEFLATE_END] > 0 && ct_is_proper_code(filled[0], words[0]) &&
            ct_is_proper_code(filled[1], words[1]);
 }

@@ -83,7 +83,7 @@ static bool read_on_device(const char *path, const ct_read_settings *settings,
         size_t size = ct_volume_bytes(&view.stored.grid, view.type);
         void *voxels = ct_host_scratch(exec, size);
         assert_ok(ct_fetch(exec, voxels, view.stored.voxels, size), exec->error);
-        assert_true(memcmp(voxels, host->volume.voxels, size) == 0);
+        assert_true(host->volume.voxels && memcmp(voxels, host->volume.voxels, size) == 0);
         exec->device->give(exec->device, view.stored.voxels);
     }
     ct_arena_free(&arena);
