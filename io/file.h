@@ -56,6 +56,9 @@ ctpipe_status ct_outfile_create(const char *path, const char *shown_path, ct_out
                                 ctpipe_error *error);
 /* The same under a hidden name beside `path`, which ct_outfile_finish renames to `path`. */
 ctpipe_status ct_outfile_replace(const char *path, ct_outfile **file, ctpipe_error *error);
+/* Has a large file synced while it grows, which shortens the last sync at the cost of more flushes
+ * of the disk. */
+void ct_outfile_sync_early(ct_outfile *file);
 ctpipe_status ct_outfile_append(ct_outfile *file, const void *bytes, size_t size,
                                 ctpipe_error *error);
 /* The same as a ct_byte_sink, whose context is the file. */

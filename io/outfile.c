@@ -1,5 +1,6 @@
 /* The writing half of io/file.h. */
 #include "io/digest.h"
+#include "io/flusher.h"
 #include "io/path.h"
 
 #include <errno.h>
@@ -16,9 +17,11 @@ struct ct_outfile {
     ct_arena arena;
     const char *path, *shown_path;
     bool replaces; /* it is renamed to `shown_path` at the end */
+    bool syncs_early;
     int descriptor;
     int64_t length;
     ct_digest *digest;
+    ct_flusher flusher;
 };
 
 static void free_outfile(ct_outfile *file) {
@@ -71,6 +74,10 @@ ctpipe_status ct_outfile_replace(const char *path, ct_outfile **file, ctpipe_err
     return ct_outfile_create(NULL, path, file, error);
 }
 
+void ct_outfile_sync_early(ct_outfile *file) {
+    file->syncs_early = true;
+}
+
 ctpipe_status ct_outfile_append(ct_outfile *file, const void *bytes, size_t size,
                                 ctpipe_error *error) {
     int64_t offset = file->length;
@@ -85,7 +92,10 @@ ctpipe_status ct_outfile_append(ct_outfile *file, const void *bytes, size_t size
             return ct_fail_errno(error, CTPIPE_ERROR_OUTPUT, "write", file->shown_path);
     }
     int64_t first = offset / WRITEBACK_BYTES, last = file->length / WRITEBACK_BYTES;
-    if (last > first) /* only advice: the sync reports what goes wrong */
+    if (last == first)
+        return CTPIPE_OK;
+    if (!file->syncs_early || !ct_flusher_ask(&file->flusher, file->descriptor))
+        /* Only advice: the sync reports what goes wrong. */
         sync_file_range(file->descriptor, first * WRITEBACK_BYTES, (last - first) * WRITEBACK_BYTES,
                         SYNC_FILE_RANGE_WRITE);
     return CTPIPE_OK;
@@ -116,6 +126,11 @@ static ctpipe_status complete(ct_outfile *file, ct_file_facts *facts, ctpipe_err
 
 ctpipe_status ct_outfile_finish(ct_outfile *file, ctpipe_status status, ct_file_facts *facts,
                                 ctpipe_error *error) {
+    int failure = ct_flusher_stop(&file->flusher);
+    if (status == CTPIPE_OK && failure != 0) {
+        errno = failure;
+        status = ct_fail_errno(error, CTPIPE_ERROR_OUTPUT, "write", file->shown_path);
+    }
     if (status == CTPIPE_OK)
         status = complete(file, facts, error);
     if (file->descriptor >= 0)

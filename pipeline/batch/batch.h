@@ -17,7 +17,8 @@ typedef struct ct_batch {
     ct_case_list list;
     ct_exec exec;
     bool uses_devices, needs_devices; /* needs: --device cuda, which never falls back */
-    size_t memory, overhead;          /* the process's limit, and the part that is not for cases */
+    bool has_one_job;
+    size_t memory, overhead; /* the process's limit, and the part that is not for cases */
 
     ct_admission admission;
     ct_devices devices;

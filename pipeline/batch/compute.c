@@ -151,6 +151,7 @@ static void time_stages(ct_job *job) {
 
 /* Gives back all that came from the exec's allocators. */
 static ctpipe_status run_stages(ct_job *job, ct_exec *exec) {
+    job->item.runs_alone = job->batch->has_one_job;
     ctpipe_status status = ct_case_run(&job->item, exec, job->staging.path);
     time_stages(job);
     if (status == CTPIPE_OK)

@@ -66,6 +66,7 @@ static int plan_resources(ct_batch *batch) {
         batch->needs_devices || (options->device == CT_DEVICE_AUTO && devices_pay(batch));
     int jobs = options->jobs ? options->jobs : ct_default_jobs(cores, batch->uses_devices);
     jobs = (int)CT_MAX(1, CT_MIN((size_t)jobs, batch->list.count));
+    batch->has_one_job = jobs == 1;
     batch->overhead = ct_host_overhead(jobs, batch->uses_devices);
 
     /* Of memory that is merely free now, cases side by side leave some to the page cache. */

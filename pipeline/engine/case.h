@@ -70,6 +70,7 @@ typedef struct ct_case {
     ct_step_report *steps; /* one for each of the config's */
     ct_case_cost cost;
     size_t host_limit; /* if set, each step is held to it as it comes to run */
+    bool runs_alone;   /* no other case has work to do while this one waits for the disk */
     ct_case_output *outputs;
     size_t output_count;
     /* The image as it was read. The mean is of an evenly spread sample. */

@@ -33,6 +33,8 @@ ctpipe_status ct_writer_save(ctpipe_call *call, const void *header, size_t heade
 
     ct_outfile *file;
     CT_TRY(ct_outfile_create(output->staged_path, path, &file, call->error));
+    if (call->item->runs_alone)
+        ct_outfile_sync_early(file);
     ctpipe_status status = ct_save_voxels(call->exec, header, header_size, view, compression, file);
     return ct_outfile_finish(file, status, &output->facts, call->error);
 }
