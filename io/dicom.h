@@ -18,8 +18,8 @@ typedef struct ct_dicom_series {
     const struct ct_dicom_stack *stack; /* NULL with a problem */
 } ct_dicom_series;
 
-/* By its first bytes, by the extension .dcm, or for a blank file by its neighbours' names. Works
- * in a build without GDCM too. */
+/* By its first bytes, by the extension .dcm, or for a blank or very short file by its neighbours'
+ * names. Works in a build without GDCM too. */
 bool ct_dicom_detect(const char *path);
 /* Groups files that ct_dicom_detect took, ordered by folder, series number and UID. A file that
  * cannot be read, or a build without GDCM, gives a series with a `problem` rather than an error.

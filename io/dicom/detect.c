@@ -48,8 +48,9 @@ static bool starts_with_elements(const unsigned char *bytes, size_t size) {
     return true;
 }
 
-/* BLANK: empty, or zeros as far as a preamble goes, as a copy that failed leaves a file. */
-typedef enum start { OTHER, BLANK, DICOM } start;
+/* STUMP: as a copy that failed leaves a file. It ends before the mark that follows the preamble, or
+ * has only zeros in the preamble. */
+typedef enum start { OTHER, STUMP, DICOM } start;
 
 static start start_of(int folder, const char *path) {
     int file = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -62,7 +63,8 @@ static start start_of(int folder, const char *path) {
         return OTHER;
     if (memcmp(bytes + PREAMBLE_BYTES, "DICM", 4) == 0 || starts_with_elements(bytes, (size_t)size))
         return DICOM;
-    return memcmp(bytes, (char[PREAMBLE_BYTES]){0}, PREAMBLE_BYTES) == 0 ? BLANK : OTHER;
+    bool is_blank = memcmp(bytes, (char[PREAMBLE_BYTES]){0}, PREAMBLE_BYTES) == 0;
+    return is_blank || size < PREAMBLE_BYTES + 4 ? STUMP : OTHER;
 }
 
 static bool differ_only_in_numbers(const char *a, const char *b) {
@@ -106,5 +108,5 @@ bool ct_dicom_detect(const char *path) {
     if (ct_ends_with(path, ".dcm"))
         return true;
     start found = start_of(AT_FDCWD, path);
-    return found == DICOM || (found == BLANK && is_named_like_a_slice(path));
+    return found == DICOM || (found == STUMP && is_named_like_a_slice(path));
 }

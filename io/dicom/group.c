@@ -55,31 +55,6 @@ static size_t run_length(const ct_dicom_header *headers, size_t count, header_or
     return length;
 }
 
-static bool is_stray(const ct_dicom_header *header) {
-    return header->problem && !*header->uid;
-}
-
-/* A file too damaged to tell its series may be the first or last slice of any in its folder, whose
- * loss would leave no gap to notice. So it spoils them all. */
-static ctpipe_status spread_damage(grouping *self, ct_dicom_header *folder, size_t count,
-                                   bool *is_spread) {
-    size_t stray = 0, sound = 0;
-    while (stray < count && !is_stray(&folder[stray]))
-        stray++;
-    while (sound < count && is_stray(&folder[sound]))
-        sound++;
-    *is_spread = stray < count && sound < count;
-    if (!*is_spread)
-        return CTPIPE_OK;
-    const char *problem = ct_arena_printf(
-        &self->scratch, self->error, "%s; it may be a slice of this series, so mend or remove it",
-        folder[stray].problem);
-    for (size_t i = 0; i < count; i++)
-        if (!folder[i].problem)
-            folder[i].problem = problem;
-    return problem ? CTPIPE_OK : ct_failure(self->error);
-}
-
 static bool is_index(const ct_dicom_header *header) {
     return (header->storage.flags & CT_DICOM_IS_DIRECTORY) ||
            strcasecmp(ct_path_name(header->path), "DICOMDIR") == 0;
@@ -101,7 +76,8 @@ static ctpipe_status drop_strays(grouping *self, ct_dicom_header *headers, size_
     for (size_t begin = 0, length; begin < *count; begin += length) {
         bool is_spread = false;
         length = run_length(headers + begin, *count - begin, by_folder);
-        CT_TRY(spread_damage(self, headers + begin, length, &is_spread));
+        CT_TRY(ct_dicom_spread_damage(&self->scratch, headers + begin, length, &is_spread,
+                                      self->error));
         for (size_t i = begin; i < begin + length; i++)
             if (!is_spread || *headers[i].uid || headers[i].frames)
                 headers[kept++] = headers[i];
@@ -125,22 +101,19 @@ static bool is_capture(const ct_dicom_header *header) {
     return header->storage.flags & CT_DICOM_IS_CAPTURE;
 }
 
-static bool has_position(const ct_dicom_header *header) {
-    return header->frames && !isnan(header->frames->position[0]);
-}
-
 /* Where the slices are captures too, a damaged one is a slice whose position was lost. */
 static bool is_scout(const ct_dicom_header *header, bool slices_are_captures) {
     if (header->storage.flags & CT_DICOM_IS_LOCALIZER)
         return true;
-    return is_capture(header) && !has_position(header) && !(slices_are_captures && header->problem);
+    return is_capture(header) && !ct_dicom_has_position(header) &&
+           !(slices_are_captures && header->problem);
 }
 
 /* Some scanners put a picture of the slices' places, or a report, into the series itself. */
 static size_t keep_slices(ct_dicom_header *headers, size_t count, size_t *scouts) {
     bool slices_are_captures = false;
     for (size_t i = 0; i < count; i++)
-        slices_are_captures |= is_capture(&headers[i]) && has_position(&headers[i]);
+        slices_are_captures |= is_capture(&headers[i]) && ct_dicom_has_position(&headers[i]);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (is_scout(&headers[i], slices_are_captures))

@@ -1,10 +1,13 @@
-/* Between the files of the DICOM reader: headers.c reads each file's header, group.c sorts the
- * files into series, stack.c orders a series' slices and gives its grid, and read.c reads them. */
+/* Between the files of the DICOM reader: headers.c reads each file's header, strays.c deals with
+ * files that do not tell their series, group.c sorts the files into series, stack.c orders a
+ * series' slices and gives its grid, and read.c reads them. */
 #ifndef CT_IO_DICOM_STACK_H
 #define CT_IO_DICOM_STACK_H
 
 #include "io/dicom.h"
 #include "io/dicom/protocol.h"
+
+#include <math.h>
 
 /* Every voxel lies this close, in mm, to where its slice's tags put it. */
 #define CT_DICOM_TOLERANCE 0.01
@@ -44,9 +47,17 @@ static inline int64_t ct_dicom_frame_bytes(const ct_dicom_layout *layout) {
     return (int64_t)layout->rows * layout->columns * (layout->bits_allocated / 8);
 }
 
+static inline bool ct_dicom_has_position(const ct_dicom_header *header) {
+    return header->frames && !isnan(header->frames->position[0]);
+}
+
 /* Fills in headers that have their `path`. A file that cannot be read gets a `problem`. */
 ctpipe_status ct_dicom_read_headers(ct_exec *exec, ct_arena *arena, ct_dicom_header *headers,
                                     size_t count);
+/* For the headers of one folder: if one does not tell its series, all get a `problem`, and
+ * `is_spread` is set. */
+ctpipe_status ct_dicom_spread_damage(ct_arena *arena, ct_dicom_header *folder, size_t count,
+                                     bool *is_spread, ctpipe_error *error);
 /* From the readable images of one series. CTPIPE_ERROR_INPUT says why they are no volume. */
 ctpipe_status ct_dicom_stack_make(ct_arena *arena, const ct_dicom_header *headers, size_t count,
                                   ct_dicom_stack *stack, ctpipe_error *error);

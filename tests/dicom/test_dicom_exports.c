@@ -149,6 +149,57 @@ static void a_blank_last_slice_fails_its_series_and_a_marker_does_not(void **sta
     }
 }
 
+/* Slices IM0 to IM3 of series 7, and the path of a fifth. */
+static const char *write_all_but_the_last(const char *folder, test_dicom *last) {
+    *last = numbered(7);
+    last->uid = "2.25.123456789";
+    test_dicom_write_series(test_format("%s/e/p", folder), "IM", *last, 4);
+    last->z = 4;
+    last->position = test_dicom_slice(4).position;
+    return test_format("%s/e/p/IM4", folder);
+}
+
+static void assert_last_slice_fails_its_series(const char *folder) {
+    test_process process = run(folder);
+    assert_int_equal(process.status, 1);
+    assert_contains(process.err, "e/p/IM4: ");
+    assert_contains(process.err, "may be a slice of this series");
+    assert_null(strstr(test_read(test_format("%s/out/summary.csv", folder), NULL), ",ok,"));
+}
+
+static void a_last_slice_cut_within_its_preamble_fails_its_series(void **state) {
+    const char *folder = test_folder();
+    test_dicom last;
+    char preamble[131] = "II*"; /* a file may be a TIFF too */
+    test_write(write_all_but_the_last(folder, &last), preamble, sizeof preamble);
+    assert_last_slice_fails_its_series(folder);
+}
+
+static void a_last_slice_zeroed_from_within_its_uid_fails_its_series(void **state) {
+    const char *folder = test_folder();
+    test_dicom last;
+    const char *path = write_all_but_the_last(folder, &last);
+    size_t size = 0;
+    char *bytes = (char *)test_read(test_dicom_write(path, &last), &size);
+    char *from = memmem(bytes, size, "56789", 5);
+    memset(from, 0, (size_t)(bytes + size - from));
+    test_write(path, bytes, size);
+    assert_last_slice_fails_its_series(folder);
+}
+
+static void a_last_slice_that_alone_has_no_uid_fails_its_series(void **state) {
+    const char *folder = test_folder();
+    test_dicom last;
+    const char *path = write_all_but_the_last(folder, &last);
+    last.uid = NULL;
+    test_dicom_write(path, &last);
+    assert_last_slice_fails_its_series(folder);
+    last.number = "8";
+    test_dicom_write(path, &last);
+    assert_int_equal(run(folder).status, 0);
+    assert_contains(test_read(test_format("%s/out/summary.csv", folder), NULL), "p_7,ok,");
+}
+
 int main(void) {
     const struct CMUnitTest with_gdcm[] = {
         cmocka_unit_test(a_series_is_named_after_its_folder),
@@ -158,6 +209,9 @@ int main(void) {
         cmocka_unit_test(parts_in_several_folders_are_joined_and_copies_are_not),
         cmocka_unit_test(raw_voxels_and_text_are_not_taken_for_dicom),
         cmocka_unit_test(a_blank_last_slice_fails_its_series_and_a_marker_does_not),
+        cmocka_unit_test(a_last_slice_cut_within_its_preamble_fails_its_series),
+        cmocka_unit_test(a_last_slice_zeroed_from_within_its_uid_fails_its_series),
+        cmocka_unit_test(a_last_slice_that_alone_has_no_uid_fails_its_series),
         cmocka_unit_test(a_file_that_crashes_gdcm_fails_only_its_case),
     };
     const struct CMUnitTest without_gdcm[] = {
