@@ -31,8 +31,17 @@ static bool has_lost_uid(const ct_dicom_header *header, const ct_dicom_header *f
     return false;
 }
 
+static bool any_has_uid(const ct_dicom_header *folder, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (*folder[i].uid)
+            return true;
+    return false;
+}
+
 static ctpipe_status mark_strays(ct_arena *arena, ct_dicom_header *folder, size_t count,
                                  ctpipe_error *error) {
+    if (!any_has_uid(folder, count)) /* or each slice would search them all in vain */
+        return CTPIPE_OK;
     for (ct_dicom_header *header = folder; header < folder + count; header++) {
         if (has_cut_uid(header, folder, count))
             header->uid = "";
