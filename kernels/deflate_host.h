@@ -9,18 +9,23 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "words are read and wr
 enum {
     CT_CHUNK_GROUPS = CT_DEFLATE_CHUNK / CT_DEFLATE_GROUP,
     CT_HOST_HASH_BITS = 12,
-    /* Out of reach of the cleared table's place 0. */
-    CT_FIRST_PLACE = 2 * CT_DEFLATE_WINDOW
+    CT_SAMPLE_SHIFT = 4
 };
+
+/* Masks of a group's words. */
+typedef struct ct_group_tokens {
+    uint64_t starts;   /* those at which literals or a match begin */
+    uint64_t literals; /* those of the starts that have no distance */
+} ct_group_tokens;
 
 /* A chunk on its way through the encoder. */
 typedef struct ct_deflater {
-    uint64_t starts[CT_CHUNK_GROUPS]; /* the words at which literals or a match begin */
+    ct_group_tokens tokens[CT_CHUNK_GROUPS];
     uint64_t last_seen[1 << CT_HOST_HASH_BITS];
     /* Not first, since `settle` may read one before a group's and ignore it. */
     _Alignas(64) uint16_t distances[CT_CHUNK_GROUPS][CT_GROUP_WORDS];
     const uint8_t *bytes;
-    int groups, tokens;
+    int groups, token_count;
     ct_deflate_shape shape;
     ct_deflate_block block;
     ct_deflate_work work;
@@ -42,33 +47,40 @@ CT_INLINE void ct_put_bits(ct_bit_writer *writer, ct_bits more) {
     writer->length %= 8;
 }
 
-/* An entry is a word's whole hash, which no other word has, above its place in bytes. Each is put
- * in the table and becomes its difference from the one before it there: their distance if the
- * words are equal, and far more if not. */
-CT_INLINE void ct_exchange_entries(uint64_t *last_seen, uint64_t entries[CT_GROUP_WORDS]) {
-#pragma GCC unroll 16
-    for (uint64_t *next = entries; next < entries + CT_GROUP_WORDS; next++) {
-        uint64_t entry = *next, slot = entry >> (64 - CT_HOST_HASH_BITS);
-        *next = entry - last_seen[slot];
-        last_seen[slot] = entry;
+/* One group in 1 << CT_SAMPLE_SHIFT: evenly spread, yet in step with no row length. */
+CT_INLINE bool ct_is_sampled(int group) {
+    return ct_word_hash(group, CT_SAMPLE_SHIFT) == 0;
+}
+
+/* A distance's code and extra bits are (distance << shift) + addend. */
+typedef struct ct_distance_tables {
+    _Alignas(64) uint32_t shifts[32], addends[32], lengths[32];
+} ct_distance_tables;
+
+/* The exponent and top mantissa bit of a float tell the distance symbols apart. */
+CT_INLINE uint32_t ct_distance_slot(int32_t distance) {
+    float below = (float)distance - 0.5F;
+    uint32_t bits;
+    memcpy(&bits, &below, sizeof bits);
+    return bits >> 22 & 31;
+}
+
+CT_INLINE void ct_tabulate_distances(const ct_code *codes, ct_distance_tables *tables) {
+    *tables = (ct_distance_tables){0};
+    for (uint32_t base = 1; base <= CT_DEFLATE_WINDOW;) {
+        ct_symbol symbol = ct_distance_symbol(base);
+        ct_bits code = ct_coded_bits(codes[symbol.index]);
+        uint32_t slot = ct_distance_slot((int32_t)base);
+        tables->shifts[slot] = code.length;
+        tables->addends[slot] = (uint32_t)code.bits - (base << code.length);
+        tables->lengths[slot] = code.length + symbol.extra_length;
+        base += 1U << symbol.extra_length;
     }
 }
 
-CT_INLINE void ct_enter_entries(uint64_t *last_seen, const uint64_t entries[CT_GROUP_WORDS]) {
-#pragma GCC unroll 16
-    for (const uint64_t *next = entries; next < entries + CT_GROUP_WORDS; next++)
-        last_seen[*next >> (64 - CT_HOST_HASH_BITS)] = *next;
-}
-
 typedef struct ct_deflate_steps {
-    /* Which of a group's words equal the bytes `distance` before them. */
-    uint64_t (*find_repeats)(const uint8_t *group, size_t distance);
-    /* Gives each word the distance to its last equal, or 0. Returns how many have one.
-     * Without `distances`, the words are only entered in the table. */
-    int (*find_equal_words)(uint64_t *last_seen, const uint8_t *group, size_t offset,
-                            uint16_t *distances);
-    /* Puts the repeats' distances over those, and returns the group's starts. */
-    uint64_t (*settle)(uint16_t *distances, ct_repeats repeats, ct_deflate_shape shape);
+    /* Finds the chunk's distances and tokens. */
+    void (*parse)(ct_deflater *chunk);
     /* Writes the chunk's literals and matches, and up to 128 stray bytes after them. */
     void (*encode)(const ct_deflater *chunk, ct_bit_writer *writer);
 } ct_deflate_steps;

@@ -1,5 +1,5 @@
 /* The host encoder's steps in plain C, compiled for any processor and for AVX2. */
-#include "kernels/deflate_host.h"
+#include "kernels/deflate_parse.h"
 
 #if defined(__SSE2__)
 #include <emmintrin.h>
@@ -34,17 +34,30 @@ CT_INLINE uint64_t find_repeats(const uint8_t *group, size_t distance) {
     return mask_of(same);
 }
 
-CT_INLINE int find_equal_words(uint64_t *last_seen, const uint8_t *group, size_t offset,
-                               uint16_t *distances) {
-    uint64_t entries[CT_GROUP_WORDS];
+CT_INLINE void make_entries(const uint8_t *group, size_t offset, uint64_t entries[CT_GROUP_WORDS]) {
     uint32_t place = CT_FIRST_PLACE + offset;
     for (int i = 0; i < CT_GROUP_WORDS; i++, place += 4)
         entries[i] = (uint64_t)ct_word_hash(load_word(group, i), 32) << 32 | place;
-    if (!distances) {
-        ct_enter_entries(last_seen, entries);
-        return 0;
+}
+
+CT_INLINE void enter_words(uint64_t *last_seen, const uint8_t *group, size_t offset) {
+    uint64_t entries[CT_GROUP_WORDS];
+    make_entries(group, offset, entries);
+#pragma GCC unroll 16
+    for (const uint64_t *next = entries; next < entries + CT_GROUP_WORDS; next++)
+        last_seen[*next >> (64 - CT_HOST_HASH_BITS)] = *next;
+}
+
+CT_INLINE int find_equal_words(uint64_t *last_seen, const uint8_t *group, size_t offset,
+                               uint16_t *distances) {
+    uint64_t entries[CT_GROUP_WORDS];
+    make_entries(group, offset, entries);
+#pragma GCC unroll 16
+    for (uint64_t *next = entries; next < entries + CT_GROUP_WORDS; next++) {
+        uint64_t entry = *next, slot = entry >> (64 - CT_HOST_HASH_BITS);
+        *next = entry - last_seen[slot];
+        last_seen[slot] = entry;
     }
-    ct_exchange_entries(last_seen, entries);
     uint16_t found = 0;
     for (int i = 0; i < CT_GROUP_WORDS; i++) {
         uint32_t low = (uint32_t)entries[i], high = (uint32_t)(entries[i] >> 32);
@@ -64,49 +77,66 @@ CT_INLINE void set_distances(uint16_t *distances, uint64_t mask, uint16_t distan
             distances[i] = (uint16_t)mask & bit[i] ? distance : distances[i];
 }
 
-CT_INLINE uint64_t settle(uint16_t *distances, ct_repeats repeats, ct_deflate_shape shape) {
+CT_INLINE ct_group_tokens settle(uint16_t *distances, ct_repeats repeats, ct_deflate_shape shape) {
     set_distances(distances, repeats.voxel, (uint16_t)shape.voxel_bytes);
     set_distances(distances, repeats.row, (uint16_t)shape.row_bytes);
-    uint8_t starts[CT_GROUP_WORDS];
-    for (int i = 0; i < CT_GROUP_WORDS; i++)
-        starts[i] = -((distances[i] == 0) | (distances[i] != distances[i - 1]));
-    return mask_of(starts) | 1;
+    uint8_t starts[CT_GROUP_WORDS], literals[CT_GROUP_WORDS];
+    for (int i = 0; i < CT_GROUP_WORDS; i++) {
+        literals[i] = -(distances[i] == 0);
+        starts[i] = literals[i] | -(distances[i] != distances[i - 1]);
+    }
+    return (ct_group_tokens){mask_of(starts) | 1, mask_of(literals)};
 }
 
 /* The codes with all that can be worked out beforehand. */
 typedef struct tables {
     ct_bits literals[256], lengths[CT_GROUP_WORDS + 1];
-    const ct_code *codes;
+    ct_distance_tables distances;
 } tables;
 
+/* `slot` is read only with a distance. */
 CT_INLINE ct_bits word_bits(const tables *by, const uint8_t *bytes, uint32_t distance,
-                            uint32_t words) {
+                            const uint32_t *slot, size_t words) {
+    const ct_distance_tables *to = &by->distances;
     if (distance)
         return ct_join_bits(by->lengths[words],
-                            ct_symbol_bits(by->codes, ct_distance_symbol(distance)));
+                            ct_plain_bits((distance << to->shifts[*slot]) + to->addends[*slot],
+                                          to->lengths[*slot]));
     return ct_join_bits(ct_join_bits(by->literals[bytes[0]], by->literals[bytes[1]]),
                         ct_join_bits(by->literals[bytes[2]], by->literals[bytes[3]]));
 }
 
-CT_INLINE void encode(const ct_deflater *chunk, ct_bit_writer *out) {
-    tables by = {.codes = chunk->block.codes};
-    for (int byte = 0; byte < 256; byte++)
-        by.literals[byte] = ct_coded_bits(by.codes[byte]);
-    for (int words = 1; words <= CT_GROUP_WORDS; words++)
-        by.lengths[words] = ct_symbol_bits(by.codes, ct_length_symbol(4 * words));
-    ct_bit_writer writer = *out;
-    for (int group = 0; group < chunk->groups; group++) {
-        const uint8_t *bytes = chunk->bytes + (size_t)group * CT_DEFLATE_GROUP;
-        const uint16_t *distances = chunk->distances[group];
-        size_t word = 0;
-        for (uint64_t left = chunk->starts[group] - 1; left; left &= left - 1) {
-            size_t next = __builtin_ctzll(left);
-            ct_put_bits(&writer, word_bits(&by, bytes + 4 * word, distances[word], next - word));
-            word = next;
-        }
-        ct_put_bits(&writer,
-                    word_bits(&by, bytes + 4 * word, distances[word], CT_GROUP_WORDS - word));
+CT_INLINE void encode_group(const tables *by, const uint8_t *bytes, const uint16_t *distances,
+                            ct_group_tokens tokens, ct_bit_writer *writer) {
+    uint32_t slots[CT_GROUP_WORDS];
+    if (tokens.starts == 1)
+        slots[0] = ct_distance_slot(distances[0]);
+    else if (tokens.starts != tokens.literals)
+        for (int i = 0; i < CT_GROUP_WORDS; i++)
+            slots[i] = ct_distance_slot(distances[i]);
+    size_t word = 0;
+    for (uint64_t left = tokens.starts - 1; left; left &= left - 1) {
+        size_t next = __builtin_ctzll(left);
+        ct_put_bits(writer,
+                    word_bits(by, bytes + 4 * word, distances[word], slots + word, next - word));
+        word = next;
     }
+    ct_put_bits(writer, word_bits(by, bytes + 4 * word, distances[word], slots + word,
+                                  CT_GROUP_WORDS - word));
+}
+
+CT_INLINE void encode(const ct_deflater *chunk, ct_bit_writer *out) {
+    const ct_code *codes = chunk->block.codes;
+    tables by;
+    for (int byte = 0; byte < 256; byte++)
+        by.literals[byte] = ct_coded_bits(codes[byte]);
+    for (int words = 1; words <= CT_GROUP_WORDS; words++)
+        by.lengths[words] = ct_symbol_bits(codes, ct_length_symbol(4 * words));
+    ct_tabulate_distances(codes, &by.distances);
+    ct_bit_writer writer = *out;
+    for (int group = 0; group < chunk->groups; group++)
+        encode_group(&by, chunk->bytes + (size_t)group * CT_DEFLATE_GROUP, chunk->distances[group],
+                     chunk->tokens[group], &writer);
     *out = writer;
 }
 
@@ -119,15 +149,22 @@ CT_INLINE void encode(const ct_deflater *chunk, ct_bit_writer *out) {
                                                size_t offset, uint16_t *distances) {               \
         return find_equal_words(last_seen, group, offset, distances);                              \
     }                                                                                              \
-    target static uint64_t settle_##width(uint16_t *distances, ct_repeats repeats,                 \
-                                          ct_deflate_shape shape) {                                \
+    target static void enter_words_##width(uint64_t *last_seen, const uint8_t *group,              \
+                                           size_t offset) {                                        \
+        enter_words(last_seen, group, offset);                                                     \
+    }                                                                                              \
+    target static ct_group_tokens settle_##width(uint16_t *distances, ct_repeats repeats,          \
+                                                 ct_deflate_shape shape) {                         \
         return settle(distances, repeats, shape);                                                  \
+    }                                                                                              \
+    target static void parse_##width(ct_deflater *chunk) {                                         \
+        ct_deflate_parse(chunk, (ct_group_loops){find_repeats_##width, find_equal_words_##width,   \
+                                                 enter_words_##width, settle_##width});            \
     }                                                                                              \
     target static void encode_##width(const ct_deflater *chunk, ct_bit_writer *out) {              \
         encode(chunk, out);                                                                        \
     }                                                                                              \
-    const ct_deflate_steps ct_deflate_steps_##width = {                                            \
-        find_repeats_##width, find_equal_words_##width, settle_##width, encode_##width}
+    const ct_deflate_steps ct_deflate_steps_##width = {parse_##width, encode_##width}
 // NOLINTEND(bugprone-macro-parentheses)
 
 DEFINE_STEPS(plain, );
