@@ -14,6 +14,7 @@ CT_INLINE void fill(uint32_t *table, unsigned table_bits, unsigned word, unsigne
         table[word] = entry;
 }
 
+/* A length's extra bits are looked up with its word. */
 static void tabulate_length(uint32_t *table, unsigned symbol, unsigned word, unsigned length) {
     ct_symbol_range range = ct_length_range(symbol);
     unsigned bits = length + range.extra;
@@ -26,14 +27,22 @@ static void tabulate_length(uint32_t *table, unsigned symbol, unsigned word, uns
 static void tabulate_symbols(const uint8_t *lengths, ct_codes *codes) {
     const ct_codebook *code = &codes->symbol_code;
     const uint32_t one_literal = 1 << CT_TOKEN_COUNT_SHIFT;
-    fill(codes->second, CT_SYMBOL_BITS, 0, 0, CT_ENTRY_RARE);
-    for (unsigned rank = 0; rank < code->counts[CT_SYMBOL_BITS]; rank++) {
-        unsigned symbol = code->symbols[rank], length = lengths[symbol];
-        unsigned word = word_of(code, rank, length);
-        if (symbol < CT_DEFLATE_END)
-            fill(codes->second, CT_SYMBOL_BITS, word, length, length | one_literal | symbol << 16);
-        else if (symbol > CT_DEFLATE_END && symbol < CT_DEFLATE_LETTERS)
-            tabulate_length(codes->second, symbol, word, length);
+    unsigned length_ranks[CT_DEFLATE_LETTERS - CT_DEFLATE_END], length_count = 0;
+    /* The table doubles for each bit of a word, which repeats the shorter literals' entries. */
+    codes->second[0] = CT_ENTRY_RARE;
+    for (unsigned length = 1, size = 1; length <= CT_SYMBOL_BITS; length++, size *= 2) {
+        memcpy(codes->second + size, codes->second, size * sizeof *codes->second);
+        for (unsigned rank = code->counts[length - 1]; rank < code->counts[length]; rank++) {
+            unsigned symbol = code->symbols[rank];
+            if (symbol < CT_DEFLATE_END)
+                codes->second[word_of(code, rank, length)] = length | one_literal | symbol << 16;
+            else if (symbol > CT_DEFLATE_END && symbol < CT_DEFLATE_LETTERS)
+                length_ranks[length_count++] = rank;
+        }
+    }
+    for (unsigned i = 0; i < length_count; i++) {
+        unsigned rank = length_ranks[i], symbol = code->symbols[rank], length = lengths[symbol];
+        tabulate_length(codes->second, symbol, word_of(code, rank, length), length);
     }
     for (size_t i = 0; i < CT_COUNT(codes->first); i++) {
         uint32_t entry = codes->second[i];

@@ -7,9 +7,12 @@
 
 enum {
     CT_SYMBOL_BITS = 11,
-    CT_DISTANCE_BITS = 9,
+    CT_DISTANCE_BITS = 8,
     CT_ENTRY_BITS = 63, /* the part of a table entry that says how many bits it takes */
-    CT_ENTRY_RARE = 32, /* the tables do not serve this symbol */
+    /* The entry of a symbol that the tables do not serve: so many bits that a step's sum shows it,
+     * and no more than fit beside two other entries. A step that truly takes as many is rare too.
+     */
+    CT_ENTRY_RARE = CT_ENTRY_BITS - 2 * CT_SYMBOL_BITS,
 };
 
 /* The tables are indexed by the next bits of input. An entry of `first` plus one of `second` is

@@ -60,22 +60,18 @@ __attribute__((noinline)) static void take_rare_step(ct_decoder *d, const uint8_
  * is asked for all decoders before any answer is used. Stops early when a block ends. */
 CT_INLINE void take_steps_of(ct_decoder *const *busy, const int count, const uint8_t *input,
                              size_t steps) {
-    size_t position[CT_DECODERS];
     ct_decoder *d[CT_DECODERS];
-    ct_token *tokens[CT_DECODERS];
+    uint64_t bits[CT_DECODERS];
     EACH_DECODER {
-        d[i] = busy[i];
-        position[i] = d[i]->position;
-        tokens[i] = d[i]->next;
+        /* Registers are scarce, and when all are busy one serves for every decoder's address. */
+        d[i] = count == CT_DECODERS ? busy[0] + i : busy[i];
+        bits[i] = ct_bits_at(input, d[i]->position);
     }
-    size_t step = 0;
-    for (; step < steps; step++) {
-        uint64_t bits[CT_DECODERS];
+    for (size_t step = 0; step < steps; step++) {
         uint32_t start[CT_DECODERS];
-        EACH_DECODER bits[i] = ct_bits_at(input, position[i]);
         if (step % 8 == 0) {
-            EACH_DECODER __builtin_prefetch(input + position[i] / 8 + 256);
-            EACH_DECODER __builtin_prefetch(&tokens[i][step] + 64, 1);
+            EACH_DECODER __builtin_prefetch(input + d[i]->position / 8 + 256);
+            EACH_DECODER __builtin_prefetch(d[i]->next + 64, 1);
         }
         EACH_DECODER start[i] = d[i]->codes.first[ct_low_bits(bits[i], CT_SYMBOL_BITS)];
         EACH_DECODER {
@@ -87,24 +83,21 @@ CT_INLINE void take_steps_of(ct_decoder *const *busy, const int count, const uin
         EACH_DECODER {
             uint32_t distance = d[i]->codes.distances[ct_low_bits(bits[i], CT_DISTANCE_BITS)];
             distance &= (uint32_t)((int32_t)start[i] >> 31); /* 0 without a match */
-            ct_token *token = &tokens[i][step];
-            if (__builtin_expect((start[i] | distance) & CT_ENTRY_RARE, 0)) {
-                d[i]->position = position[i];
-                d[i]->next = token;
+            size_t taken = (start[i] + distance) & CT_ENTRY_BITS;
+            if (__builtin_expect(taken >= CT_ENTRY_RARE, 0)) {
                 take_rare_step(d[i], input);
-                position[i] = d[i]->position;
+                d[i]->next++;
+                bits[i] = ct_bits_at(input, d[i]->position);
                 steps = d[i]->state == CT_IN_CODED_BLOCK ? steps : 0;
                 continue;
             }
-            position[i] += (start[i] + distance) & CT_ENTRY_BITS;
+            size_t position = d[i]->position += taken;
+            ct_token *token = d[i]->next++;
             uint32_t extra = ct_low_bits(bits[i], (uint8_t)distance) >> (distance >> 8 & 31);
             memcpy(token, &start[i], sizeof start[i]);
             token->source = (uint16_t)((distance >> 16) - extra);
+            bits[i] = ct_bits_at(input, position);
         }
-    }
-    EACH_DECODER {
-        d[i]->position = position[i];
-        d[i]->next = &tokens[i][step];
     }
 }
 

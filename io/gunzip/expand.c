@@ -30,14 +30,16 @@ static void copy_match(uint8_t *to, size_t distance, size_t length) {
         copy_wide(to, from);
 }
 
-/* Stops at a token that one wide copy does not serve. */
-static const ct_token *expand_short(const ct_token *token, const ct_token *end, uint8_t **next) {
+/* Stops at a token that one wide copy does not serve. Inlined, it would store `*next` each time. */
+__attribute__((noinline)) static const ct_token *expand_short(const ct_token *token,
+                                                              const ct_token *end, uint8_t **next) {
     uint8_t *to = *next;
+#pragma GCC unroll 4
     for (; token < end; token++) {
         ptrdiff_t minus_length = (ptrdiff_t)token->minus_length, source = token->source;
-        if (minus_length < -WIDE || source - minus_length > CT_DEFLATE_WINDOW)
+        if (__builtin_expect(minus_length < -WIDE || source > CT_DEFLATE_WINDOW + minus_length, 0))
             break;
-        size_t count = token->count >> CT_TOKEN_COUNT_SHIFT;
+        size_t count = (size_t)token->count >> CT_TOKEN_COUNT_SHIFT;
         memcpy(to, token->literals, sizeof token->literals);
         to += count;
         copy_wide(to, to - CT_DEFLATE_WINDOW + source);
