@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { HEADER_BYTES = 64, HUGE_PAGE = 2 << 20, SMALLEST_MAPPING = 1 << 20 };
+enum { HEADER_BYTES = 64, SMALLEST_MAPPING = 1 << 20 };
 
 /* Stands just before the bytes that the user sees. */
 struct ct_buffer {
@@ -15,14 +15,14 @@ struct ct_buffer {
 };
 
 static struct ct_buffer *map_huge_pages(size_t bytes) {
-    char *area =
-        mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *area = mmap(NULL, bytes + CT_HUGE_PAGE, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (area == MAP_FAILED)
         return NULL;
-    size_t lead = -(uintptr_t)area % HUGE_PAGE;
+    size_t lead = -(uintptr_t)area % CT_HUGE_PAGE;
     if (lead > 0)
         munmap(area, lead);
-    munmap(area + lead + bytes, HUGE_PAGE - lead);
+    munmap(area + lead + bytes, CT_HUGE_PAGE - lead);
     madvise(area + lead, bytes, MADV_HUGEPAGE); /* only advice */
     return (struct ct_buffer *)(area + lead);
 }
@@ -114,4 +114,12 @@ ct_buffers ct_buffers_make(void) {
 void ct_buffers_keep(ct_buffers *buffers, size_t bytes) {
     buffers->keep_bytes = bytes;
     trim(buffers, 0, bytes);
+}
+
+void ct_buffer_populate(void *bytes, const void *end) {
+#ifdef MADV_POPULATE_WRITE
+    size_t lead = -(uintptr_t)bytes % CT_HUGE_PAGE;
+    if ((const char *)end - (char *)bytes >= (ptrdiff_t)(lead + CT_HUGE_PAGE))
+        madvise((char *)bytes + lead, CT_HUGE_PAGE, MADV_POPULATE_WRITE); /* only advice */
+#endif
 }

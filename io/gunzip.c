@@ -70,11 +70,20 @@ typedef struct worker {
 
 /* ---- Turns ---- */
 
+static bool is_waiting(const worker *w, stage at) {
+    return w->job->turn[at] != w->part && !w->job->failed;
+}
+
 /* False once any worker has failed. */
 static bool await_turn(const worker *w, stage at) {
     job *j = w->job;
     pthread_mutex_lock(&j->lock);
-    while (j->turn[at] != w->part && !j->failed)
+    for (bool prepares = j->request->prepare; prepares && is_waiting(w, at);) {
+        pthread_mutex_unlock(&j->lock);
+        prepares = j->request->prepare(j->request->context);
+        pthread_mutex_lock(&j->lock);
+    }
+    while (is_waiting(w, at))
         pthread_cond_wait(&j->changed, &j->lock);
     bool goes_on = !j->failed;
     pthread_mutex_unlock(&j->lock);

@@ -15,6 +15,9 @@ typedef struct ct_gunzip_request {
     /* Gets the bytes in order, one call at a time from any thread, and before they are proven.
      * False stops the work. */
     bool (*take)(void *context, const uint8_t *bytes, size_t size);
+    /* If not NULL, threads call it instead of waiting, at any time and several at once. It does a
+     * little work that `take` would have to, or returns false if there is none. */
+    bool (*prepare)(void *context);
     void *context;
 
     /* For tests. */
