@@ -6,6 +6,8 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 typedef struct relay {
     _Atomic int64_t turn, cancel_at;
@@ -58,6 +60,37 @@ static void buffers_are_reused_within_their_limit(void **state) {
     from->give(from, larger);
     ct_buffers_keep(&buffers, 0);
     assert_int_equal(buffers.live_bytes + buffers.idle_bytes, 0);
+}
+
+static bool system_can_populate(void) {
+#ifdef MADV_POPULATE_WRITE
+    return madvise(NULL, 0, MADV_POPULATE_WRITE) == 0;
+#else
+    return false;
+#endif
+}
+
+static bool is_resident(char *byte) {
+    unsigned char flags;
+    assert_int_equal(mincore(byte - (uintptr_t)byte % (uintptr_t)getpagesize(), 1, &flags), 0);
+    return flags & 1;
+}
+
+static void populating_keeps_the_contents_and_stays_within_bounds(void **state) {
+    ct_buffers buffers = ct_buffers_make();
+    ct_allocator *from = &buffers.allocator;
+    ctpipe_error error;
+    if (CT_ADDRESS_SANITIZER || !system_can_populate())
+        skip();
+    char *bytes = from->take(from, 4 * CT_HUGE_PAGE, &error), *end = bytes + 7 * CT_HUGE_PAGE / 2;
+    bytes[CT_HUGE_PAGE] = 7;
+    assert_false(is_resident(bytes + 2 * CT_HUGE_PAGE));
+    for (char *at = bytes; at < end; at += CT_HUGE_PAGE)
+        ct_buffer_populate(at, end);
+    assert_int_equal(bytes[CT_HUGE_PAGE], 7);
+    assert_true(is_resident(bytes + 2 * CT_HUGE_PAGE));
+    assert_false(is_resident(bytes + 3 * CT_HUGE_PAGE));
+    from->give(from, bytes);
 }
 
 static void numbers_and_names_are_spelled_safely(void **state) {
@@ -125,6 +158,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranges_that_wait_for_each_other_survive_a_cancel),
         cmocka_unit_test(buffers_are_reused_within_their_limit),
+        cmocka_unit_test(populating_keeps_the_contents_and_stays_within_bounds),
         cmocka_unit_test(numbers_and_names_are_spelled_safely),
         cmocka_unit_test(the_tightest_cgroup_above_the_process_counts),
         cmocka_unit_test(every_storage_order_keeps_its_voxels_in_place),

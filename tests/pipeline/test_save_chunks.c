@@ -1,5 +1,6 @@
 /* Volumes of many chunks, and the sizes that each kind of repeat should give. */
 #include "kernels/deflate.h"
+#include "kernels/deflate_block.h"
 #include "tests/support/gzip.h"
 
 static const ctpipe_type widths[] = {CTPIPE_UINT8, CTPIPE_INT16, CTPIPE_RGB24, CTPIPE_FLOAT32};
@@ -62,6 +63,24 @@ static void earlier_equal_values_are_found(void **state) {
                     test_volume_bytes(&volume) / 3);
 }
 
+/* Noise among zeros, and a copy of it, at and just past the last distance of each symbol. */
+static void matches_of_every_length_and_range_of_distances(void **state) {
+    enum { GROUP_WORDS = CT_DEFLATE_GROUP / 4, FARTHEST = 32768 / 4 };
+    for (size_t words = 1; words <= GROUP_WORDS; words++) {
+        ctpipe_volume volume = test_volume(CTPIPE_INT32, 64, 64, 16);
+        uint32_t *copy = volume.voxels;
+        memset(copy, 0, test_volume_bytes(&volume));
+        for (size_t edge = 1; edge <= FARTHEST;
+             edge += CT_MAX(1U << ct_highest_bit(edge) >> 1, 1)) {
+            size_t distance = CT_MAX(edge + words % 2, words);
+            copy += (distance / GROUP_WORDS + 2) * GROUP_WORDS;
+            test_noise((uint8_t *)(copy - distance), 4 * words, edge);
+            memcpy(copy, copy - distance, 4 * words);
+        }
+        test_round_trips(&volume, CT_COMPRESSION_FAST);
+    }
+}
+
 /* Each value is half as common as the one before, so an unlimited code would pass 15 bits. The
  * other bytes of each word keep it from matching. */
 static void steep_histograms_meet_the_length_limit(void **state) {
@@ -95,6 +114,7 @@ int main(void) {
         cmocka_unit_test(stored_and_coded_chunks_alternate),
         cmocka_unit_test(rows_match_up_to_the_edge_of_the_window),
         cmocka_unit_test(earlier_equal_values_are_found),
+        cmocka_unit_test(matches_of_every_length_and_range_of_distances),
         cmocka_unit_test(steep_histograms_meet_the_length_limit),
         cmocka_unit_test(small_chunks_see_the_window_before_them),
     };
