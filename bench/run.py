@@ -42,6 +42,7 @@ class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.options, self.output = options, folder / "out"
         self.expected = Expected(options.scan)
+        self.failures = 0
         self.scans = [folder / f"scan{i:03}.nii.gz" for i in range(max(options.batch_size, 1))]
         for scan in self.scans:
             shutil.copyfile(options.scan, scan)
@@ -102,15 +103,22 @@ class Bench:
         floor = self.inflate_seconds(len(scans))
         results = [self.check(job, scans, self.ctpipe(job, scans, d)) for d in self.options.devices]
         ours = results[0].seconds
+        failed = []
         for name in peers:
             if job in PEERS[name][1] and PEERS[name][2]:
-                results.append(self.check(job, scans, self.peer(job, scans, name)))
+                try:
+                    results.append(self.check(job, scans, self.peer(job, scans, name)))
+                except subprocess.CalledProcessError:
+                    failed.append(name)
         label = job if len(scans) == 1 else f"{job} × {len(scans)}"
         print(f"| {label} | ISA-L, inflate only | {floor:.3f} | {floor / ours:.2f} | | | |")
         for one in results:
             figures = f"{one.seconds:.3f} | {one.seconds / ours:.2f} | {one.peak_bytes / 1e6:.0f}"
             sizes = f"{one.output_bytes / 1e6:.1f} | {one.error:.0e}"
             print(f"| | {one.tool} | {figures} | {sizes} |", flush=True)
+        for name in failed:
+            print(f"| | {name} | failed | | | | |", flush=True)
+        self.failures += len(failed)
 
 
 def parse_options() -> argparse.Namespace:
@@ -146,6 +154,8 @@ def main() -> None:
         batch_peers = options.peers if options.batch_peers is None else options.batch_peers
         for job in options.batch_jobs if options.batch_size > 1 else ():
             bench.compare(job, bench.scans, batch_peers)
+    if bench.failures:
+        sys.exit("a peer failed, as its own message above says; --peers can leave it out")
 
 
 if __name__ == "__main__":
