@@ -13,3 +13,12 @@ ct_simd ct_simd_best(void) {
     return CT_SIMD_PLAIN;
 #endif
 }
+
+/* Skylake to Cooper Lake, which are those without VBMI. A Skylake Xeon loses a quarter. */
+bool ct_avx512_slows_clock(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_supports("avx512f") && !__builtin_cpu_supports("avx512vbmi");
+#else
+    return false;
+#endif
+}

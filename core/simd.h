@@ -8,6 +8,8 @@ typedef enum ct_simd { CT_SIMD_PLAIN, CT_SIMD_AVX2, CT_SIMD_AVX512, CT_SIMD_COUN
 
 /* The widest this processor runs. AVX2 includes FMA and BMI2; AVX-512 is F, BW, CD, DQ and VL. */
 ct_simd ct_simd_best(void);
+/* Whether a moment of AVX-512 slows the clock, and so the scalar work that follows it. */
+bool ct_avx512_slows_clock(void);
 
 #if defined(__x86_64__)
 #define CT_TARGET_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,lzcnt,popcnt")))

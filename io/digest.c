@@ -11,6 +11,7 @@ extern __typeof__(XXH3_128bits_update) XXH3_128bits_update_dispatch __attribute_
 
 struct ct_digest {
     char room[sizeof(XXH3_state_t) + _Alignof(XXH3_state_t)];
+    bool is_wide;
 };
 
 static XXH3_state_t *state_of(ct_digest *digest) {
@@ -28,15 +29,17 @@ ct_checksum ct_checksum_of(const void *bytes, size_t size) {
     return spell(XXH3_128bits(bytes, size));
 }
 
-ct_digest *ct_digest_new(ctpipe_error *error) {
+ct_digest *ct_digest_new(bool may_be_wide, ctpipe_error *error) {
     ct_digest *digest = ct_alloc(1, sizeof *digest, error);
-    if (digest)
-        XXH3_128bits_reset(state_of(digest));
+    if (!digest)
+        return NULL;
+    XXH3_128bits_reset(state_of(digest));
+    digest->is_wide = may_be_wide && XXH3_128bits_update_dispatch;
     return digest;
 }
 
 void ct_digest_add(ct_digest *digest, const void *bytes, size_t size) {
-    if (XXH3_128bits_update_dispatch)
+    if (digest->is_wide)
         XXH3_128bits_update_dispatch(state_of(digest), bytes, size);
     else
         XXH3_128bits_update(state_of(digest), bytes, size);

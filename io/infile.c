@@ -1,4 +1,5 @@
 /* The reading half of io/file.h. */
+#include "core/simd.h"
 #include "core/text.h"
 #include "io/digest.h"
 
@@ -52,7 +53,7 @@ ctpipe_status ct_infile_open(const char *path, ct_infile **file, ctpipe_error *e
     /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
     made->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ctpipe_status status = facts_of_open(path, made->descriptor, &made->facts, error);
-    if (status == CTPIPE_OK && !(made->digest = ct_digest_new(error)))
+    if (status == CTPIPE_OK && !(made->digest = ct_digest_new(!ct_avx512_slows_clock(), error)))
         status = CTPIPE_ERROR_MEMORY;
     if (status == CTPIPE_OK)
         *file = made;

@@ -46,7 +46,7 @@ static ctpipe_status open_outfile(ct_outfile *file, const char *path, const char
     file->shown_path = ct_arena_printf(&file->arena, error, "%s", shown_path);
     file->path = path ? ct_arena_printf(&file->arena, error, "%s", path)
                       : hidden_path_beside(&file->arena, shown_path, error);
-    file->digest = ct_digest_new(error);
+    file->digest = ct_digest_new(true, error);
     if (!file->shown_path || !file->path || !file->digest)
         return CTPIPE_ERROR_MEMORY;
     CT_TRY(ct_make_parents(file->path, error));

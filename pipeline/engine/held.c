@@ -77,6 +77,9 @@ static ctpipe_status read_on_host(ct_exec *host, ct_scan *scan, const ctpipe_gri
 ctpipe_status ct_held_read(ct_exec *exec, ct_scan *scan, const ctpipe_grid *grid,
                            ct_held_volume *held) {
     ct_exec host = ct_exec_on_host(exec);
+    /* Reading is mostly inflating, which is scalar. */
+    if (ct_avx512_slows_clock())
+        host.simd = CT_MIN(host.simd, CT_SIMD_AVX2);
     ctpipe_status status = read_on_host(&host, scan, grid, held);
     ct_scratch_release(&host, NULL);
     return status;
