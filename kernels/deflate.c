@@ -1,4 +1,4 @@
-#include "kernels/deflate_host.h"
+#include "kernels/deflate_avx512.h"
 
 _Static_assert(sizeof(ct_deflater) <= CT_DEFLATE_WORKSPACE, "the workspace holds a deflater");
 
@@ -9,8 +9,9 @@ enum {
 
 static const ct_deflate_steps *steps_for(ct_simd simd) {
 #if defined(__x86_64__)
+    static const ct_deflate_steps avx512 = {ct_deflate_parse_avx512, ct_deflate_encode_avx512};
     if (simd == CT_SIMD_AVX512)
-        return &ct_deflate_steps_avx512;
+        return &avx512;
 #endif
     return simd == CT_SIMD_PLAIN ? &ct_deflate_steps_plain : &ct_deflate_steps_avx2;
 }

@@ -85,7 +85,6 @@ typedef struct ct_deflate_steps {
     void (*encode)(const ct_deflater *chunk, ct_bit_writer *writer);
 } ct_deflate_steps;
 
-extern const ct_deflate_steps ct_deflate_steps_plain, ct_deflate_steps_avx2,
-    ct_deflate_steps_avx512;
+extern const ct_deflate_steps ct_deflate_steps_plain, ct_deflate_steps_avx2;
 
 #endif

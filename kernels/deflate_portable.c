@@ -98,10 +98,11 @@ typedef struct tables {
 CT_INLINE ct_bits word_bits(const tables *by, const uint8_t *bytes, uint32_t distance,
                             const uint32_t *slot, size_t words) {
     const ct_distance_tables *to = &by->distances;
-    if (distance)
-        return ct_join_bits(by->lengths[words],
-                            ct_plain_bits((distance << to->shifts[*slot]) + to->addends[*slot],
-                                          to->lengths[*slot]));
+    if (distance) {
+        size_t at = *slot; // NOLINT(clang-analyzer-core.uninitialized.Assign): set for every match
+        uint32_t bits = (distance << to->shifts[at]) + to->addends[at];
+        return ct_join_bits(by->lengths[words], ct_plain_bits(bits, to->lengths[at]));
+    }
     return ct_join_bits(ct_join_bits(by->literals[bytes[0]], by->literals[bytes[1]]),
                         ct_join_bits(by->literals[bytes[2]], by->literals[bytes[3]]));
 }
