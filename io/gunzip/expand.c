@@ -34,7 +34,6 @@ static void copy_match(uint8_t *to, size_t distance, size_t length) {
 __attribute__((noinline)) static const ct_token *expand_short(const ct_token *token,
                                                               const ct_token *end, uint8_t **next) {
     uint8_t *to = *next;
-#pragma GCC unroll 4
     for (; token < end; token++) {
         ptrdiff_t minus_length = (ptrdiff_t)token->minus_length, source = token->source;
         if (__builtin_expect(minus_length < -WIDE || source > CT_DEFLATE_WINDOW + minus_length, 0))
