@@ -105,7 +105,8 @@ enum {
     CTPIPE_STAGE_KEEPS_RANGE = 1 << 4,   /* no volume's minimum or maximum changes */
     CTPIPE_STAGE_MONOTONIC = 1 << 5,     /* `map` never falls, or never rises, with its input */
     CTPIPE_STAGE_MEASURES_GRID = 1 << 6, /* `plan` gives an upper bound, `measure` the grid */
-    CTPIPE_STAGE_ONLY_LABELS = 1 << 7    /* left out of a run with --labels none */
+    CTPIPE_STAGE_ONLY_LABELS = 1 << 7,   /* left out of a run with --labels none */
+    CTPIPE_STAGE_ONLY_WRITES = 1 << 8    /* passed over where no files are written */
 };
 
 /* Every function is optional, but a stage has either `run` or `map`. */

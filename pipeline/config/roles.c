@@ -53,7 +53,7 @@ static ctpipe_status check_roles(const ct_config *config, bool has_labels, bool 
     bool has_mask = false;
     for (size_t i = 0; i < config->step_count; i++) {
         const ct_step *step = &config->steps[i];
-        if (!writes && ct_stage_writes(step->stage))
+        if (!writes && (step->stage->flags & CTPIPE_STAGE_ONLY_WRITES))
             continue;
         const ctpipe_value *need = need_of(step, CTPIPE_STAGE_NEEDS_LABELS, "labels");
         if (need && !has_labels)

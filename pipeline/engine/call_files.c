@@ -101,6 +101,8 @@ ctpipe_status ctpipe_call_write(ctpipe_call *call, const char *name, const void 
     const ctpipe_value *value = ctpipe_call_parameter(call, name);
     if (!value || !is_output_path(call->step->stage, name))
         return ctpipe_call_fail(call, NULL, "%s gives no output path", name);
+    if (!call->item->staging_folder)
+        return CTPIPE_OK;
     const char *path = ct_call_output_path(call, value->text, NULL);
     for (size_t i = 0; path && i < call->item->output_count; i++)
         if (strcmp(call->item->outputs[i].facts.path, path) == 0)

@@ -151,11 +151,11 @@ ctpipe_status ct_case_plan(ct_case *item, const ctpipe_layout *start, int lanes,
         report->grid_is_bound = last.grid_is_bound || (stage->flags & CTPIPE_STAGE_MEASURES_GRID);
         report->type_is_bound = last.type_is_bound;
         report->layout = last.layout;
-        if (!item->input && ct_stage_writes(stage))
+        if (!item->input && (stage->flags & CTPIPE_STAGE_ONLY_WRITES))
             continue;
         ctpipe_call call;
         if (ct_step_plan(&call, item, index, &last.layout, lanes, error) != CTPIPE_OK ||
-            announce_plain_paths(&call) != CTPIPE_OK)
+            (item->input && announce_plain_paths(&call) != CTPIPE_OK))
             return ct_step_blame(&call);
         /* Built-in stages say so themselves. */
         if (call.step->plugin && call.after.types[CTPIPE_IMAGE] != last.layout.types[CTPIPE_IMAGE])

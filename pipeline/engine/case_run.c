@@ -145,7 +145,7 @@ ctpipe_status ct_case_run(ct_case *item, ct_exec *exec, const char *staging_fold
         CT_TRY(ct_stream_bind(exec->stream, exec->error));
     for (size_t index = 0; index < item->config->step_count; index++) {
         CT_TRY(ct_poll(exec));
-        if (staging_folder || !ct_stage_writes(item->config->steps[index].stage))
+        if (staging_folder || !(item->config->steps[index].stage->flags & CTPIPE_STAGE_ONLY_WRITES))
             CT_TRY(run_step(item, exec, index));
     }
     return CTPIPE_OK;

@@ -78,7 +78,7 @@ const ctpipe_stage ct_stage_write_nifti = {
                "and pictures remain.",
     .example = "write_nifti: {path: \"{case}.nii.gz\", type: int16}",
     .parameters = parameters,
-    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE,
+    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_ONLY_WRITES,
     .check = check,
     .plan = plan,
     .run = run,

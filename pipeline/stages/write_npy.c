@@ -38,7 +38,7 @@ const ctpipe_stage ct_stage_write_npy = {
                "affine.",
     .example = "write_npy: {path: \"{case}.npy\"}",
     .parameters = parameters,
-    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE,
+    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_ONLY_WRITES,
     .check = check,
     .plan = plan,
     .run = run,

@@ -377,7 +377,7 @@ const ctpipe_stage ct_stage_write_png = {
         "get no lettering, and a scan without an orientation no letters.",
     .example = "write_png: {layout: montage, slices: {count: 9}, window: lung}",
     .parameters = parameters,
-    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE,
+    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_ONLY_WRITES,
     .check = check,
     .plan = plan,
     .run = run,
