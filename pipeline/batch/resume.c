@@ -1,6 +1,7 @@
 #include "pipeline/batch/resume.h"
 
 #include "io/path.h"
+#include "pipeline/record/defaults.h"
 
 #include <errno.h>
 #include <string.h>
@@ -41,6 +42,24 @@ bool ct_same_stages(const ct_record *a, const ct_record *b) {
             return false;
     }
     return true;
+}
+
+/* Where a stage differs from the planned one only by defaults that it has gained since, the record
+ * is brought up to date. */
+static ctpipe_status adopt_new_defaults(ct_case *item, const ct_record *planned, ct_record *earlier,
+                                        ctpipe_error *error) {
+    for (size_t i = 0; i < CT_MIN(planned->stage_count, earlier->stage_count); i++) {
+        const ct_record_stage *now = &planned->stages[i];
+        ct_record_stage *then = &earlier->stages[i];
+        if (!same_text(now->name, then->name) || same_text(now->parameters, then->parameters))
+            continue;
+        const char *filled;
+        CT_TRY(ct_fill_recorded_defaults(&item->arena, item->config->steps[i].stage->parameters,
+                                         then->parameters, &filled, error));
+        if (same_text(filled, now->parameters))
+            then->parameters = now->parameters;
+    }
+    return CTPIPE_OK;
 }
 
 static bool has_contents(const char *path, const ct_file_facts *recorded) {
@@ -107,6 +126,7 @@ ctpipe_status ct_judge_record(ct_case *item, const ct_exec *exec, const char *ou
         return CTPIPE_OK;
     ct_record planned;
     CT_TRY(ct_record_of_case(item, &planned, error));
+    CT_TRY(adopt_new_defaults(item, &planned, earlier, error));
     judge state = {.exec = exec};
     bool same = ct_same_stages(&planned, earlier) &&
                 same_text(planned.settings, earlier->settings) &&

@@ -38,6 +38,21 @@ static void what_changes_no_result_redoes_nothing(void **state) {
     batch_run(project, 3, 0, 0, "--force");
 }
 
+/* The records are made to look as if write_nifti had not had `compression` when they were written.
+ */
+static void a_default_that_a_stage_has_gained_redoes_nothing(void **state) {
+    const char *project = finished_project(STAGES);
+    for (int i = 0; i < 3; i++) {
+        ct_record record = batch_record(project, test_format("c%03d", i));
+        record.stages[2].parameters = "{\"path\": \"{case}.nii.gz\"}";
+        batch_forge(project, &record);
+    }
+    assert_null(strstr(batch_run(project, 0, 3, 0, NULL).err, "stages_changed"));
+    batch_config(project, NULL,
+                 "[max, {clip: {min: -500, max: 0.1}}, {write_nifti: {compression: small}}]");
+    batch_run(project, 3, 0, 0, NULL);
+}
+
 static void a_changed_input_is_redone(void **state) {
     const char *project = finished_project(STAGES);
     batch_scan(project, "scans/c001.nii.gz", 9, 6, 99);
@@ -156,6 +171,7 @@ static void names_that_are_not_utf8_resume(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_changes_no_result_redoes_nothing),
+        cmocka_unit_test(a_default_that_a_stage_has_gained_redoes_nothing),
         cmocka_unit_test(a_changed_input_is_redone),
         cmocka_unit_test(the_checksum_decides_where_only_the_time_differs),
         cmocka_unit_test(another_file_of_the_same_size_and_time_is_noticed),
