@@ -17,12 +17,13 @@ include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/Embed.cmake)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS core/*.c kernels/*.c io/*.c pipeline/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+  core/*.c kernels/*.c gzip/*.c io/*.c pipeline/*.c)
 if(CTPIPE_HAVE_CUDA)
-  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS kernels/*.cu)
-  list(FILTER library_sources EXCLUDE REGEX "/core/device_none\\.c$")
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS kernels/*.cu gzip/*.cu)
+  list(FILTER library_sources EXCLUDE REGEX "/core/exec/device_none\\.c$")
 else()
-  list(FILTER library_sources EXCLUDE REGEX "/core/device_cuda\\.c$")
+  list(FILTER library_sources EXCLUDE REGEX "/core/exec/device_cuda\\.c$")
 endif()
 
 # Compiled once, for the installed library and for the tests' copy that hides nothing.
@@ -35,7 +36,7 @@ target_compile_definitions(ctpipe_objects PUBLIC
   CT_HAVE_ISAL=$<BOOL:${ISAL_FOUND}>)
 target_link_libraries(ctpipe_objects PUBLIC ctpipe_dependencies)
 file(GLOB page_files CONFIGURE_DEPENDS
-  pipeline/report/*.html pipeline/report/*.css pipeline/report/*.js)
+  pipeline/results/report/*.html pipeline/results/report/*.css pipeline/results/report/*.js)
 ctpipe_embed(ctpipe_objects ct_report ${page_files})
 
 add_library(ctpipe SHARED)

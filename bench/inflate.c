@@ -1,8 +1,8 @@
 /* The floor under every job: bench_inflate FILE COUNT THREADS inflates a gzip file COUNT times with
  * ISA-L and prints the seconds. The file is in memory and the output stays in cache. */
-#include "core/pool.h"
-#include "core/system.h"
-#include "io/file.h"
+#include "core/base/system.h"
+#include "core/exec/pool.h"
+#include "io/file/file.h"
 
 #include <isa-l/igzip_lib.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@ typedef struct gzip_bytes {
     size_t size;
 } gzip_bytes;
 
-static void inflate_once(void *context, int64_t begin, int64_t end, int lane) {
+static void inflate_once(void *context, int64_t begin, int64_t end, int thread) {
     const gzip_bytes *file = context;
     struct inflate_state state;
     uint8_t out[512 << 10];

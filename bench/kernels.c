@@ -1,8 +1,8 @@
 /* Times each stage's kernels on a 512^3 phantom that is already on the GPU, for three block shapes.
  * Prints a tab-separated table, which kernel_peers.py reads. An argument picks rows by prefix. */
-#include "kernels/phantom.h"
-#include "kernels/range.h"
-#include "pipeline/context.h"
+#include "kernels/phantom/phantom.h"
+#include "kernels/statistics/range.h"
+#include "pipeline/api/context.h"
 #include "pipeline/engine/call.h"
 
 #include <cuda_runtime_api.h>

@@ -34,7 +34,7 @@ target_compile_options(ctpipe_gdcm INTERFACE
   -Wall -Wextra -fno-sanitize=all $<$<BOOL:${CTPIPE_WERROR}>:-Werror>)
 target_link_options(ctpipe_gdcm INTERFACE -fno-sanitize=all)
 
-add_executable(ctpipe-dicom io/dicom/helper.cpp)
+add_executable(ctpipe-dicom io/formats/dicom/helper.cpp)
 target_include_directories(ctpipe-dicom PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(ctpipe-dicom PRIVATE ctpipe_gdcm)
 set_target_properties(ctpipe-dicom PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

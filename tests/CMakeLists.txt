@@ -46,7 +46,7 @@ foreach(file IN LISTS test_files)
 endforeach()
 
 # Tests that need more than that bring a .cmake file in their folder.
-file(GLOB test_modules CONFIGURE_DEPENDS */*.cmake)
+file(GLOB_RECURSE test_modules CONFIGURE_DEPENDS *.cmake)
 foreach(module IN LISTS test_modules)
   include(${module})
 endforeach()

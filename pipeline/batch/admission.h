@@ -2,8 +2,8 @@
 #ifndef CT_PIPELINE_BATCH_ADMISSION_H
 #define CT_PIPELINE_BATCH_ADMISSION_H
 
-#include "core/buffers.h"
-#include "core/pool.h"
+#include "core/exec/buffers.h"
+#include "core/exec/pool.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "pipeline/batch/batch.h"
 
-#include "core/system.h"
+#include "core/base/system.h"
 
 void ct_batch_stop(ct_batch *batch, const ctpipe_error *reason) {
     pthread_mutex_lock(&batch->lock);

@@ -2,10 +2,10 @@
 #ifndef CT_PIPELINE_BATCH_BATCH_H
 #define CT_PIPELINE_BATCH_BATCH_H
 
+#include "pipeline/api/context.h"
 #include "pipeline/batch/admission.h"
 #include "pipeline/batch/devices.h"
 #include "pipeline/batch/folder.h"
-#include "pipeline/context.h"
 #include "pipeline/inputs/inputs.h"
 
 #include <stdatomic.h>

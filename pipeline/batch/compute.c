@@ -1,10 +1,10 @@
 /* Where a case runs: admission, the choice of device, and what follows when a device fails. */
 #include "pipeline/batch/job.h"
 
-#include "core/system.h"
-#include "core/text.h"
+#include "core/base/system.h"
+#include "core/base/text.h"
 #include "pipeline/batch/estimate.h"
-#include "pipeline/output/thumbnail.h"
+#include "pipeline/results/files/thumbnail.h"
 
 #include <stdio.h>
 
@@ -21,7 +21,7 @@ ctpipe_status ct_job_open(ct_job *job) {
     job->device[0] = 0;
     job->thumbnail = NULL;
     if (!job->input->skip_reason)
-        return ct_case_open(&job->item, batch->config, job->input, ct_lanes(&job->exec),
+        return ct_case_open(&job->item, batch->config, job->input, ct_threads(&job->exec),
                             &job->error);
     job->item = (ct_case){.config = batch->config, .input = job->input};
     return CTPIPE_OK;
@@ -83,7 +83,7 @@ static ct_exec leased_exec(const ct_job *job) {
 static bool reads_early(ct_job *job) {
     ct_batch *batch = job->batch;
     return ct_devices_pending(&batch->devices) &&
-           atomic_fetch_add(&batch->early_reads, 1) < ct_early_readers(ct_lanes(&job->exec));
+           atomic_fetch_add(&batch->early_reads, 1) < ct_early_readers(ct_threads(&job->exec));
 }
 
 /* While CUDA starts, the cores inflate a few files. After those a case waits for a device to do it,

@@ -1,7 +1,7 @@
 #include "pipeline/batch/devices.h"
 
-#include "core/system.h"
-#include "core/text.h"
+#include "core/base/system.h"
+#include "core/base/text.h"
 #include "pipeline/batch/estimate.h"
 
 void ct_devices_init(ct_devices *devices, int chosen_index, int wanted, int stream_limit) {

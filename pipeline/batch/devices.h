@@ -3,7 +3,7 @@
 #ifndef CT_PIPELINE_BATCH_DEVICES_H
 #define CT_PIPELINE_BATCH_DEVICES_H
 
-#include "core/device.h"
+#include "core/exec/device.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /* What a run would do, from headers alone. */
-#include "core/grid.h"
-#include "core/text.h"
-#include "core/volume.h"
+#include "core/base/text.h"
+#include "core/volume/grid.h"
+#include "core/volume/volume.h"
 #include "pipeline/batch/resume.h"
 #include "pipeline/batch/selection.h"
 
@@ -14,14 +14,15 @@ static void add_line(ct_text *text, const char *before, const char *users_text, 
 }
 
 static void add_row(ct_text *text, const char *name, const ctpipe_layout *layout,
-                    bool grid_is_bound, bool type_is_bound) {
-    ct_text_printf(text, "  %-12s %s%s, %s%s", name, grid_is_bound ? "at most " : "",
+                    bool grid_is_provisional, bool type_is_provisional) {
+    ct_text_printf(text, "  %-12s %s%s, %s%s", name, grid_is_provisional ? "at most " : "",
                    ct_grid_describe(&layout->grid).text, ct_type_name(layout->types[CTPIPE_IMAGE]),
-                   type_is_bound ? " or narrower" : "");
+                   type_is_provisional ? " or narrower" : "");
     for (ctpipe_role role = CTPIPE_LABELS; role < CTPIPE_ROLE_COUNT; role++)
         if (layout->types[role] != CTPIPE_ABSENT)
             ct_text_printf(text, ", with %s", ct_role_name(role));
-    ct_text_add(text, grid_is_bound || type_is_bound ? " (depends on the voxels)\n" : "\n");
+    ct_text_add(text,
+                grid_is_provisional || type_is_provisional ? " (depends on the voxels)\n" : "\n");
 }
 
 static void add_files(ct_text *text, const ct_step_report *step) {
@@ -38,15 +39,15 @@ static void add_files(ct_text *text, const ct_step_report *step) {
 static void add_plan(ct_text *text, const ct_case *item) {
     const ct_scan *image = &item->scans[0].scan;
     ctpipe_layout layout = {.grid = image->grid, .types = {image->type}};
-    add_row(text, "input", &layout, false, image->type_is_bound);
+    add_row(text, "input", &layout, false, image->type_is_provisional);
     for (size_t i = 0; i < item->scan_count; i++) {
         ct_text_printf(text, "    reads %s ", item->scans[i].role);
         add_line(text, "", item->scans[i].scan.path, "");
     }
     for (size_t i = 0; i < item->config->step_count; i++) {
         const ct_step_report *step = &item->steps[i];
-        add_row(text, item->config->steps[i].stage->name, &step->layout, step->grid_is_bound,
-                step->type_is_bound);
+        add_row(text, item->config->steps[i].stage->name, &step->layout, step->grid_is_provisional,
+                step->type_is_provisional);
         add_files(text, step);
     }
     ct_text_printf(text, "  memory       %s on the CPU, or %s and %s on a GPU\n",
@@ -55,7 +56,7 @@ static void add_plan(ct_text *text, const ct_case *item) {
                    ct_byte_size(item->cost.cuda_device_bytes).text);
 }
 
-static void describe_case(ctpipe_pipeline *pipeline, const ct_case_input *input, int lanes,
+static void describe_case(ctpipe_pipeline *pipeline, const ct_case_input *input, int threads,
                           ctpipe_totals *totals, ct_text *text) {
     if (input->skip_reason) {
         ct_text_add_printable(text, input->name);
@@ -65,7 +66,7 @@ static void describe_case(ctpipe_pipeline *pipeline, const ct_case_input *input,
     }
     ct_case item;
     ctpipe_error error;
-    ctpipe_status status = ct_case_open(&item, &pipeline->config, input, lanes, &error);
+    ctpipe_status status = ct_case_open(&item, &pipeline->config, input, threads, &error);
     ct_context_emit_warnings(pipeline->context, input->name, &item.warnings);
     if (status == CTPIPE_OK) {
         bool is_current =
@@ -93,7 +94,7 @@ ctpipe_status ctpipe_pipeline_dry_run(ctpipe_pipeline *pipeline, ctpipe_totals *
     ct_text description = {0};
     ctpipe_status status = ct_select_cases(pipeline, &exec, &list);
     for (size_t i = 0; status == CTPIPE_OK && i < list.count; i++) {
-        describe_case(pipeline, &list.cases[i], ct_lanes(&exec), totals, &description);
+        describe_case(pipeline, &list.cases[i], ct_threads(&exec), totals, &description);
         status = ct_poll(&exec);
     }
     if (status == CTPIPE_OK)

@@ -2,7 +2,7 @@
 #ifndef CT_PIPELINE_BATCH_ESTIMATE_H
 #define CT_PIPELINE_BATCH_ESTIMATE_H
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 /* The cases that have to be done. Times are those of ct_case_cost, for the mean case. */
 typedef struct ct_workload {

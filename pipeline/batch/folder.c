@@ -1,7 +1,7 @@
 #include "pipeline/batch/folder.h"
 
-#include "io/path.h"
-#include "pipeline/record/record.h"
+#include "io/file/path.h"
+#include "pipeline/results/record/record.h"
 
 #include <dirent.h>
 #include <errno.h>

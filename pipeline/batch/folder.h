@@ -5,7 +5,7 @@
 #ifndef CT_PIPELINE_BATCH_FOLDER_H
 #define CT_PIPELINE_BATCH_FOLDER_H
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 #include <sys/stat.h>
 

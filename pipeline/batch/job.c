@@ -1,7 +1,7 @@
 /* A case from its lock to its record. */
 #include "pipeline/batch/job.h"
 
-#include "core/system.h"
+#include "core/base/system.h"
 #include "pipeline/batch/resume.h"
 
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "pipeline/batch/preflight.h"
 
-#include "io/dicom.h"
-#include "io/path.h"
-#include "pipeline/output/picture.h"
-#include "pipeline/parameters/parameter.h"
+#include "io/file/path.h"
+#include "io/formats/dicom/dicom.h"
+#include "pipeline/config/parameters/parameter.h"
+#include "pipeline/results/files/picture.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "pipeline/batch/publish.h"
 
-#include "io/path.h"
+#include "io/file/path.h"
 #include "pipeline/batch/preflight.h"
 
 #include <stdatomic.h>
@@ -199,7 +199,7 @@ typedef struct sync_job {
     ctpipe_error error;
 } sync_job;
 
-static void sync_range(void *context, int64_t begin, int64_t end, int lane) {
+static void sync_range(void *context, int64_t begin, int64_t end, int thread) {
     sync_job *job = context;
     ctpipe_error error;
     for (int64_t i = begin; i < end; i++)

@@ -5,7 +5,7 @@
 #define CT_PIPELINE_BATCH_PUBLISH_H
 
 #include "pipeline/batch/folder.h"
-#include "pipeline/record/record.h"
+#include "pipeline/results/record/record.h"
 
 typedef struct ct_staging {
     const ct_folder *folder;

@@ -1,9 +1,9 @@
 #include "pipeline/batch/reporting.h"
 
+#include "pipeline/api/context.h"
 #include "pipeline/batch/sweep.h"
-#include "pipeline/context.h"
-#include "pipeline/record/record.h"
-#include "pipeline/report/report.h"
+#include "pipeline/results/record/record.h"
+#include "pipeline/results/report/report.h"
 
 /* One writer at a time, so that the report that stays has seen the records of all. */
 static ctpipe_status write_in_turn(ctpipe_context *context, const ct_folder *folder,

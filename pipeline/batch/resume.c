@@ -1,7 +1,7 @@
 #include "pipeline/batch/resume.h"
 
-#include "io/path.h"
-#include "pipeline/record/defaults.h"
+#include "io/file/path.h"
+#include "pipeline/results/record/defaults.h"
 
 #include <errno.h>
 #include <string.h>

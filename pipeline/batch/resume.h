@@ -2,7 +2,7 @@
 #ifndef CT_PIPELINE_BATCH_RESUME_H
 #define CT_PIPELINE_BATCH_RESUME_H
 
-#include "pipeline/record/record.h"
+#include "pipeline/results/record/record.h"
 
 typedef enum ct_verdict {
     CT_VERDICT_REDO,

@@ -1,5 +1,5 @@
 /* A run from file to file: its set-up, its jobs and its report. */
-#include "core/system.h"
+#include "core/base/system.h"
 #include "pipeline/batch/estimate.h"
 #include "pipeline/batch/job.h"
 #include "pipeline/batch/reporting.h"
@@ -20,7 +20,7 @@ static bool should_stop(void *user) {
 
 static ct_workload sample_workload(const ct_batch *batch) {
     const ct_options *options = &batch->context->options;
-    ct_workload work = {.cores = ct_lanes(&batch->exec), .jobs = options->jobs};
+    ct_workload work = {.cores = ct_threads(&batch->exec), .jobs = options->jobs};
     size_t samples = CT_MIN(batch->list.count, SAMPLED_CASES), to_do = 0;
     for (size_t i = 0; i < samples; i++) {
         const ct_case_input *input =
@@ -59,7 +59,7 @@ static bool devices_pay(const ct_batch *batch) {
 /* Settles devices and memory, and returns the number of jobs. */
 static int plan_resources(ct_batch *batch) {
     const ct_options *options = &batch->context->options;
-    int cores = ct_lanes(&batch->exec);
+    int cores = ct_threads(&batch->exec);
     batch->memory = options->memory ? options->memory : ct_usable_memory();
     batch->needs_devices = options->device == CT_DEVICE_CUDA;
     batch->uses_devices =

@@ -2,7 +2,7 @@
 #ifndef CT_PIPELINE_BATCH_SELECTION_H
 #define CT_PIPELINE_BATCH_SELECTION_H
 
-#include "pipeline/context.h"
+#include "pipeline/api/context.h"
 #include "pipeline/inputs/inputs.h"
 
 /* Writes nothing, and emits the warnings of config and inputs. `list` needs ct_case_list_free even

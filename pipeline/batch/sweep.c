@@ -1,6 +1,6 @@
 #include "pipeline/batch/sweep.h"
 
-#include "io/path.h"
+#include "io/file/path.h"
 
 #include <fnmatch.h>
 

@@ -1,9 +1,9 @@
 /* Compares two scans' grids and values. */
-#include "core/grid.h"
-#include "core/text.h"
-#include "core/volume.h"
+#include "core/base/text.h"
+#include "core/volume/grid.h"
+#include "core/volume/volume.h"
+#include "pipeline/api/context.h"
 #include "pipeline/commands/inspect.h"
-#include "pipeline/context.h"
 
 #include <inttypes.h>
 

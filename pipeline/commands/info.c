@@ -1,10 +1,10 @@
 /* Describes a scan: its header, orientation, values and warnings. */
-#include "core/grid.h"
-#include "core/volume.h"
-#include "io/dicom.h"
+#include "core/volume/grid.h"
+#include "core/volume/volume.h"
+#include "io/formats/dicom/dicom.h"
+#include "pipeline/api/context.h"
 #include "pipeline/commands/inspect.h"
-#include "pipeline/context.h"
-#include "pipeline/json.h"
+#include "pipeline/results/json.h"
 
 #include <inttypes.h>
 

@@ -1,11 +1,11 @@
 #include "pipeline/commands/inspect.h"
 
-#include "core/text.h"
-#include "core/volume.h"
-#include "io/dicom.h"
-#include "io/npy.h"
-#include "io/path.h"
-#include "io/stored.h"
+#include "core/base/text.h"
+#include "core/volume/volume.h"
+#include "io/file/path.h"
+#include "io/formats/dicom/dicom.h"
+#include "io/formats/npy/npy.h"
+#include "io/voxels/stored.h"
 
 static ctpipe_status find_series(ct_exec *exec, ct_arena *arena, const char *folder,
                                  ct_dicom_series **series, size_t *count) {

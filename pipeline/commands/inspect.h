@@ -3,7 +3,7 @@
 #ifndef CT_PIPELINE_COMMANDS_INSPECT_H
 #define CT_PIPELINE_COMMANDS_INSPECT_H
 
-#include "io/scan.h"
+#include "io/formats/scan.h"
 
 /* One source for a file; for a folder, one for each series among the files directly in it. */
 ctpipe_status ct_inspect_find(ct_exec *exec, ct_arena *arena, const char *path, ct_source **sources,

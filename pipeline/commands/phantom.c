@@ -1,8 +1,8 @@
-#include "kernels/phantom.h"
-#include "core/grid.h"
-#include "core/text.h"
-#include "pipeline/context.h"
-#include "pipeline/output/save.h"
+#include "kernels/phantom/phantom.h"
+#include "core/base/text.h"
+#include "core/volume/grid.h"
+#include "pipeline/api/context.h"
+#include "pipeline/results/files/save.h"
 
 static ctpipe_status check_name(const char *path, ctpipe_error *error) {
     if (ct_ends_with(path, ".nii") || ct_ends_with(path, ".nii.gz"))

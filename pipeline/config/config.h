@@ -2,8 +2,8 @@
 #ifndef CT_PIPELINE_CONFIG_CONFIG_H
 #define CT_PIPELINE_CONFIG_CONFIG_H
 
-#include "io/scan.h"
-#include "pipeline/registry/registry.h"
+#include "io/formats/scan.h"
+#include "pipeline/config/registry/registry.h"
 
 /* What the command line puts in place of the config's own; NULL or 0 where it does not. */
 typedef struct ct_overrides {

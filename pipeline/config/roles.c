@@ -1,7 +1,7 @@
 /* Which of a config's steps need labels or a mask. */
 #include "pipeline/config/config.h"
-#include "pipeline/parameters/parameter.h"
-#include "pipeline/parameters/yaml.h"
+#include "pipeline/config/parameters/parameter.h"
+#include "pipeline/config/parameters/yaml.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "pipeline/config/settings.h"
 
-#include "io/path.h"
+#include "io/file/path.h"
+#include "pipeline/config/parameters/hints.h"
+#include "pipeline/config/parameters/mistakes.h"
+#include "pipeline/config/parameters/values.h"
 #include "pipeline/config/template.h"
-#include "pipeline/parameters/hints.h"
-#include "pipeline/parameters/mistakes.h"
-#include "pipeline/parameters/values.h"
 
 #include <float.h>
 #include <string.h>

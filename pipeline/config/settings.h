@@ -3,7 +3,7 @@
 #define CT_PIPELINE_CONFIG_SETTINGS_H
 
 #include "pipeline/config/config.h"
-#include "pipeline/parameters/yaml.h"
+#include "pipeline/config/parameters/yaml.h"
 
 /* The top level's keys. `stages` is a list without `parts`: the registry says what it holds. */
 extern const ctpipe_parameter ct_config_table[];

@@ -1,6 +1,6 @@
 #include "pipeline/config/steps.h"
 
-#include "pipeline/parameters/values.h"
+#include "pipeline/config/parameters/values.h"
 
 enum { MAX_STEPS = 1000 };
 

@@ -1,7 +1,7 @@
 #include "pipeline/config/template.h"
 
-#include "core/text.h"
-#include "io/path.h"
+#include "core/base/text.h"
+#include "io/file/path.h"
 
 #include <limits.h>
 #include <string.h>

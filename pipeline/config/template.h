@@ -3,7 +3,7 @@
 #ifndef CT_PIPELINE_CONFIG_TEMPLATE_H
 #define CT_PIPELINE_CONFIG_TEMPLATE_H
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 /* A list that a stage can extend on its stack. The first of a name counts. */
 typedef struct ct_binding {

@@ -1,5 +1,5 @@
 /* What a stage may ask of the engine, apart from files: see call_files.c. */
-#include "core/text.h"
+#include "core/base/text.h"
 #include "pipeline/engine/held.h"
 #include "pipeline/engine/step.h"
 
@@ -161,7 +161,7 @@ typedef struct indexed_task {
     void *user;
 } indexed_task;
 
-static void run_indices(void *context, int64_t begin, int64_t end, int lane) {
+static void run_indices(void *context, int64_t begin, int64_t end, int thread) {
     const indexed_task *job = context;
     for (int64_t index = begin; index < end; index++)
         job->task(job->user, index);

@@ -2,10 +2,10 @@
 #ifndef CT_PIPELINE_ENGINE_CALL_H
 #define CT_PIPELINE_ENGINE_CALL_H
 
-#include "core/exec.h"
-#include "core/grid.h"
+#include "core/exec/exec.h"
+#include "core/volume/grid.h"
+#include "pipeline/config/parameters/parameter.h"
 #include "pipeline/engine/case.h"
-#include "pipeline/parameters/parameter.h"
 
 struct ctpipe_call {
     const ct_config *config;
@@ -13,7 +13,7 @@ struct ctpipe_call {
     ct_case *item;        /* NULL in `check` */
     ct_exec *exec;        /* NULL in `check` and `plan` */
     ctpipe_error *error;  /* always set */
-    int lanes;            /* threads, for a plan's per-thread scratch */
+    int threads;          /* for the per-thread scratch of a plan */
     ctpipe_layout before; /* what comes in */
     ctpipe_layout after;  /* what `plan` and `measure` made of it */
     size_t device_bytes;  /* `plan` may set it: more scratch, taken only on a device */

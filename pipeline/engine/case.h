@@ -2,7 +2,7 @@
 #ifndef CT_PIPELINE_ENGINE_CASE_H
 #define CT_PIPELINE_ENGINE_CASE_H
 
-#include "core/view.h"
+#include "core/volume/view.h"
 #include "pipeline/inputs/inputs.h"
 
 /* One number that a stage recorded. */
@@ -32,8 +32,8 @@ typedef struct ct_case_output {
 
 typedef struct ct_step_report {
     ctpipe_layout layout; /* after the step: as planned, and once it has run, as it is */
-    bool grid_is_bound, type_is_bound; /* as planned: the voxels decide */
-    const char **planned_files;        /* relative to the output folder, for a dry run */
+    bool grid_is_provisional, type_is_provisional; /* as planned: the voxels decide */
+    const char **planned_files; /* relative to the output folder, for a dry run */
     size_t planned_file_count;
     bool has_run;
     ct_recorded *results;
@@ -84,10 +84,10 @@ typedef struct ct_case {
     double padding_value, padding_limit;
 } ct_case;
 
-/* Reads the headers and plans every stage for `lanes` threads. `item` may not move afterwards,
+/* Reads the headers and plans every stage for `threads` threads. `item` may not move afterwards,
  * and needs ct_case_close even after a failure, which leaves in it what was learned so far. */
 ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case_input *input,
-                           int lanes, ctpipe_error *error);
+                           int threads, ctpipe_error *error);
 /* May come before ct_case_load, which then needs the same exec: has a device inflate the image and
  * keep it. False, with nothing changed, where that does not serve. */
 bool ct_case_load_on_device(ct_case *item, ct_exec *exec);

@@ -1,8 +1,8 @@
 /* Reading a case's voxels, and the checks on what came in. */
-#include "core/text.h"
-#include "kernels/gather.h"
-#include "kernels/paint.h"
-#include "kernels/range.h"
+#include "core/base/text.h"
+#include "kernels/mask/paint.h"
+#include "kernels/resample/gather.h"
+#include "kernels/statistics/range.h"
 #include "pipeline/engine/held.h"
 #include "pipeline/engine/step.h"
 

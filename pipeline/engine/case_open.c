@@ -1,5 +1,5 @@
 /* The start and end of a case: its headers, or its borrowed volumes. */
-#include "kernels/range.h"
+#include "kernels/statistics/range.h"
 #include "pipeline/engine/held.h"
 #include "pipeline/engine/step.h"
 
@@ -79,16 +79,16 @@ static ctpipe_status open_step_files(ct_case *item, size_t index, ctpipe_error *
     return CTPIPE_OK;
 }
 
-static ctpipe_status open_steps(ct_case *item, const ctpipe_layout *layout, int lanes,
+static ctpipe_status open_steps(ct_case *item, const ctpipe_layout *layout, int threads,
                                 ctpipe_error *error) {
     item->start = *layout;
     for (size_t index = 0; index < item->config->step_count; index++)
         CT_TRY(open_step_files(item, index, error));
-    return ct_case_plan(item, layout, lanes, error);
+    return ct_case_plan(item, layout, threads, error);
 }
 
 ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case_input *input,
-                           int lanes, ctpipe_error *error) {
+                           int threads, ctpipe_error *error) {
     CT_TRY(begin(item, config, input, error));
     CT_TRY(add_scan(item, (ct_case_scan){.role = "image", .step = -1}, &input->image,
                     config->input.read, error));
@@ -98,7 +98,7 @@ ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case
     if (ct_config_check_roles(config, input->label_count > 0, error) != CTPIPE_OK)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: has no labels (%s)", input->image.path,
                        error->message);
-    return open_steps(item, &layout, lanes, error);
+    return open_steps(item, &layout, threads, error);
 }
 
 static ctpipe_status borrow(ct_case *item, ct_exec *exec, ctpipe_role role,
@@ -137,7 +137,7 @@ ctpipe_status ct_case_borrow(ct_case *item, const ct_config *config, const ctpip
         layout.types[CTPIPE_LABELS] = labels->type;
     }
     CT_TRY(ct_case_inspect(item, exec));
-    return open_steps(item, &layout, ct_lanes(exec), exec->error);
+    return open_steps(item, &layout, ct_threads(exec), exec->error);
 }
 
 void ct_case_release(ct_case *item) {

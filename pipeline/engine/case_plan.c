@@ -1,6 +1,6 @@
 /* Planning a case from its headers: each step's layout and files, and the memory and time it all
  * will take. */
-#include "core/text.h"
+#include "core/base/text.h"
 #include "pipeline/engine/step.h"
 
 /* Measured on one core of a current server. */
@@ -139,30 +139,32 @@ static ctpipe_status announce_plain_paths(ctpipe_call *call) {
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_case_plan(ct_case *item, const ctpipe_layout *start, int lanes,
+ctpipe_status ct_case_plan(ct_case *item, const ctpipe_layout *start, int threads,
                            ctpipe_error *error) {
     ct_step_report last = {.layout = *start,
-                           .type_is_bound = item->input && item->scans[0].scan.type_is_bound};
+                           .type_is_provisional =
+                               item->input && item->scans[0].scan.type_is_provisional};
     memory_plan memory = {role_bytes(start, CTPIPE_IMAGE), false};
     count_reading(item, start);
     for (size_t index = 0; index < item->config->step_count; index++) {
         const ctpipe_stage *stage = item->config->steps[index].stage;
         ct_step_report *report = &item->steps[index];
-        report->grid_is_bound = last.grid_is_bound || (stage->flags & CTPIPE_STAGE_MEASURES_GRID);
-        report->type_is_bound = last.type_is_bound;
+        report->grid_is_provisional =
+            last.grid_is_provisional || (stage->flags & CTPIPE_STAGE_MEASURES_GRID);
+        report->type_is_provisional = last.type_is_provisional;
         report->layout = last.layout;
         if (!item->input && (stage->flags & CTPIPE_STAGE_ONLY_WRITES))
             continue;
         ctpipe_call call;
-        if (ct_step_plan(&call, item, index, &last.layout, lanes, error) != CTPIPE_OK ||
+        if (ct_step_plan(&call, item, index, &last.layout, threads, error) != CTPIPE_OK ||
             (item->input && announce_plain_paths(&call) != CTPIPE_OK))
             return ct_step_blame(&call);
         /* Built-in stages say so themselves. */
         if (call.step->plugin && call.after.types[CTPIPE_IMAGE] != last.layout.types[CTPIPE_IMAGE])
-            report->type_is_bound = false;
+            report->type_is_provisional = false;
         report->layout = call.after;
         count_step(&call, &memory, &item->cost);
-        if (!last.grid_is_bound)
+        if (!last.grid_is_provisional)
             item->cost.cpu_certain_bytes = item->cost.cpu_host_bytes;
         last = *report;
     }

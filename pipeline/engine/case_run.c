@@ -1,6 +1,6 @@
 /* Running a case's steps, and keeping each volume's range known between them. */
-#include "core/system.h"
-#include "kernels/range.h"
+#include "core/base/system.h"
+#include "kernels/statistics/range.h"
 #include "pipeline/engine/held.h"
 #include "pipeline/engine/step.h"
 
@@ -120,7 +120,7 @@ static ctpipe_status run_step(ct_case *item, ct_exec *exec, size_t index) {
     ct_exec host = ct_exec_on_host(exec);
     ctpipe_layout before = current_layout(item);
     ctpipe_call call;
-    ctpipe_status status = ct_step_plan(&call, item, index, &before, ct_lanes(exec), exec->error);
+    ctpipe_status status = ct_step_plan(&call, item, index, &before, ct_threads(exec), exec->error);
     call.exec = ct_stage_runs_on_device(call.step->stage) ? exec : &host;
     const struct ct_scratch_entry *mark = call.exec->scratch;
     if (status == CTPIPE_OK)

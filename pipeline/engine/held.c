@@ -1,7 +1,7 @@
 #include "pipeline/engine/held.h"
 
-#include "kernels/permute.h"
-#include "kernels/range.h"
+#include "kernels/resample/permute.h"
+#include "kernels/statistics/range.h"
 
 ctpipe_status ct_held_new(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type type,
                           ct_held_volume *held) {
@@ -90,7 +90,7 @@ typedef struct settle_job {
     char *out;
 } settle_job;
 
-static void settle_task(void *context, int64_t begin, int64_t end, int lane) {
+static void settle_task(void *context, int64_t begin, int64_t end, int thread) {
     const settle_job *job = context;
     ct_view_read(job->view, begin, end - begin,
                  job->out + (size_t)begin * ct_type_size(job->view->type));

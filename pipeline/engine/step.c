@@ -26,7 +26,7 @@ ctpipe_status ct_step_blame(const ctpipe_call *call) {
 }
 
 ctpipe_status ct_step_check(const ct_config *config, const ct_step *step, ctpipe_error *error) {
-    ctpipe_call call = {.config = config, .step = step, .error = error, .lanes = 1};
+    ctpipe_call call = {.config = config, .step = step, .error = error, .threads = 1};
     error->status = CTPIPE_OK;
     return step->stage->check ? ct_step_outcome(&call, step->stage->check(&call)) : CTPIPE_OK;
 }
@@ -56,12 +56,12 @@ static ctpipe_status plan(ctpipe_call *call) {
 }
 
 ctpipe_status ct_step_plan(ctpipe_call *call, ct_case *item, size_t index,
-                           const ctpipe_layout *before, int lanes, ctpipe_error *error) {
+                           const ctpipe_layout *before, int threads, ctpipe_error *error) {
     *call = (ctpipe_call){.config = item->config,
                           .step = &item->config->steps[index],
                           .item = item,
                           .error = error,
-                          .lanes = lanes,
+                          .threads = threads,
                           .before = *before,
                           .after = *before,
                           .report = &item->steps[index]};

@@ -13,7 +13,7 @@ struct ct_call_file {
 
 /* Sets up the call for the step at `index` and runs its `plan` on the layout that comes in. */
 ctpipe_status ct_step_plan(ctpipe_call *call, ct_case *item, size_t index,
-                           const ctpipe_layout *before, int lanes, ctpipe_error *error);
+                           const ctpipe_layout *before, int threads, ctpipe_error *error);
 /* Checks what `plan` or `measure` left in call->after. */
 ctpipe_status ct_step_check_layout(ctpipe_call *call);
 /* Holds a step that is about to run on the CPU to the case's `host_limit`. */
@@ -33,7 +33,7 @@ ctpipe_status ct_fail_other_grid(ctpipe_error *error, const ct_scan *scan, const
 /* Notes the image's values as they came in, and warns of what looks wrong. */
 ctpipe_status ct_case_inspect(ct_case *item, const ct_exec *exec);
 /* Plans every step from the layout that the headers give, into item->steps and item->cost. */
-ctpipe_status ct_case_plan(ct_case *item, const ctpipe_layout *start, int lanes,
+ctpipe_status ct_case_plan(ct_case *item, const ctpipe_layout *start, int threads,
                            ctpipe_error *error);
 
 #endif

@@ -1,6 +1,6 @@
-#include "core/text.h"
-#include "io/dicom.h"
-#include "io/path.h"
+#include "core/base/text.h"
+#include "io/file/path.h"
+#include "io/formats/dicom/dicom.h"
 #include "pipeline/inputs/finding.h"
 
 #include <limits.h>

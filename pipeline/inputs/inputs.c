@@ -1,9 +1,9 @@
 #include "pipeline/inputs/inputs.h"
 
-#include "core/text.h"
-#include "io/dicom.h"
-#include "io/foreign.h"
-#include "io/path.h"
+#include "core/base/text.h"
+#include "io/file/path.h"
+#include "io/formats/dicom/dicom.h"
+#include "io/formats/foreign.h"
 #include "pipeline/inputs/finding.h"
 #include "pipeline/inputs/manifest.h"
 

@@ -1,4 +1,4 @@
-#include "io/path.h"
+#include "io/file/path.h"
 #include "pipeline/inputs/finding.h"
 
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 #include "pipeline/inputs/manifest.h"
 
-#include "core/exec.h"
-#include "io/path.h"
-#include "io/text_file.h"
-#include "pipeline/parameters/values.h"
+#include "core/exec/exec.h"
+#include "io/file/path.h"
+#include "io/file/text_file.h"
+#include "pipeline/config/parameters/values.h"
 
 #include <string.h>
 #include <strings.h>

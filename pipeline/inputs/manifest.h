@@ -2,7 +2,7 @@
 #ifndef CT_PIPELINE_INPUTS_MANIFEST_H
 #define CT_PIPELINE_INPUTS_MANIFEST_H
 
-#include "core/memory.h"
+#include "core/base/memory.h"
 
 /* The cells as they stand, less quotes and the spaces around them. */
 typedef struct ct_manifest_row {

@@ -1,6 +1,6 @@
 #include "pipeline/inputs/search.h"
 
-#include "io/path.h"
+#include "io/file/path.h"
 
 #include <fnmatch.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* The pool, buffers, text, limits and orientations. */
-#include "core/buffers.h"
-#include "core/system.h"
-#include "core/text.h"
+#include "core/base/system.h"
+#include "core/base/text.h"
+#include "core/exec/buffers.h"
 #include "tests/support/support.h"
 
 #include <sched.h>
@@ -11,17 +11,17 @@
 
 typedef struct relay {
     _Atomic int64_t turn, cancel_at;
-    atomic_bool lanes[4], clash;
+    atomic_bool threads[4], clash;
 } relay;
 
 /* Each range waits for the one before it, as the gzip writer's do. */
-static void pass_on(void *context, int64_t begin, int64_t end, int lane) {
+static void pass_on(void *context, int64_t begin, int64_t end, int thread) {
     relay *race = context;
-    if (atomic_exchange(&race->lanes[lane], true))
+    if (atomic_exchange(&race->threads[thread], true))
         race->clash = true;
     while (race->turn != begin)
         sched_yield();
-    race->lanes[lane] = false;
+    race->threads[thread] = false;
     race->turn = end;
 }
 

@@ -1,5 +1,5 @@
 /* The kernel tells of a failed writeback once, so the thread that syncs early must pass it on. */
-#include "io/file.h"
+#include "io/file/file.h"
 #include "tests/support/support.h"
 
 #include <errno.h>

@@ -3,7 +3,7 @@
  * leave a partial file, and the next run has to finish the job.
  *
  * By default the longest walks take every few positions. CTPIPE_TEST_SLOW=1 takes them all. */
-#include "io/path.h"
+#include "io/file/path.h"
 #include "tests/faults/inject.h"
 #include "tests/support/batch.h"
 

@@ -13,7 +13,8 @@ if(CTPIPE_FUZZ)
   target_compile_options(ctpipe_objects PRIVATE $<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
   target_link_options(fuzz_harness PUBLIC -fsanitize=fuzzer)
   # No reader runs the kernels, and instrumenting them would take most of the build's time.
-  file(GLOB_RECURSE kernel_sources ${PROJECT_SOURCE_DIR}/kernels/*.c)
+  file(GLOB_RECURSE kernel_sources ${PROJECT_SOURCE_DIR}/kernels/*.c
+    ${PROJECT_SOURCE_DIR}/gzip/deflate/*.c)
   set_source_files_properties(${kernel_sources} TARGET_DIRECTORY ctpipe_objects
     PROPERTIES COMPILE_OPTIONS "-O0;-fno-sanitize=all")
 endif()

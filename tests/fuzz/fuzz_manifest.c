@@ -1,6 +1,6 @@
 /* Any bytes as a manifest: it is refused as bad usage, or its rows survive being written as plain
  * CSV and read again. */
-#include "core/text.h"
+#include "core/base/text.h"
 #include "pipeline/inputs/manifest.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,6 +1,6 @@
 /* Any bytes as a record. One that reads is written back without loss and goes to everything that
  * uses records: restore, the reports, resume and publishing, which leave other files alone. */
-#include "core/volume.h"
+#include "core/volume/volume.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/batch.h"
 
@@ -104,7 +104,7 @@ static void seed_with(const ct_record *record) {
 
 void fuzz_make_seeds(void) {
     set_up();
-    fuzz_seed_text(test_read(TEST_SOURCE_DIR "/tests/batch/record.json", NULL));
+    fuzz_seed_text(test_read(TEST_SOURCE_DIR "/tests/pipeline/batch/record.json", NULL));
     run(bench.failing);
     ct_record record = batch_record(bench.project, "c000");
     seed_with(&record);

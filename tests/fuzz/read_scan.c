@@ -1,6 +1,6 @@
-#include "core/text.h"
-#include "io/nifti_header.h"
-#include "io/npy.h"
+#include "core/base/text.h"
+#include "io/formats/nifti/write_header.h"
+#include "io/formats/npy/npy.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static void check_volume(const ct_scan *scan, const ctpipe_volume *volume, int64
     ctpipe_error error;
     fuzz_require(seen == ct_voxel_count(&volume->grid));
     fuzz_require(ct_grid_check(&volume->grid, CTPIPE_ERROR_INPUT, &error) == CTPIPE_OK);
-    fuzz_require(scan->type_is_bound || volume->type == scan->type);
+    fuzz_require(scan->type_is_provisional || volume->type == scan->type);
     fuzz_require(!scan->settings.as_labels || ct_type_is_integer(volume->type));
     bool finite = true;
     for (int64_t i = 0; i < seen && volume->type == CTPIPE_FLOAT32; i++)
@@ -37,8 +37,8 @@ static void check_volume(const ct_scan *scan, const ctpipe_volume *volume, int64
 
     const void *header;
     size_t size;
-    fuzz_require(ct_nifti_header(&volume->grid, volume->type, &scan->metadata, scan->warnings,
-                                 &header, &size, &error) == CTPIPE_OK);
+    fuzz_require(ct_nifti_write_header(&volume->grid, volume->type, &scan->metadata, scan->warnings,
+                                       &header, &size, &error) == CTPIPE_OK);
     fuzz_require(size % 16 == 0);
 }
 

@@ -1,7 +1,7 @@
 /* The body_mask stage on a drawn patient, whose every part is known. */
 #include "tests/support/filters.h"
 
-#include "kernels/permute.h"
+#include "kernels/resample/permute.h"
 
 typedef enum part { AIR, FLESH, ARM, LUNG, GAS, TABLE, FOAM, TABLE_BAR, BLANKET, PART_COUNT } part;
 

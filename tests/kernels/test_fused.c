@@ -1,5 +1,5 @@
 /* The plain width's multiply-add against the C library's. */
-#include "kernels/fused.h"
+#include "kernels/filter/fused.h"
 #include "tests/support/support.h"
 
 static void assert_as_fmaf(float a, float b, float c) {

@@ -1,7 +1,7 @@
 /* The mask kernels and the median past 2^32 voxels. It needs 10 GiB, and CTPIPE_TEST_SLOW set. */
-#include "kernels/components.h"
-#include "kernels/median.h"
-#include "kernels/morphology.h"
+#include "kernels/filter/median.h"
+#include "kernels/mask/components.h"
+#include "kernels/mask/morphology.h"
 #include "tests/support/support.h"
 
 #include <stdio.h>

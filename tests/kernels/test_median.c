@@ -1,5 +1,5 @@
 /* The median stage against its definition: half the box lies on either side of it. */
-#include "kernels/median_network.h"
+#include "kernels/filter/median_network.h"
 #include "tests/support/filters.h"
 
 static bool is_median(const ctpipe_volume *image, int64_t index, const int radius[3], int32_t key) {

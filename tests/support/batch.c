@@ -1,8 +1,8 @@
 #include "tests/support/batch.h"
 
-#include "core/text.h"
-#include "core/volume.h"
-#include "io/path.h"
+#include "core/base/text.h"
+#include "core/volume/volume.h"
+#include "io/file/path.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CT_TESTS_SUPPORT_BATCH_H
 #define CT_TESTS_SUPPORT_BATCH_H
 
-#include "pipeline/record/record.h"
+#include "pipeline/results/record/record.h"
 #include "tests/support/support.h"
 
 #include <stdio.h>

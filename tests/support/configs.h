@@ -3,7 +3,7 @@
 #ifndef CT_TESTS_SUPPORT_CONFIGS_H
 #define CT_TESTS_SUPPORT_CONFIGS_H
 
-#include "pipeline/load.h"
+#include "pipeline/api/load.h"
 #include "tests/support/support.h"
 
 const ct_registry *test_registry(void);

@@ -1,6 +1,6 @@
 #include "tests/support/dicom_files.h"
 
-#include "core/text.h"
+#include "core/base/text.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 #include "tests/support/finding.h"
 
-#include "core/text.h"
+#include "core/base/text.h"
+#include "pipeline/api/load.h"
 #include "pipeline/batch/preflight.h"
-#include "pipeline/load.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* An exec whose buffers come poisoned and between guard bands. */
 #include "tests/support/support.h"
 
-#include "core/buffers.h"
+#include "core/exec/buffers.h"
 
 #include <stdlib.h>
 

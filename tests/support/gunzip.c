@@ -1,7 +1,7 @@
 #include "tests/support/gunzip.h"
 
-#include "core/text.h"
-#include "io/gunzip.h"
+#include "core/base/text.h"
+#include "gzip/gunzip.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-/* Gzip files of many makes, packed by zlib, and io/gunzip.h held against zlib's reading of them. */
+/* Gzip files of many makes, packed by zlib, and gzip/gunzip.h held against zlib's reading of them.
+ */
 #ifndef CT_TESTS_SUPPORT_GUNZIP_H
 #define CT_TESTS_SUPPORT_GUNZIP_H
 

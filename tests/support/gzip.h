@@ -2,7 +2,7 @@
 #ifndef CT_TESTS_SUPPORT_GZIP_H
 #define CT_TESTS_SUPPORT_GZIP_H
 
-#include "pipeline/output/save.h"
+#include "pipeline/results/files/save.h"
 #include "tests/support/support.h"
 
 size_t test_volume_bytes(const ctpipe_volume *volume);

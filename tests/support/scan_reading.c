@@ -1,9 +1,9 @@
 #include "tests/support/scan_reading.h"
 
-#include "core/text.h"
-#include "io/npy.h"
-#include "io/path.h"
-#include "kernels/range.h"
+#include "core/base/text.h"
+#include "io/file/path.h"
+#include "io/formats/npy/npy.h"
+#include "kernels/statistics/range.h"
 
 static void *keep(const void *bytes, size_t size) {
     return size > 0 ? memcpy(test_memory(size), bytes, size) : NULL;
@@ -36,14 +36,15 @@ static void assert_files_summed(const ct_scan *scan) {
     }
 }
 
-/* Holds the reader to what io/scan.h promises about the observer, the type and the files. */
+/* Holds the reader to what io/formats/scan.h promises about the observer, the type and the files.
+ */
 static void read_voxels(ct_exec *exec, test_scan *result) {
     observed seen = {0};
     ctpipe_volume volume;
     ct_scan *scan = &result->scan;
     if (ct_scan_read(exec, scan, &(ct_voxel_observer){see, &seen, forget}, &volume) == CTPIPE_OK) {
         size_t size = ct_volume_bytes(&volume.grid, volume.type);
-        assert_true(scan->type_is_bound || volume.type == scan->type);
+        assert_true(scan->type_is_provisional || volume.type == scan->type);
         assert_true(size <= ct_volume_bytes(&scan->grid, scan->type) && size <= scan->peak_bytes);
         assert_int_equal(seen.type, volume.type);
         assert_int_equal(seen.bytes.length, size);

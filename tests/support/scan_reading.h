@@ -2,7 +2,7 @@
 #ifndef CT_TESTS_SUPPORT_SCAN_READING_H
 #define CT_TESTS_SUPPORT_SCAN_READING_H
 
-#include "io/scan.h"
+#include "io/formats/scan.h"
 #include "tests/support/support.h"
 
 /* What came of opening and reading a file, on guarded memory and at every vector width. */

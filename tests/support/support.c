@@ -1,8 +1,8 @@
 /* Assertions, devices, files and processes. */
 #include "tests/support/support.h"
 
-#include "io/file.h"
-#include "io/path.h"
+#include "io/file/file.h"
+#include "io/file/path.h"
 
 #include <fcntl.h>
 #include <ftw.h>

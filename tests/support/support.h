@@ -2,11 +2,11 @@
 #ifndef CT_TESTS_SUPPORT_SUPPORT_H
 #define CT_TESTS_SUPPORT_SUPPORT_H
 
-#include "core/exec.h"
-#include "core/grid.h"
-#include "core/text.h"
-#include "core/view.h"
-#include "core/warnings.h"
+#include "core/base/text.h"
+#include "core/base/warnings.h"
+#include "core/exec/exec.h"
+#include "core/volume/grid.h"
+#include "core/volume/view.h"
 
 #include <ctpipe/ctpipe.h>
 #include <setjmp.h>

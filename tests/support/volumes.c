@@ -1,9 +1,9 @@
 /* Making, loading and saving volumes, and running stages on them. */
 #include "tests/support/support.h"
 
+#include "pipeline/api/load.h"
 #include "pipeline/engine/case.h"
-#include "pipeline/load.h"
-#include "pipeline/output/save.h"
+#include "pipeline/results/files/save.h"
 
 ctpipe_volume test_volume(ctpipe_type type, int64_t nx, int64_t ny, int64_t nz) {
     ctpipe_grid grid = ct_grid_make((int64_t[]){nx, ny, nz}, (double[]){1, 1, 1});

@@ -1,11 +1,11 @@
 /* Measuring every case of a data set, side by side within the memory limit. */
 #include "pipeline/commands/fingerprint/fingerprint.h"
 
-#include "core/system.h"
+#include "core/base/system.h"
+#include "pipeline/api/context.h"
+#include "pipeline/api/load.h"
 #include "pipeline/batch/admission.h"
-#include "pipeline/context.h"
-#include "pipeline/json.h"
-#include "pipeline/load.h"
+#include "pipeline/results/json.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -16,24 +16,24 @@ typedef struct data_survey {
     ct_case_list list;
     ct_config config; /* the user's input, with the stages that find the foreground */
     ct_admission admission;
-    ct_case_print *prints;
-    ct_print_histogram *histogram;
+    ct_case_measures *all_measures;
+    ct_foreground_histogram *histogram;
     _Atomic int64_t finished, skipped, failed;
 } data_survey;
 
 static ctpipe_status measure(data_survey *survey, size_t index, ct_case *item, ct_share *share,
                              ct_exec *exec) {
-    CT_TRY(ct_case_open(item, &survey->config, &survey->list.cases[index], ct_lanes(exec),
+    CT_TRY(ct_case_open(item, &survey->config, &survey->list.cases[index], ct_threads(exec),
                         exec->error));
-    size_t counts = (size_t)(ct_lanes(exec) + 1) * sizeof *survey->histogram;
+    size_t counts = (size_t)(ct_threads(exec) + 1) * sizeof *survey->histogram;
     ct_share_reserve(share, item->cost.cpu_host_bytes + counts);
     CT_TRY(ct_case_load(item, exec));
     CT_TRY(ct_case_run(item, exec, NULL));
-    return ct_print_case(item, exec, survey->list.has_labels ? CTPIPE_LABELS : CTPIPE_MASK,
-                         &survey->prints[index], survey->histogram);
+    return ct_fingerprint_case(item, exec, survey->list.has_labels ? CTPIPE_LABELS : CTPIPE_MASK,
+                               &survey->all_measures[index], survey->histogram);
 }
 
-static void survey_case(void *context, int64_t index, int64_t end, int lane) {
+static void survey_case(void *context, int64_t index, int64_t end, int thread) {
     data_survey *survey = context;
     const ct_case_input *input = &survey->list.cases[index];
     double began = ct_seconds();
@@ -76,9 +76,10 @@ static ctpipe_status survey_cases(data_survey *survey, const ct_config *source) 
         ct_config_parse(&survey->config, stages, strlen(stages), &context->registry, NULL, error));
     survey->config.input = source->input;
     ct_arena *arena = &survey->list.arena;
-    survey->prints = ct_arena_alloc(arena, survey->list.count, sizeof *survey->prints, error);
+    survey->all_measures =
+        ct_arena_alloc(arena, survey->list.count, sizeof *survey->all_measures, error);
     survey->histogram = ct_arena_alloc(arena, 1, sizeof *survey->histogram, error);
-    if (!survey->prints || !survey->histogram)
+    if (!survey->all_measures || !survey->histogram)
         return CTPIPE_ERROR_MEMORY;
 
     int64_t count = (int64_t)survey->list.count;
@@ -109,10 +110,10 @@ static ctpipe_status publish(const data_survey *survey, const ct_config *source,
                              const char *config_path, char **json, ctpipe_error *error) {
     ct_fingerprint summary;
     bool has_labels = survey->list.has_labels;
-    CT_TRY(
-        ct_print_summarise(survey->prints, survey->list.count, survey->histogram, &summary, error));
+    CT_TRY(ct_fingerprint_summarise(survey->all_measures, survey->list.count, survey->histogram,
+                                    &summary, error));
     if (config_path)
-        CT_TRY(ct_print_write_config(&summary, source, has_labels, config_path, error));
+        CT_TRY(ct_fingerprint_write_config(&summary, source, has_labels, config_path, error));
     json_t *root = json_pack("{sI sI so so so so}", "cases", (json_int_t)summary.cases, "failed",
                              (json_int_t)survey->failed, "size", spread_json(&summary.size),
                              "spacing", spread_json(&summary.spacing), "target_spacing",

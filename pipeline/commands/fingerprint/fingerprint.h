@@ -5,23 +5,23 @@
 #include "pipeline/engine/case.h"
 
 /* What is kept of each case. */
-typedef struct ct_case_print {
+typedef struct ct_case_measures {
     bool is_measured, has_foreground;
     double size[3], spacing[3]; /* the size after cropping to what is not 0 */
     double mean, variance;
-} ct_case_print;
+} ct_case_measures;
 
-/* The foreground of all cases, each with the same weight, in bins of 2^CT_PRINT_SHIFT float keys.
- * That keeps whole numbers up to 4096 apart, and others to 1 part in 2048. The weights are
+/* The foreground of all cases, each with the same weight, in bins of 2^CT_FOREGROUND_SHIFT float
+ * keys. That keeps whole numbers up to 4096 apart, and others to 1 part in 2048. The weights are
  * integers, so the order in which cases finish does not matter. */
-enum { CT_PRINT_SHIFT = 12, CT_PRINT_BINS = 1 << (32 - CT_PRINT_SHIFT) };
-typedef struct ct_print_histogram {
-    _Atomic uint64_t weights[CT_PRINT_BINS];
-} ct_print_histogram;
+enum { CT_FOREGROUND_SHIFT = 12, CT_FOREGROUND_BINS = 1 << (32 - CT_FOREGROUND_SHIFT) };
+typedef struct ct_foreground_histogram {
+    _Atomic uint64_t weights[CT_FOREGROUND_BINS];
+} ct_foreground_histogram;
 
 /* Measures a case that has run, within `foreground` if it has that volume. */
-ctpipe_status ct_print_case(ct_case *item, ct_exec *exec, ctpipe_role foreground,
-                            ct_case_print *print, ct_print_histogram *histogram);
+ctpipe_status ct_fingerprint_case(ct_case *item, ct_exec *exec, ctpipe_role foreground,
+                                  ct_case_measures *measures, ct_foreground_histogram *histogram);
 
 typedef struct ct_spread {
     double min[3], median[3], max[3];
@@ -34,12 +34,12 @@ typedef struct ct_fingerprint {
     double mean, std, low, median, high; /* low and high: the 0.5 and 99.5 percentiles */
 } ct_fingerprint;
 
-ctpipe_status ct_print_summarise(const ct_case_print *prints, size_t count,
-                                 const ct_print_histogram *histogram, ct_fingerprint *summary,
-                                 ctpipe_error *error);
+ctpipe_status ct_fingerprint_summarise(const ct_case_measures *all_measures, size_t count,
+                                       const ct_foreground_histogram *histogram,
+                                       ct_fingerprint *summary, ctpipe_error *error);
 
 /* Writes an nnU-Net-style config that reads the same input as `source`. */
-ctpipe_status ct_print_write_config(const ct_fingerprint *summary, const ct_config *source,
-                                    bool has_labels, const char *path, ctpipe_error *error);
+ctpipe_status ct_fingerprint_write_config(const ct_fingerprint *summary, const ct_config *source,
+                                          bool has_labels, const char *path, ctpipe_error *error);
 
 #endif

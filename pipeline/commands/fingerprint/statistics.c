@@ -1,5 +1,5 @@
 /* From voxels to a case's numbers, and from those to the data set's. */
-#include "kernels/statistics.h"
+#include "kernels/statistics/statistics.h"
 #include "pipeline/commands/fingerprint/fingerprint.h"
 
 #include <stdatomic.h>
@@ -11,26 +11,26 @@ static const double case_weight = 0x1p40;
 static const double anisotropy = 3;
 
 static size_t bin_of(int32_t float_key) {
-    return ((uint32_t)float_key - (uint32_t)INT32_MIN) >> CT_PRINT_SHIFT;
+    return ((uint32_t)float_key - (uint32_t)INT32_MIN) >> CT_FOREGROUND_SHIFT;
 }
 
 /* The bin's edge nearer to 0, where its whole number is if it has one. */
 static double value_of(size_t bin) {
-    int32_t first = (int32_t)(INT32_MIN + ((int64_t)bin << CT_PRINT_SHIFT));
-    return ct_key_float(first < 0 ? first + (1 << CT_PRINT_SHIFT) - 1 : first) + 0.0;
+    int32_t first = (int32_t)(INT32_MIN + ((int64_t)bin << CT_FOREGROUND_SHIFT));
+    return ct_key_float(first < 0 ? first + (1 << CT_FOREGROUND_SHIFT) - 1 : first) + 0.0;
 }
 
 static ctpipe_status add_foreground(ct_exec *exec, const ct_view *image,
                                     const ctpipe_volume *within, int64_t voxels,
-                                    ct_print_histogram *histogram) {
+                                    ct_foreground_histogram *histogram) {
     bool is_float = image->type == CTPIPE_FLOAT32;
     ct_bins bins = {ct_value_key(image->min, image->type), ct_value_key(image->max, image->type),
                     0};
     if (is_float) {
-        bins.shift = CT_PRINT_SHIFT;
-        bins.first_key &= -(1 << CT_PRINT_SHIFT);
+        bins.shift = CT_FOREGROUND_SHIFT;
+        bins.first_key &= -(1 << CT_FOREGROUND_SHIFT);
     }
-    while (ct_bin_count(bins) > CT_PRINT_BINS)
+    while (ct_bin_count(bins) > CT_FOREGROUND_BINS)
         bins.shift++;
     uint64_t *counts = ct_host_scratch(exec, (size_t)ct_bin_count(bins) * sizeof *counts);
     if (!counts)
@@ -51,8 +51,8 @@ static ctpipe_status add_foreground(ct_exec *exec, const ct_view *image,
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_print_case(ct_case *item, ct_exec *exec, ctpipe_role foreground,
-                            ct_case_print *print, ct_print_histogram *histogram) {
+ctpipe_status ct_fingerprint_case(ct_case *item, ct_exec *exec, ctpipe_role foreground,
+                                  ct_case_measures *measures, ct_foreground_histogram *histogram) {
     const ct_view *image = ct_case_view(item, exec, CTPIPE_IMAGE);
     if (!image)
         return ct_failure(exec->error);
@@ -63,11 +63,11 @@ ctpipe_status ct_print_case(ct_case *item, ct_exec *exec, ctpipe_role foreground
         if (moments.count > 0)
             CT_TRY(add_foreground(exec, image, within, moments.count, histogram));
     }
-    *print = (ct_case_print){true, moments.count > 0, .mean = moments.mean,
-                             .variance = moments.std * moments.std};
+    *measures = (ct_case_measures){true, moments.count > 0, .mean = moments.mean,
+                                   .variance = moments.std * moments.std};
     for (int axis = 0; axis < 3; axis++) {
-        print->size[axis] = (double)image->stored.grid.size[axis];
-        print->spacing[axis] = image->stored.grid.spacing[axis];
+        measures->size[axis] = (double)image->stored.grid.size[axis];
+        measures->spacing[axis] = image->stored.grid.spacing[axis];
     }
     return CTPIPE_OK;
 }
@@ -77,12 +77,12 @@ static int compare_doubles(const void *a, const void *b) {
 }
 
 /* Sorts one axis's sizes or spacings into `values`, and returns how many there are. */
-static size_t gather(const ct_case_print *prints, size_t count, bool sizes, int axis,
+static size_t gather(const ct_case_measures *all_measures, size_t count, bool sizes, int axis,
                      double *values) {
     size_t found = 0;
     for (size_t i = 0; i < count; i++)
-        if (prints[i].is_measured)
-            values[found++] = sizes ? prints[i].size[axis] : prints[i].spacing[axis];
+        if (all_measures[i].is_measured)
+            values[found++] = sizes ? all_measures[i].size[axis] : all_measures[i].spacing[axis];
     qsort(values, found, sizeof *values, compare_doubles);
     return found;
 }
@@ -113,54 +113,55 @@ static void choose_spacing(ct_fingerprint *summary, const double tenth_percentil
     }
 }
 
-static double weighted_percentile(const ct_print_histogram *histogram, int64_t cases,
+static double weighted_percentile(const ct_foreground_histogram *histogram, int64_t cases,
                                   double percent) {
     double wanted = case_weight * (double)cases * percent / 100;
     size_t bin = 0;
-    for (uint64_t below = histogram->weights[0]; (double)below < wanted && bin + 1 < CT_PRINT_BINS;)
+    for (uint64_t below = histogram->weights[0];
+         (double)below < wanted && bin + 1 < CT_FOREGROUND_BINS;)
         below += histogram->weights[++bin];
     return value_of(bin);
 }
 
-static void pool_foreground(const ct_case_print *prints, size_t count,
-                            const ct_print_histogram *histogram, ct_fingerprint *summary) {
+static void pool_foreground(const ct_case_measures *all_measures, size_t count,
+                            const ct_foreground_histogram *histogram, ct_fingerprint *summary) {
     double means = 0, variances = 0;
     for (size_t i = 0; i < count; i++) {
-        summary->foreground_cases += prints[i].has_foreground;
-        means += prints[i].mean;
+        summary->foreground_cases += all_measures[i].has_foreground;
+        means += all_measures[i].mean;
     }
     int64_t cases = summary->foreground_cases;
     if (cases == 0)
         return;
     summary->mean = means / (double)cases;
     for (size_t i = 0; i < count; i++)
-        if (prints[i].has_foreground)
-            variances += prints[i].variance + pow(prints[i].mean - summary->mean, 2);
+        if (all_measures[i].has_foreground)
+            variances += all_measures[i].variance + pow(all_measures[i].mean - summary->mean, 2);
     summary->std = sqrt(variances / (double)cases);
     summary->low = weighted_percentile(histogram, cases, 0.5);
     summary->median = weighted_percentile(histogram, cases, 50);
     summary->high = weighted_percentile(histogram, cases, 99.5);
 }
 
-ctpipe_status ct_print_summarise(const ct_case_print *prints, size_t count,
-                                 const ct_print_histogram *histogram, ct_fingerprint *summary,
-                                 ctpipe_error *error) {
+ctpipe_status ct_fingerprint_summarise(const ct_case_measures *all_measures, size_t count,
+                                       const ct_foreground_histogram *histogram,
+                                       ct_fingerprint *summary, ctpipe_error *error) {
     *summary = (ct_fingerprint){0};
     for (size_t i = 0; i < count; i++)
-        summary->cases += prints[i].is_measured;
+        summary->cases += all_measures[i].is_measured;
     if (summary->cases == 0)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "no case could be measured");
     double tenth_percentile[3], *values = ct_alloc(count, sizeof *values, error);
     if (!values)
         return CTPIPE_ERROR_MEMORY;
     for (int axis = 0; axis < 3; axis++) {
-        spread_axis(&summary->size, axis, values, gather(prints, count, true, axis, values));
-        size_t found = gather(prints, count, false, axis, values);
+        spread_axis(&summary->size, axis, values, gather(all_measures, count, true, axis, values));
+        size_t found = gather(all_measures, count, false, axis, values);
         spread_axis(&summary->spacing, axis, values, found);
         tenth_percentile[axis] = sorted_percentile(values, found, 10);
     }
     ct_free(values);
     choose_spacing(summary, tenth_percentile);
-    pool_foreground(prints, count, histogram, summary);
+    pool_foreground(all_measures, count, histogram, summary);
     return CTPIPE_OK;
 }

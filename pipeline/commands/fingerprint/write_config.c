@@ -1,7 +1,7 @@
 /* The config that `fingerprint --write-config` leaves. */
-#include "io/path.h"
+#include "io/file/path.h"
 #include "pipeline/commands/fingerprint/fingerprint.h"
-#include "pipeline/json.h"
+#include "pipeline/results/json.h"
 
 #include <inttypes.h>
 
@@ -110,8 +110,8 @@ static ctpipe_status write_config(config_writer *out, const ct_fingerprint *summ
     return ct_file_replace(path, out->text.data, out->text.length, out->error);
 }
 
-ctpipe_status ct_print_write_config(const ct_fingerprint *summary, const ct_config *source,
-                                    bool has_labels, const char *path, ctpipe_error *error) {
+ctpipe_status ct_fingerprint_write_config(const ct_fingerprint *summary, const ct_config *source,
+                                          bool has_labels, const char *path, ctpipe_error *error) {
     config_writer out = {.error = error};
     ctpipe_status status = write_config(&out, summary, source, has_labels, path);
     ct_text_free(&out.text);

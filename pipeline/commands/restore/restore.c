@@ -1,9 +1,9 @@
-#include "core/text.h"
-#include "io/npy.h"
-#include "io/path.h"
+#include "core/base/text.h"
+#include "io/file/path.h"
+#include "io/formats/npy/npy.h"
+#include "pipeline/api/context.h"
 #include "pipeline/commands/restore/route.h"
-#include "pipeline/context.h"
-#include "pipeline/output/save.h"
+#include "pipeline/results/files/save.h"
 
 #include <float.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "pipeline/commands/restore/route.h"
 
-#include "core/grid.h"
-#include "kernels/warp.h"
+#include "core/volume/grid.h"
+#include "kernels/resample/warp.h"
 
 #include <inttypes.h>
 
@@ -71,7 +71,7 @@ typedef struct cut_job {
 } cut_job;
 
 /* A row crosses a grid in one run, whose ends follow from the three pairs of faces. */
-static void cut_rows(void *context, int64_t begin, int64_t end, int lane) {
+static void cut_rows(void *context, int64_t begin, int64_t end, int thread) {
     const cut_job *job = context;
     int64_t nx = job->out->grid.size[0], ny = job->out->grid.size[1];
     for (int64_t row = begin; row < end; row++) {

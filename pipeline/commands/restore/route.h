@@ -2,7 +2,7 @@
 #ifndef CT_PIPELINE_COMMANDS_RESTORE_ROUTE_H
 #define CT_PIPELINE_COMMANDS_RESTORE_ROUTE_H
 
-#include "pipeline/record/record.h"
+#include "pipeline/results/record/record.h"
 
 typedef struct ct_route {
     const ctpipe_grid *from, *to;  /* as the record has them, which is more exact than any file */

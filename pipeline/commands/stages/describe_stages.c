@@ -1,7 +1,7 @@
 /* The stages' help, for a terminal and as the manual's page. */
+#include "pipeline/api/context.h"
 #include "pipeline/commands/stages/schema.h"
-#include "pipeline/context.h"
-#include "pipeline/parameters/parameter.h"
+#include "pipeline/config/parameters/parameter.h"
 
 #include <string.h>
 

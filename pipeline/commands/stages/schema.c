@@ -1,9 +1,9 @@
 /* Each function here takes over the JSON it is given and returns NULL once memory has run out. */
 #include "pipeline/commands/stages/schema.h"
 
+#include "pipeline/config/parameters/values.h"
 #include "pipeline/config/settings.h"
-#include "pipeline/json.h"
-#include "pipeline/parameters/values.h"
+#include "pipeline/results/json.h"
 
 #include <math.h>
 #include <string.h>

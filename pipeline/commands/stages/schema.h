@@ -3,7 +3,7 @@
 #ifndef CT_PIPELINE_COMMANDS_STAGES_SCHEMA_H
 #define CT_PIPELINE_COMMANDS_STAGES_SCHEMA_H
 
-#include "pipeline/registry/registry.h"
+#include "pipeline/config/registry/registry.h"
 
 /* For a whole config, or for the parameters of `stage` unless that is NULL. */
 ctpipe_status ct_schema(const ct_registry *registry, const ctpipe_stage *stage, char **text,

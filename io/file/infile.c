@@ -1,0 +1,139 @@
+/* The reading half of io/file/file.h. */
+#include "core/base/text.h"
+#include "core/exec/simd.h"
+#include "io/file/digest.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+struct ct_infile {
+    int descriptor;
+    ct_file_facts facts;
+    ct_digest *digest;
+};
+
+void ct_file_facts_from(const struct stat *status, ct_file_facts *facts) {
+    facts->bytes = status->st_size;
+    /* Unsigned, since a time past the year 2262 wraps. */
+    facts->mtime_ns = (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 +
+                                (uint64_t)status->st_mtim.tv_nsec);
+}
+
+static ctpipe_status facts_of_regular(const char *path, const struct stat *status,
+                                      ct_file_facts *facts, ctpipe_error *error) {
+    if (!S_ISREG(status->st_mode))
+        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: is %s, not a file", path,
+                       S_ISDIR(status->st_mode) ? "a folder" : "a pipe, socket or device");
+    *facts = (ct_file_facts){.path = path};
+    ct_file_facts_from(status, facts);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status facts_of_open(const char *path, int descriptor, ct_file_facts *facts,
+                                   ctpipe_error *error) {
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0)
+        return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "open", path);
+    return facts_of_regular(path, &status, facts, error);
+}
+
+ctpipe_status ct_file_stat(const char *path, ct_file_facts *facts, ctpipe_error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "open", path);
+    return facts_of_regular(path, &status, facts, error);
+}
+
+ctpipe_status ct_infile_open(const char *path, ct_infile **file, ctpipe_error *error) {
+    ct_infile *made = ct_alloc(1, sizeof *made, error);
+    *file = NULL;
+    if (!made)
+        return CTPIPE_ERROR_MEMORY;
+    /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
+    made->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    ctpipe_status status = facts_of_open(path, made->descriptor, &made->facts, error);
+    if (status == CTPIPE_OK && !(made->digest = ct_digest_new(!ct_avx512_slows_clock(), error)))
+        status = CTPIPE_ERROR_MEMORY;
+    if (status == CTPIPE_OK)
+        *file = made;
+    else
+        ct_infile_close(made);
+    return status;
+}
+
+ctpipe_status ct_infile_check_same(const ct_infile *file, const ct_file_facts *earlier,
+                                   ctpipe_error *error) {
+    if (file->facts.bytes == earlier->bytes && file->facts.mtime_ns == earlier->mtime_ns)
+        return CTPIPE_OK;
+    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: the file changed after its header was read",
+                   earlier->path);
+}
+
+const ct_file_facts *ct_infile_facts(const ct_infile *file) {
+    return &file->facts;
+}
+
+ctpipe_status ct_infile_read(ct_infile *file, void *bytes, size_t size, size_t *got,
+                             ctpipe_error *error) {
+    for (*got = 0; *got < size;) {
+        ssize_t count = read(file->descriptor, (char *)bytes + *got, size - *got);
+        if (count == 0)
+            break;
+        if (count > 0)
+            *got += (size_t)count;
+        else if (errno != EINTR)
+            return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "read", file->facts.path);
+    }
+    ct_digest_add(file->digest, bytes, *got);
+    return CTPIPE_OK;
+}
+
+bool ct_infile_peek(ct_infile *file, int64_t offset, void *bytes, size_t size) {
+    return pread(file->descriptor, bytes, size, offset) == (ssize_t)size;
+}
+
+ctpipe_status ct_infile_finish(ct_infile *file, ct_file_facts *facts, ctpipe_error *error) {
+    char rest[1 << 16];
+    for (size_t got = sizeof rest; got == sizeof rest;)
+        CT_TRY(ct_infile_read(file, rest, sizeof rest, &got, error));
+    ct_file_facts now;
+    CT_TRY(facts_of_open(file->facts.path, file->descriptor, &now, error));
+    if (now.bytes != file->facts.bytes || now.mtime_ns != file->facts.mtime_ns)
+        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: changed while it was being read", now.path);
+    now.checksum = ct_digest_result(file->digest);
+    *facts = now;
+    return CTPIPE_OK;
+}
+
+void ct_infile_close(ct_infile *file) {
+    if (!file)
+        return;
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    ct_free(file->digest);
+    ct_free(file);
+}
+
+ctpipe_status ct_file_checksum(const char *path, ct_file_facts *facts, ctpipe_error *error) {
+    ct_infile *file;
+    CT_TRY(ct_infile_open(path, &file, error));
+    ctpipe_status status = ct_infile_finish(file, facts, error);
+    ct_infile_close(file);
+    return status;
+}
+
+ctpipe_status ct_file_slurp(ct_arena *arena, const char *path, size_t limit, char **bytes,
+                            size_t *size, ctpipe_error *error) {
+    ct_infile *file;
+    CT_TRY(ct_infile_open(path, &file, error));
+    size_t expected = (size_t)file->facts.bytes;
+    ctpipe_status status = CTPIPE_ERROR_MEMORY;
+    if (expected > limit)
+        status = ct_fail(error, CTPIPE_ERROR_INPUT, "%s: at %s it is past the limit of %s", path,
+                         ct_byte_size(expected).text, ct_byte_size(limit).text);
+    else if ((*bytes = ct_arena_alloc(arena, expected + 1, 1, error)))
+        status = ct_infile_read(file, *bytes, expected, size, error);
+    ct_infile_close(file);
+    return status;
+}

@@ -1,0 +1,40 @@
+/* DICOM series: finding them among files, and reading them. */
+#ifndef CT_IO_FORMATS_DICOM_DICOM_H
+#define CT_IO_FORMATS_DICOM_DICOM_H
+
+#include "io/formats/scan.h"
+
+typedef struct ct_dicom_series {
+    const char *uid, *modality, *description; /* "" where the files have none */
+    int64_t number;
+    int64_t slice_count; /* frames included */
+    bool is_scout;       /* it holds only localizers and screen captures */
+    const char *folder;  /* the deepest that holds all its files */
+    const char **files;
+    size_t file_count;
+    size_t first_index;  /* of files[0] among those that were grouped */
+    const char *problem; /* why reading it will fail, if that is known already; else NULL */
+    bool is_damaged;     /* the problem is an unreadable file, so the counts may be short */
+    const struct ct_dicom_stack *stack; /* NULL with a problem */
+} ct_dicom_series;
+
+/* By its first bytes, by the extension .dcm, or for a blank or very short file by its neighbours'
+ * names. Works in a build without GDCM too. */
+bool ct_dicom_detect(const char *path);
+/* Groups files that ct_dicom_detect took, ordered by folder, series number and UID. A file that
+ * cannot be read, or a build without GDCM, gives a series with a `problem` rather than an error.
+ * Copies of a series in several folders stay apart; its parts in several folders are joined. */
+ctpipe_status ct_dicom_group(ct_exec *exec, ct_arena *arena, const char *const *files,
+                             size_t file_count, ct_dicom_series **series, size_t *series_count);
+/* The same, where files whose `scopes` differ never share a series. */
+ctpipe_status ct_dicom_group_within(ct_exec *exec, ct_arena *arena, const char *const *files,
+                                    const char *const *scopes, size_t file_count,
+                                    ct_dicom_series **series, size_t *series_count);
+
+/* The DICOM halves of ct_scan_open and ct_scan_read. `scan` comes cleared but for its `path`,
+ * `settings` and `warnings`, and `series` must outlive it. */
+ctpipe_status ct_dicom_open(const ct_dicom_series *series, ct_scan *scan, ctpipe_error *error);
+ctpipe_status ct_dicom_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
+                            ctpipe_volume *volume);
+
+#endif

@@ -1,0 +1,172 @@
+#include "io/formats/dicom/worker.h"
+
+#include "core/base/memory.h"
+#include "io/file/path.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define POLL_MILLISECONDS 100
+
+static const char helper_name[] = "ctpipe-dicom";
+
+int ct_dicom_worker_count(int threads, size_t file_count, size_t files_each) {
+    return (int)CT_MIN(file_count / files_each + 1, (size_t)CT_MIN(threads, CT_DICOM_MAX_WORKERS));
+}
+
+/* Installed, it lies in ctpipe/ beside the library; in the build folder, right beside it. */
+static ctpipe_status find_helper(char path[PATH_MAX], ctpipe_error *error) {
+    if (!CT_HAVE_DICOM)
+        return ct_fail(error, CTPIPE_ERROR_INPUT,
+                       "this build of ctpipe cannot read DICOM: install GDCM (libgdcm-dev on "
+                       "Debian and Ubuntu) and build again with -DCTPIPE_DICOM=ON");
+    Dl_info library;
+    const char *own = dladdr(helper_name, &library) && library.dli_fname ? library.dli_fname : "";
+    int folder_length = (int)(ct_path_name(own) - own);
+    static const char *const places[] = {"ctpipe/", ""};
+    for (size_t i = 0; i < CT_COUNT(places) && folder_length > 0; i++) {
+        snprintf(path, PATH_MAX, "%.*s%s%s", folder_length, own, places[i], helper_name);
+        if (access(path, X_OK) == 0)
+            return CTPIPE_OK;
+    }
+    return ct_fail(error, CTPIPE_ERROR_INPUT,
+                   "reading DICOM needs the program %.*sctpipe/%s, which is missing: install "
+                   "ctpipe again",
+                   folder_length, own, helper_name);
+}
+
+/* In a process group of its own, so that Ctrl-C cancels a case and does not look like a crash. It
+ * ends when its socket closes. Returns an errno value. */
+static int spawn(char *path, int socket, posix_spawn_file_actions_t *actions, pid_t *process) {
+    posix_spawnattr_t attributes;
+    int cause = posix_spawnattr_init(&attributes);
+    if (cause != 0)
+        return cause;
+    sigset_t none, all;
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+                                              POSIX_SPAWN_SETSIGDEF);
+    cause = posix_spawn_file_actions_adddup2(actions, socket, STDIN_FILENO);
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO && cause == 0; stream++)
+        cause = posix_spawn_file_actions_addopen(actions, stream, "/dev/null", O_WRONLY, 0);
+    if (cause == 0)
+        cause = posix_spawn(process, path, actions, &attributes, (char *[]){path, NULL}, environ);
+    posix_spawnattr_destroy(&attributes);
+    return cause;
+}
+
+static ctpipe_status start(ct_dicom_worker *worker, ctpipe_error *error) {
+    char path[PATH_MAX];
+    CT_TRY(find_helper(path, error));
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "start", path);
+    posix_spawn_file_actions_t actions;
+    pid_t process = 0;
+    int cause = posix_spawn_file_actions_init(&actions);
+    if (cause == 0) {
+        cause = spawn(path, ends[1], &actions, &process);
+        posix_spawn_file_actions_destroy(&actions);
+    }
+    close(ends[1]);
+    if (cause != 0) {
+        close(ends[0]);
+        errno = cause;
+        return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "start", path);
+    }
+    *worker = (ct_dicom_worker){process, ends[0]};
+    return CTPIPE_OK;
+}
+
+/* Returns its wait status. One that is already dying keeps its own cause of death. */
+static int stop(ct_dicom_worker *worker) {
+    int status = 0;
+    if (worker->process == 0)
+        return status;
+    kill(worker->process, SIGKILL);
+    close(worker->socket);
+    while (waitpid(worker->process, &status, 0) < 0 && errno == EINTR)
+        continue;
+    *worker = (ct_dicom_worker){0};
+    return status;
+}
+
+void ct_dicom_stop(ct_dicom_worker *workers, int count) {
+    for (int i = 0; i < count; i++)
+        stop(&workers[i]);
+}
+
+static ctpipe_status explain_end(ct_dicom_worker *worker, ctpipe_error *error) {
+    const int exit_of_loader = 127;
+    int status = stop(worker);
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
+        return ct_fail(error, CTPIPE_ERROR_INPUT, "it is damaged: GDCM does not finish with it");
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s was killed while reading it", helper_name);
+    if (WIFSIGNALED(status))
+        return ct_fail(error, CTPIPE_ERROR_INPUT,
+                       "it is cut short or damaged: GDCM crashed on it (signal %d)",
+                       WTERMSIG(status));
+    if (WEXITSTATUS(status) == CT_DICOM_EXIT_MISMATCH || WEXITSTATUS(status) == exit_of_loader)
+        return ct_fail(error, CTPIPE_ERROR_INPUT,
+                       "%s is of another release or lacks GDCM's libraries: install ctpipe again",
+                       helper_name);
+    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s ended with status %d while reading it",
+                   helper_name, WEXITSTATUS(status));
+}
+
+ctpipe_status ct_dicom_ask(ct_dicom_worker *worker, uint32_t kind, const char *path,
+                           int64_t pixel_bytes, ctpipe_error *error) {
+    if (worker->process == 0)
+        CT_TRY(start(worker, error));
+    size_t length = strnlen(path, PATH_MAX);
+    ct_dicom_request request = {CT_DICOM_PROTOCOL, kind, (int64_t)length, pixel_bytes};
+    char message[sizeof request + PATH_MAX];
+    memcpy(mempcpy(message, &request, sizeof request), path, length);
+    for (size_t sent = 0, size = sizeof request + length; sent < size;) {
+        ssize_t count = send(worker->socket, message + sent, size - sent, MSG_NOSIGNAL);
+        if (count < 0 && errno != EINTR)
+            return explain_end(worker, error);
+        sent += (size_t)CT_MAX(count, 0);
+    }
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_dicom_receive(ct_exec *exec, ct_dicom_worker *worker, void *bytes, size_t size) {
+    for (size_t got = 0; got < size;) {
+        CT_TRY(ct_poll(exec));
+        ssize_t count = recv(worker->socket, (char *)bytes + got, size - got, MSG_DONTWAIT);
+        if (count > 0)
+            got += (size_t)count;
+        else if (count < 0 && (errno == EAGAIN || errno == EINTR))
+            poll(&(struct pollfd){.fd = worker->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
+        else
+            return explain_end(worker, exec->error);
+    }
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_dicom_hear(ct_exec *exec, ct_dicom_worker *worker, ct_dicom_reply *reply) {
+    CT_TRY(ct_dicom_receive(exec, worker, reply, sizeof *reply));
+    /* A corrupt file may have corrupted the helper. */
+    reply->problem[sizeof reply->problem - 1] = '\0';
+    reply->uid[sizeof reply->uid - 1] = '\0';
+    reply->modality[sizeof reply->modality - 1] = '\0';
+    reply->description[sizeof reply->description - 1] = '\0';
+    if (reply->frame_count < 0 || reply->frame_count > CT_DICOM_MAX_FRAMES)
+        return explain_end(worker, exec->error);
+    return CTPIPE_OK;
+}

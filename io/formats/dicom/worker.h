@@ -1,0 +1,29 @@
+/* A running helper program. Several decode side by side while one thread asks each in turn. */
+#ifndef CT_IO_FORMATS_DICOM_WORKER_H
+#define CT_IO_FORMATS_DICOM_WORKER_H
+
+#include "core/exec/exec.h"
+#include "io/formats/dicom/protocol.h"
+
+#include <sys/types.h>
+
+#define CT_DICOM_MAX_WORKERS 8
+
+/* Starts as {0}. CTPIPE_ERROR_INPUT from these functions is a cause that names no file; the
+ * worker has then been stopped, and the next request starts it again. */
+typedef struct ct_dicom_worker {
+    pid_t process; /* 0 while it is not running */
+    int socket;
+} ct_dicom_worker;
+
+/* How many are worth starting, when starting one takes as long as `files_each` files do. */
+int ct_dicom_worker_count(int threads, size_t file_count, size_t files_each);
+/* Does not wait for the answer. */
+ctpipe_status ct_dicom_ask(ct_dicom_worker *worker, uint32_t kind, const char *path,
+                           int64_t pixel_bytes, ctpipe_error *error);
+ctpipe_status ct_dicom_hear(ct_exec *exec, ct_dicom_worker *worker, ct_dicom_reply *reply);
+/* What follows a reply. */
+ctpipe_status ct_dicom_receive(ct_exec *exec, ct_dicom_worker *worker, void *bytes, size_t size);
+void ct_dicom_stop(ct_dicom_worker *workers, int count);
+
+#endif

@@ -1,0 +1,15 @@
+/* NumPy's .npy files, in C order with shape (z, y, x). */
+#ifndef CT_IO_FORMATS_NPY_NPY_H
+#define CT_IO_FORMATS_NPY_NPY_H
+
+#include "io/formats/scan.h"
+
+#define CT_NPY_HEADER_LIMIT 256
+
+/* Returns the header's length. Colour gets a last axis of 3 or 4. */
+size_t ct_npy_header(const ctpipe_grid *grid, ctpipe_type type, char bytes[CT_NPY_HEADER_LIMIT]);
+/* For ct_scan_read. The file holds no position, so the grid is ct_grid_make's at 1 mm. */
+ctpipe_status ct_npy_open(const char *path, const ct_read_settings *settings, ct_warnings *warnings,
+                          ct_scan *scan, ctpipe_error *error);
+
+#endif

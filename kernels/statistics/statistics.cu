@@ -1,0 +1,90 @@
+#include "kernels/cuda/voxelwise.cuh"
+
+extern "C" {
+#include "kernels/statistics/statistics.h"
+}
+
+static_assert(CT_PARTIAL_SUMS == ct_block_threads, "a thread keeps one of the running sums");
+
+struct selector {
+    const void *marks;
+    ctpipe_type type;
+
+    explicit selector(const ctpipe_volume *within)
+        : marks(within ? within->voxels : nullptr), type(within ? within->type : CTPIPE_ABSENT) {}
+
+    __device__ bool counts(int64_t index) const {
+        return !marks || ct_load_key(marks, type, index) > 0;
+    }
+};
+
+template <ctpipe_type T>
+static ctpipe_status block_sums(ct_exec *exec, const void *voxels, int64_t count, selector within,
+                                double center, bool squared, ct_block_sum *sums) {
+    auto work = [=] __device__(int64_t block, int rank) {
+        __shared__ ct_block_sum partial[CT_PARTIAL_SUMS];
+        int64_t end = CT_MIN((block + 1) * CT_SUM_BLOCK, count);
+        double sum = 0;
+        int counted = 0;
+#pragma unroll 8
+        for (int64_t i = block * CT_SUM_BLOCK + rank; i < end; i += CT_PARTIAL_SUMS) {
+            double term = ct_summand(ct_load_double(voxels, T, i), center, squared);
+            bool counts = within.counts(i);
+            sum += counts ? term : 0;
+            counted += counts;
+        }
+        partial[rank] = {sum, (double)counted};
+        for (int half = CT_PARTIAL_SUMS / 2; half > 0; half /= 2) {
+            __syncthreads();
+            if (rank < half) {
+                partial[rank].sum += partial[rank + half].sum;
+                partial[rank].count += partial[rank + half].count;
+            }
+        }
+        if (rank == 0)
+            sums[block] = partial[0];
+    };
+    return ct_launch_blocks(exec, ct_divide_up(count, CT_SUM_BLOCK), work);
+}
+
+ctpipe_status ct_block_sums_cuda(ct_exec *exec, const ctpipe_volume *volume,
+                                 const ctpipe_volume *within, double center, bool squared,
+                                 ct_block_sum *sums) {
+    CT_BY_TYPE(volume->type, T,
+               return block_sums<T>(exec, volume->voxels, ct_voxel_count(&volume->grid),
+                                    selector(within), center, squared, sums))
+}
+
+template <ctpipe_type T>
+static ctpipe_status histogram(ct_exec *exec, const void *voxels, int64_t count, selector within,
+                               ct_bins bins, uint64_t *counts) {
+    /* Enough for each block to outweigh the merging of its table. */
+    constexpr int64_t block_voxels = 1 << 17;
+    auto work = [=] __device__(int64_t block, int rank) {
+        __shared__ uint32_t table[CT_DEVICE_BINS];
+        int bin_count = (int)ct_bin_count(bins);
+        for (int bin = rank; bin < bin_count; bin += ct_block_threads)
+            table[bin] = 0;
+        __syncthreads();
+        uint32_t span = (uint32_t)bins.last_key - (uint32_t)bins.first_key;
+        int64_t end = CT_MIN((block + 1) * block_voxels, count);
+#pragma unroll 8
+        for (int64_t i = block * block_voxels + rank; i < end; i += ct_block_threads) {
+            uint32_t offset = (uint32_t)ct_load_key(voxels, T, i) - (uint32_t)bins.first_key;
+            if (offset <= span && within.counts(i))
+                atomicAdd(&table[offset >> bins.shift], 1u);
+        }
+        __syncthreads();
+        for (int bin = rank; bin < bin_count; bin += ct_block_threads)
+            if (table[bin] != 0)
+                atomicAdd((unsigned long long *)&counts[bin], (unsigned long long)table[bin]);
+    };
+    return ct_launch_blocks(exec, ct_divide_up(count, block_voxels), work);
+}
+
+ctpipe_status ct_histogram_cuda(ct_exec *exec, const ctpipe_volume *volume,
+                                const ctpipe_volume *within, ct_bins bins, uint64_t *counts) {
+    CT_BY_TYPE(volume->type, T,
+               return histogram<T>(exec, volume->voxels, ct_voxel_count(&volume->grid),
+                                   selector(within), bins, counts))
+}

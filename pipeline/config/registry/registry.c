@@ -1,0 +1,67 @@
+#include "pipeline/config/registry/registry.h"
+
+#include "pipeline/config/parameters/hints.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#define CT_STAGE(name) extern const ctpipe_stage ct_stage_##name;
+#include "pipeline/config/registry/built_in.h"
+#undef CT_STAGE
+
+static const ctpipe_stage *const built_in[] = {
+#define CT_STAGE(name) &ct_stage_##name,
+#include "pipeline/config/registry/built_in.h"
+#undef CT_STAGE
+    NULL};
+
+ctpipe_status ct_registry_add(ct_registry *registry, ct_registered_stage stage,
+                              ctpipe_error *error) {
+    ct_registered_stage *stages =
+        ct_arena_grow(&registry->arena, registry->stages, registry->count, sizeof *stages, error);
+    if (!stages)
+        return CTPIPE_ERROR_MEMORY;
+    registry->stages = stages;
+    stages[registry->count++] = stage;
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_registry_init(ct_registry *registry, ctpipe_error *error) {
+    *registry = (ct_registry){0};
+    for (const ctpipe_stage *const *stage = built_in; *stage; stage++)
+        CT_TRY(ct_registry_add(registry, (ct_registered_stage){*stage, NULL}, error));
+    return CTPIPE_OK;
+}
+
+const ct_registered_stage *ct_registry_find(const ct_registry *registry, const char *name) {
+    for (size_t i = 0; i < registry->count; i++)
+        if (strcasecmp(registry->stages[i].stage->name, name) == 0)
+            return &registry->stages[i];
+    return NULL;
+}
+
+void ct_registry_refuse(const ct_registry *registry, const char *name, ctpipe_error *error) {
+    ct_nearest nearest = {.wrong = name};
+    for (size_t i = 0; i < registry->count; i++) {
+        const char *known = registry->stages[i].stage->name;
+        ct_nearest_offer(&nearest, known, strlen(known));
+    }
+    const char *hint = ct_text_hint(name);
+    if (hint)
+        ct_set_error(error, CTPIPE_ERROR_USAGE, "unknown stage '%.80s'; %s", name, hint);
+    else if (nearest.is_close)
+        ct_set_error(error, CTPIPE_ERROR_USAGE, "unknown stage '%.80s'; did you mean '%s'?", name,
+                     nearest.name);
+    else
+        ct_set_error(error, CTPIPE_ERROR_USAGE,
+                     "unknown stage '%.80s'; the nearest is '%s', 'ctpipe stages' lists them all, "
+                     "and --plugin adds more",
+                     name, nearest.name);
+}
+
+void ct_registry_free(ct_registry *registry) {
+    for (size_t i = 0; i < registry->library_count; i++)
+        dlclose(registry->libraries[i]);
+    ct_arena_free(&registry->arena);
+    *registry = (ct_registry){0};
+}

@@ -1,0 +1,31 @@
+/* Writing a volume as NIfTI or .npy, from the host or from a device. */
+#ifndef CT_PIPELINE_RESULTS_FILES_SAVE_H
+#define CT_PIPELINE_RESULTS_FILES_SAVE_H
+
+#include "core/base/warnings.h"
+#include "core/exec/exec.h"
+#include "core/volume/view.h"
+#include "io/file/file.h"
+
+/* In the order of write_nifti's choices. */
+typedef enum ct_compression {
+    CT_COMPRESSION_FAST,
+    CT_COMPRESSION_SMALL,
+    CT_COMPRESSION_NONE
+} ct_compression;
+
+/* What saving a volume takes, for a plan. */
+typedef struct ct_save_cost {
+    size_t host_bytes, device_bytes;
+    double core_seconds; /* that a device would save the cores */
+} ct_save_cost;
+ct_save_cost ct_save_expect(size_t volume_bytes, ct_compression compression, int threads);
+
+/* Appends `header` and the view's voxels to `file`, compressed as one gzip member or not at all. */
+ctpipe_status ct_save_voxels(ct_exec *exec, const void *header, size_t header_size,
+                             const ct_view *view, ct_compression compression, ct_outfile *file);
+/* A whole NIfTI file that replaces `path` at once; gzipped if the name ends in .gz. */
+ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path,
+                            ct_warnings *warnings);
+
+#endif

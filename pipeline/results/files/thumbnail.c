@@ -1,0 +1,118 @@
+#include "pipeline/results/files/thumbnail.h"
+
+#include "core/base/text.h"
+#include "pipeline/results/files/picture.h"
+
+/* The palette has at most the grays and a cube of colours: 248 entries. */
+enum { SIDE = CT_THUMBNAIL_SIDE, GRAYS = 32, SHADES = 6, KINDS = GRAYS + SHADES * SHADES * SHADES };
+
+typedef struct thumbnail {
+    uint8_t rendered[SIDE * SIDE * 3];
+    uint8_t indices[SIDE][3 * SIDE];
+    uint8_t palette[KINDS][3];
+    uint8_t index_of_kind[KINDS]; /* 0 until the kind is seen, and for black */
+    int palette_size;
+} thumbnail;
+
+/* Few levels keep the file small: they leave out most of the noise. */
+static uint8_t palette_index(thumbnail *self, const uint8_t *pixel, int channels) {
+    bool is_gray = channels == 1 || (pixel[0] == pixel[1] && pixel[1] == pixel[2]);
+    int top = (is_gray ? GRAYS : SHADES) - 1, levels[3];
+    for (int c = 0; c < 3; c++)
+        levels[c] = (pixel[is_gray ? 0 : c] * top + 127) / 255;
+    int kind = is_gray ? levels[0] : GRAYS + (levels[0] * SHADES + levels[1]) * SHADES + levels[2];
+    if (kind != 0 && self->index_of_kind[kind] == 0) {
+        for (int c = 0; c < 3; c++)
+            self->palette[self->palette_size][c] = (uint8_t)(levels[c] * 255 / top);
+        self->index_of_kind[kind] = (uint8_t)self->palette_size++;
+    }
+    return self->index_of_kind[kind];
+}
+
+/* The plane's middle slice, as large as fits its square. */
+static ctpipe_status paint_plane(thumbnail *self, ct_exec *exec, const ct_scene *scene,
+                                 ct_plane plane) {
+    ct_slicing slicing = ct_slicing_of(&scene->volume->stored.grid, plane);
+    double longest = fmax((double)slicing.count[CT_ACROSS] * slicing.spacing[CT_ACROSS],
+                          (double)slicing.count[CT_DOWN] * slicing.spacing[CT_DOWN]);
+    ct_slicing_scale(&slicing, longest / SIDE);
+    slicing.width = CT_MIN(slicing.width, SIDE);
+    slicing.height = CT_MIN(slicing.height, SIDE);
+    int64_t middle = slicing.count[CT_THROUGH] / 2;
+    CT_TRY(ct_render(exec, scene, &slicing, &middle, 1, self->rendered));
+
+    int channels = ct_style_channels(&scene->style, scene->overlay != NULL);
+    int64_t left = plane * SIDE + (SIDE - slicing.width) / 2, top = (SIDE - slicing.height) / 2;
+    const uint8_t *pixel = self->rendered;
+    for (int64_t y = 0; y < slicing.height; y++)
+        for (int64_t x = 0; x < slicing.width; x++, pixel += channels)
+            self->indices[top + y][left + x] = palette_index(self, pixel, channels);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status collect(void *context, const void *bytes, size_t size, ctpipe_error *error) {
+    ct_text *text = context;
+    ct_text_append(text, bytes, size);
+    return text->failed ? ct_fail_memory(error) : CTPIPE_OK;
+}
+
+static ctpipe_status encode(const thumbnail *self, ct_text *file, ctpipe_error *error) {
+    ct_png_format format = {3 * SIDE, SIDE, 1, 8, self->palette, self->palette_size};
+    ct_png *png;
+    ctpipe_status status = ct_png_begin(&format, collect, file, &png, error);
+    if (status == CTPIPE_OK)
+        status = ct_png_add_rows(png, (const uint8_t *)self->indices, SIDE);
+    ct_png_free(png);
+    return status;
+}
+
+static ctpipe_status to_base64(ct_arena *arena, const uint8_t *bytes, size_t size,
+                               const char **base64, ctpipe_error *error) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char *text = ct_arena_alloc(arena, (size + 2) / 3 * 4 + 1, 1, error);
+    if (!text)
+        return CTPIPE_ERROR_MEMORY;
+    *base64 = text;
+    for (size_t i = 0; i < size; i += 3) {
+        uint32_t group = 0;
+        for (size_t k = 0; k < 3; k++)
+            group = group << 8 | (i + k < size ? bytes[i + k] : 0U);
+        for (size_t k = 0; k < 4; k++)
+            *text++ = i + k <= size ? digits[group >> (18 - 6 * k) & 63] : '=';
+    }
+    return CTPIPE_OK;
+}
+
+static ctpipe_status set_scene(ct_case *item, ct_exec *exec, ct_scene *scene) {
+    ctpipe_role overlay = ct_case_has(item, CTPIPE_LABELS) ? CTPIPE_LABELS : CTPIPE_MASK;
+    *scene = (ct_scene){.volume = ct_case_view(item, exec, CTPIPE_IMAGE)};
+    if (!scene->volume ||
+        (ct_case_has(item, overlay) && !(scene->overlay = ct_case_view(item, exec, overlay))))
+        return ct_failure(exec->error);
+    scene->style = (ct_style){.paint = ct_type_is_colour(scene->volume->type) ? CT_PAINT_COLOUR
+                                                                              : CT_PAINT_WINDOW,
+                              .windows = {ct_auto_window(scene->volume)},
+                              .window_count = 1,
+                              .bits = 8};
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_case_thumbnail(ct_case *item, ct_exec *exec, const char **base64) {
+    ct_scene scene;
+    CT_TRY(set_scene(item, exec, &scene));
+    thumbnail *self = ct_alloc(1, sizeof *self, exec->error);
+    if (!self)
+        return CTPIPE_ERROR_MEMORY;
+    self->palette_size = 1;
+    ctpipe_status status = CTPIPE_OK;
+    for (int plane = 0; plane < 3 && status == CTPIPE_OK; plane++)
+        status = paint_plane(self, exec, &scene, (ct_plane)plane);
+    ct_text file = {0};
+    if (status == CTPIPE_OK)
+        status = encode(self, &file, exec->error);
+    if (status == CTPIPE_OK)
+        status = to_base64(&item->arena, (uint8_t *)file.data, file.length, base64, exec->error);
+    ct_text_free(&file);
+    ct_free(self);
+    return status;
+}

@@ -1,0 +1,14 @@
+/* The small three-plane picture that a record carries for the report. */
+#ifndef CT_PIPELINE_RESULTS_FILES_THUMBNAIL_H
+#define CT_PIPELINE_RESULTS_FILES_THUMBNAIL_H
+
+#include "pipeline/engine/case.h"
+
+/* The axial, coronal and sagittal middle slices stand side by side, each in such a square. */
+#define CT_THUMBNAIL_SIDE 80
+
+/* A PNG of the case as it is now, with its labels or else its mask overlaid, in base64 in the
+ * case's arena. */
+ctpipe_status ct_case_thumbnail(ct_case *item, ct_exec *exec, const char **base64);
+
+#endif

@@ -1,0 +1,144 @@
+/* From a case to its record. */
+#include "core/volume/grid.h"
+#include "core/volume/volume.h"
+#include "io/file/path.h"
+#include "pipeline/results/json.h"
+#include "pipeline/results/record/record.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Frees `value`. */
+static const char *text_of(ct_case *item, json_t *value, ctpipe_error *error) {
+    const char *text = ct_json_text(&item->arena, value, error);
+    json_decref(value);
+    return text;
+}
+
+static json_t *captures_object(const ct_binding *bindings) {
+    json_t *captures = json_object();
+    for (const ct_binding *binding = bindings; binding; binding = binding->next)
+        if (strcmp(binding->name, "case") != 0)
+            captures = ct_json_put(captures, binding->name, ct_json_string(binding->value));
+    return captures;
+}
+
+static json_t *label_values(const ct_case_input *input) {
+    json_t *values = json_array();
+    for (size_t i = 0; i < input->label_count; i++)
+        values = ct_json_push(values, json_integer(input->labels[i].value));
+    return values;
+}
+
+static json_t *select_object(const ct_input_settings *settings) {
+    json_t *select = ct_json_put(json_object(), "modality", ct_json_string(settings->modality));
+    select = ct_json_put(select, "min_slices", json_integer(settings->min_slices));
+    return ct_json_put(select, "description", ct_json_string(settings->description));
+}
+
+/* All that shapes the case apart from its files. How those were found is left out, so that one
+ * scan can be named on the command line without being redone. */
+static json_t *settings_object(const ct_case *item) {
+    const ct_read_settings *read = &item->config->input.read;
+    const ct_case_input *input = item->input;
+    json_t *settings = ct_json_put(json_object(), "frame",
+                                   read->has_frame ? json_integer(read->frame) : json_null());
+    settings = ct_json_put(settings, "non_finite",
+                           read->replaces_non_finite ? ct_json_number(read->non_finite)
+                                                     : json_string("error"));
+    settings = ct_json_put(settings, "captures", captures_object(input->bindings));
+    if (input->labels_are_masks && input->label_count > 0)
+        settings = ct_json_put(settings, "label_values", label_values(input));
+    if (input->image.series || input->skip_reason)
+        settings = ct_json_put(settings, "select", select_object(&item->config->input));
+    return settings;
+}
+
+static ctpipe_status add_input(ct_case *item, ct_record *record, ct_record_file file,
+                               ctpipe_error *error) {
+    file.facts.path = ct_path_absolute(&item->arena, file.facts.path, error);
+    record->inputs =
+        ct_arena_grow(&item->arena, record->inputs, record->input_count, sizeof file, error);
+    if (!file.facts.path || !record->inputs)
+        return CTPIPE_ERROR_MEMORY;
+    record->inputs[record->input_count++] = file;
+    return CTPIPE_OK;
+}
+
+static ctpipe_status describe_inputs(ct_case *item, ct_record *record, ctpipe_error *error) {
+    for (size_t i = 0; i < item->scan_count; i++) {
+        const ct_case_scan *source = &item->scans[i];
+        const ct_scan *scan = &source->scan;
+        bool has_header =
+            scan->type != CTPIPE_ABSENT &&
+            ct_grid_check(&scan->grid, CTPIPE_ERROR_INPUT, &(ctpipe_error){0}) == CTPIPE_OK;
+        for (size_t k = 0; k < scan->file_count; k++)
+            CT_TRY(add_input(item, record,
+                             (ct_record_file){.facts = scan->files[k],
+                                              .role = source->role,
+                                              .stage = source->step,
+                                              .is_volume = k == 0 && has_header,
+                                              .type = scan->type,
+                                              .grid = scan->grid},
+                             error));
+    }
+    if (record->input_count > 0)
+        return CTPIPE_OK;
+    ct_record_file unread = {.role = ct_role_name(CTPIPE_IMAGE), .stage = -1};
+    (void)ct_file_stat(item->input->image.path, &unread.facts, &(ctpipe_error){0});
+    unread.facts.path = item->input->image.path;
+    return add_input(item, record, unread, error);
+}
+
+static ctpipe_status describe_stage(ct_case *item, size_t index, ct_record_stage *stage,
+                                    ctpipe_error *error) {
+    const ct_step *step = &item->config->steps[index];
+    *stage = (ct_record_stage){.name = step->stage->name,
+                               .parameters = text_of(item, ct_json_value(step->parameters), error),
+                               .plugin = step->plugin ? step->plugin->checksum.text : NULL};
+    if (item->steps) {
+        const ct_step_report *report = &item->steps[index];
+        stage->results = report->results;
+        stage->result_count = report->result_count;
+        stage->seconds = round(report->seconds * 1e6) / 1e6;
+        stage->has_run = report->has_run;
+        stage->type = report->layout.types[CTPIPE_IMAGE];
+        stage->grid = report->layout.grid;
+    }
+    return stage->parameters ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
+}
+
+static ct_record_file describe_output(const ct_case_output *output) {
+    return (ct_record_file){.facts = output->facts,
+                            .role = output->is_volume ? ct_role_name(output->role) : NULL,
+                            .stage = output->step,
+                            .is_volume = output->is_volume,
+                            .type = output->type,
+                            .grid = output->grid};
+}
+
+ctpipe_status ct_record_of_case(ct_case *item, ct_record *record, ctpipe_error *error) {
+    size_t stage_count = item->config->step_count;
+    *record = (ct_record){
+        .name = item->input->name,
+        .warnings = item->warnings.items,
+        .warning_count = item->warnings.count,
+        .version = CT_VERSION,
+        .settings = text_of(item, settings_object(item), error),
+        .outputs =
+            ct_arena_alloc(&item->arena, item->output_count + 1, sizeof *record->outputs, error),
+        .output_count = item->output_count,
+        .has_intensity = item->is_loaded,
+        .min = item->input_min,
+        .max = item->input_max,
+        .mean = item->input_mean,
+        .stages = ct_arena_alloc(&item->arena, stage_count + 1, sizeof *record->stages, error),
+        .stage_count = stage_count};
+    if (!record->settings || !record->outputs || !record->stages)
+        return CTPIPE_ERROR_MEMORY;
+    for (size_t i = 0; i < item->output_count; i++)
+        record->outputs[i] = describe_output(&item->outputs[i]);
+    for (size_t i = 0; i < stage_count; i++)
+        CT_TRY(describe_stage(item, i, &record->stages[i], error));
+    return describe_inputs(item, record, error);
+}

@@ -1,0 +1,60 @@
+/* What the two reports keep of each record: a few hundred bytes a case. */
+#ifndef CT_PIPELINE_RESULTS_REPORT_SUMMARY_H
+#define CT_PIPELINE_RESULTS_REPORT_SUMMARY_H
+
+#include "core/base/text.h"
+#include "pipeline/results/record/record.h"
+
+#include <ctpipe/ctpipe.h>
+
+#define CT_MAX_RESULT_COLUMNS 1000
+
+/* The numbers that every case may have, in the order of the columns. */
+typedef enum ct_measure {
+    CT_MEASURE_SIZE,
+    CT_MEASURE_SPACING = CT_MEASURE_SIZE + 3,
+    CT_MEASURE_OUTPUT_SIZE = CT_MEASURE_SPACING + 3,
+    CT_MEASURE_OUTPUT_SPACING = CT_MEASURE_OUTPUT_SIZE + 3,
+    CT_MEASURE_MIN = CT_MEASURE_OUTPUT_SPACING + 3,
+    CT_MEASURE_MAX,
+    CT_MEASURE_MEAN,
+    CT_MEASURE_SECONDS,
+    CT_MEASURE_COUNT
+} ct_measure;
+
+typedef struct ct_summary_row {
+    const char *name, *status, *error, *device; /* "" where there is none */
+    char orientation[4];
+    bool is_skipped;
+    ct_warnings warnings;
+    double *numbers; /* by column; NaN where there is none. Use ct_summary_number. */
+    size_t number_count;
+} ct_summary_row;
+
+/* Starts as {0}, and may not move once it has rows. */
+typedef struct ct_summary {
+    ct_arena arena;
+    ct_summary_row *rows;
+    size_t row_count;
+    const char *results[CT_MAX_RESULT_COLUMNS]; /* such as "stats.mean" */
+    size_t result_count;
+    bool has_more_results;
+    ctpipe_totals totals;
+} ct_summary;
+
+/* Makes room for all the rows that will be added. */
+ctpipe_status ct_summary_reserve(ct_summary *summary, size_t count, ctpipe_error *error);
+ctpipe_status ct_summary_add(ct_summary *summary, const ct_record *record, ctpipe_error *error);
+ctpipe_status ct_summary_add_unreadable(ct_summary *summary, const char *path, const char *reason,
+                                        ctpipe_error *error);
+
+/* The numeric columns are the measures, and then the stages' results. */
+size_t ct_summary_column_count(const ct_summary *summary);
+const char *ct_summary_column_name(const ct_summary *summary, size_t column);
+double ct_summary_number(const ct_summary_row *row, size_t column);
+
+/* Adds a warning to each case that lies far from the rest. Those that it adds begin so: */
+#define CT_OUTLIER_PREFIX "outlier_"
+ctpipe_status ct_summary_flag_outliers(ct_summary *summary, ctpipe_error *error);
+
+#endif

@@ -1,0 +1,85 @@
+#include "pipeline/stages/common/convert.h"
+
+#include "core/base/text.h"
+#include "kernels/intensity/intensity.h"
+#include "kernels/statistics/statistics.h"
+#include "pipeline/engine/held.h"
+
+#include <inttypes.h>
+
+/* The view's key farthest toward `bound` whose value still rounds into the type. */
+static int32_t last_key_held(const ct_view *view, double bound, int direction) {
+    if (view->type != CTPIPE_FLOAT32)
+        return (int32_t)bound;
+    int32_t key = ct_float_key((float)(bound + 0.5 * direction));
+    while (direction * (rint((double)ct_key_float(key)) - bound) > 0)
+        key -= direction;
+    return key;
+}
+
+ctpipe_status ct_warn_if_saturating(ctpipe_call *call, const ct_view *view, ctpipe_type type) {
+    double low = ct_type_min(type), high = ct_type_max(type);
+    if (rint(view->min) >= low && rint(view->max) <= high)
+        return CTPIPE_OK;
+    ct_bins bins = {last_key_held(view, low, -1), last_key_held(view, high, 1), 31};
+    uint64_t held[2] = {0};
+    CT_TRY(ct_histogram(call->exec, view, NULL, bins, held));
+    int64_t total = ct_voxel_count(&view->stored.grid);
+    return ctpipe_call_warn(call, "saturated",
+                            "%" PRId64 " of %" PRId64 " voxels saturated: %s holds %.0f to %.0f, "
+                            "and the values span %s to %s",
+                            total - (int64_t)(held[0] + held[1]), total, ct_type_name(type), low,
+                            high, ct_rounded(view->min, 7).text, ct_rounded(view->max, 7).text);
+}
+
+ct_intensity ct_cast_formula(ctpipe_type type) {
+    return ct_conversion(type, ct_type_min(type), ct_type_max(type));
+}
+
+static ctpipe_status convert_on_device(ctpipe_call *call, const ct_map *map, ct_view *view) {
+    ctpipe_tile tile = {
+        .state = map->state,
+        .in = view->stored.voxels,
+        .out = ct_scratch(call->exec, ct_volume_bytes(&view->stored.grid, map->out_type)),
+        .count = ct_voxel_count(&view->stored.grid),
+        .in_type = view->type,
+        .out_type = map->out_type};
+    if (!tile.out)
+        return ct_failure(call->error);
+    view->stored.voxels = tile.out;
+    view->type = view->stored.type = map->out_type;
+    return CT_CUDA(ct_intensity_cuda(call->exec, &tile));
+}
+
+ctpipe_status ct_convert_view(ctpipe_call *call, const ct_view *view, ctpipe_type type,
+                              ct_view *converted) {
+    *converted = *view;
+    if (type == view->type)
+        return CTPIPE_OK;
+    if (ct_type_is_colour(view->type))
+        return ctpipe_call_fail(call, NULL, "a colour image cannot become %s: put grayscale first",
+                                ct_type_name(type));
+    CT_TRY(ct_warn_if_saturating(call, view, type));
+    ct_intensity_state *state = ct_host_scratch(call->exec, sizeof *state);
+    if (!state)
+        return ct_failure(call->error);
+    *state = (ct_intensity_state){ct_cast_formula(type), call->exec->simd};
+    ct_map map = {ct_intensity_map, state, type};
+    ct_map_range(&map, view->type, &converted->min, &converted->max);
+    if (call->exec->stream)
+        return convert_on_device(call, &map, converted);
+    return ct_view_push(converted, &map, &call->item->arena, call->error);
+}
+
+const float *ctpipe_call_floats(ctpipe_call *call) {
+    const ctpipe_volume *image = ctpipe_call_input(call, CTPIPE_IMAGE);
+    if (!image)
+        return NULL;
+    ct_view stored = ct_view_of(image), floats;
+    if (ct_convert_view(call, &stored, CTPIPE_FLOAT32, &floats) != CTPIPE_OK)
+        return NULL;
+    if (floats.map_count == 0)
+        return floats.stored.voxels;
+    float *copy = ct_scratch(call->exec, ct_volume_bytes(&image->grid, CTPIPE_FLOAT32));
+    return copy && ct_apply_maps(call->exec, &floats, copy) == CTPIPE_OK ? copy : NULL;
+}

@@ -1,0 +1,14 @@
+/* Measuring the image, inside the volume that the parameter `within` names if it is set. */
+#ifndef CT_PIPELINE_STAGES_COMMON_MEASURING_H
+#define CT_PIPELINE_STAGES_COMMON_MEASURING_H
+
+#include "kernels/statistics/statistics.h"
+#include "pipeline/engine/call.h"
+
+/* The image's count, mean and std. Over the whole image, padding draws its warning. */
+ctpipe_status ct_measure_moments(ctpipe_call *call, ct_moments *moments);
+/* Its percentiles, and how many voxels they are of. */
+ctpipe_status ct_measure_percentiles(ctpipe_call *call, const double *percents, size_t count,
+                                     double *values, int64_t *voxel_count);
+
+#endif

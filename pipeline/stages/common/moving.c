@@ -1,0 +1,91 @@
+#include "pipeline/stages/common/moving.h"
+
+#include "kernels/resample/gather.h"
+#include "pipeline/stages/common/convert.h"
+
+ctpipe_grid ct_grid_box(const ctpipe_grid *grid, const double start[3], const int64_t size[3]) {
+    ctpipe_grid box = *grid;
+    double origin[3];
+    ct_grid_world(grid, start, origin);
+    for (int axis = 0; axis < 3; axis++) {
+        box.size[axis] = size[axis];
+        box.affine[axis][3] = origin[axis];
+    }
+    return box;
+}
+
+ctpipe_status ct_plan_size(ctpipe_call *call, const double wanted[3], int64_t size[3]) {
+    bool fits = wanted[0] * wanted[1] * wanted[2] <= (double)CT_MAX_VOXELS;
+    for (int axis = 0; axis < 3; axis++)
+        fits &= wanted[axis] <= (double)CT_MAX_AXIS;
+    if (!fits)
+        return ctpipe_call_fail(call, NULL,
+                                "the result would be %.9gx%.9gx%.9g voxels, past the limit of 2^34 "
+                                "in all and 2^20 along one axis; the input is %s",
+                                wanted[0], wanted[1], wanted[2],
+                                ct_grid_describe(&call->before.grid).text);
+    for (int axis = 0; axis < 3; axis++)
+        size[axis] = (int64_t)wanted[axis];
+    return CTPIPE_OK;
+}
+
+void ct_plan_fill(ctpipe_call *call, ctpipe_layout *layout) {
+    double fill = ctpipe_call_number(call, "fill");
+    /* A planned float32 may stand for an integer type that the voxels have yet to choose. */
+    ctpipe_type type = layout->types[CTPIPE_IMAGE];
+    if (!isnan(fill) && !ct_type_holds(type == CTPIPE_FLOAT32 ? CTPIPE_INT32 : type, fill))
+        ct_plan_float_image(call, layout);
+}
+
+double ct_copy_seconds(const ctpipe_layout *layout) {
+    double bytes = 0;
+    for (int role = 0; role < CTPIPE_ROLE_COUNT; role++)
+        bytes += (double)ct_volume_bytes(&layout->grid, layout->types[role]);
+    return bytes * 0.2e-9;
+}
+
+double ct_call_fill(ctpipe_call *call) {
+    const ctpipe_value *fill = ctpipe_call_parameter(call, "fill");
+    double range[2];
+    ctpipe_call_range(call, CTPIPE_IMAGE, range);
+    return fill ? fill->number : range[0];
+}
+
+ctpipe_status ct_move_volumes(ctpipe_call *call, ct_mover *move) {
+    for (ctpipe_role role = 0; role < CTPIPE_ROLE_COUNT; role++) {
+        if (call->before.types[role] == CTPIPE_ABSENT)
+            continue;
+        const ct_view *in = ct_call_view(call, role);
+        const ctpipe_volume *out = in ? ctpipe_call_output(call, role) : NULL;
+        if (!out)
+            return ctpipe_call_status(call);
+        const struct ct_scratch_entry *mark = call->exec->scratch;
+        CT_TRY(move(call, role, in, out));
+        ct_scratch_release(call->exec, mark);
+    }
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_move_stored_volumes(ctpipe_call *call, ct_mover *move) {
+    if (!ctpipe_call_input(call, CTPIPE_IMAGE))
+        return ctpipe_call_status(call);
+    return ct_move_volumes(call, move);
+}
+
+static ctpipe_status copy_box(ctpipe_call *call, ctpipe_role role, const ct_view *in,
+                              const ctpipe_volume *out) {
+    ct_view converted = *in;
+    if (in->type != out->type)
+        CT_TRY(ct_convert_view(call, in, out->type, &converted));
+    /* `crop` has no such parameter, and never reaches outside. */
+    double fill = role == CTPIPE_IMAGE ? ct_call_fill(call) : 0;
+    return ct_gather_box(call->exec, &converted, ctpipe_call_state(call), fill, out);
+}
+
+ctpipe_status ct_move_box(ctpipe_call *call) {
+    /* Both stages only shrink or only grow an axis, so the same size means the same box. */
+    if (ct_grid_same_size(&call->before.grid, &call->after.grid) &&
+        call->before.types[CTPIPE_IMAGE] == call->after.types[CTPIPE_IMAGE])
+        return CTPIPE_OK;
+    return ct_move_volumes(call, copy_box);
+}

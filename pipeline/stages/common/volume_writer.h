@@ -1,0 +1,23 @@
+/* What write_nifti and write_npy share. Both have the parameters `path` and `volume`. */
+#ifndef CT_PIPELINE_STAGES_COMMON_VOLUME_WRITER_H
+#define CT_PIPELINE_STAGES_COMMON_VOLUME_WRITER_H
+
+#include "pipeline/engine/call.h"
+#include "pipeline/results/files/save.h"
+
+#define CT_WRITER_VOLUME_PARAMETER                                                                 \
+    {                                                                                              \
+        .name = "volume", .kind = CTPIPE_PARAMETER_CHOICE, .flags = CTPIPE_FLAG_NAMES_ROLE,        \
+        .help = "which volume to write", .fallback = "image", .choices = "image|labels|mask"       \
+    }
+
+ctpipe_role ct_writer_role(const ctpipe_call *call);
+/* Whether `path` ends so, in any letter case. */
+bool ct_writer_path_ends(const ctpipe_call *call, const char *extension);
+/* For `plan`: the cost of writing the volume as `type`. */
+void ct_writer_expect(ctpipe_call *call, ctpipe_type type, ct_compression compression);
+/* Stages the file as one of the case's outputs. */
+ctpipe_status ct_writer_save(ctpipe_call *call, const void *header, size_t header_size,
+                             const ct_view *view, ct_compression compression);
+
+#endif

@@ -1,0 +1,142 @@
+#include "core/base/text.h"
+#include "kernels/render/project.h"
+#include "pipeline/stages/common/moving.h"
+
+/* Voxel indices, `end` excluded. */
+typedef struct box {
+    int64_t begin[3], end[3];
+} box;
+
+static ctpipe_status check(ctpipe_call *call) {
+    bool has_start = ctpipe_call_parameter(call, "start");
+    if (has_start != (ctpipe_call_parameter(call, "size") != NULL))
+        return ctpipe_call_fail(call, has_start ? "start" : "size",
+                                "'start' and 'size' go together; for a centred box use 'fit'");
+    int ways = has_start + (ctpipe_call_parameter(call, "above") != NULL) +
+               (ctpipe_call_parameter(call, "to") != NULL);
+    if (ways != 1)
+        return ctpipe_call_fail(call, NULL, "give one of 'above', 'to', or 'start' and 'size'");
+    return CTPIPE_OK;
+}
+
+/* Grows the box by the margin, cuts it at the edges and makes it the layout's grid. */
+static void settle(ctpipe_call *call, const box *found, ctpipe_layout *layout) {
+    const ctpipe_grid *grid = &call->before.grid;
+    int64_t *start = ctpipe_call_state(call), size[3];
+    double margin[3] = {0}, corner[3];
+    ctpipe_call_triple(call, "margin", margin);
+    for (int axis = 0; axis < 3; axis++) {
+        double voxels = ceil(margin[axis] / grid->spacing[axis]);
+        corner[axis] = fmax((double)found->begin[axis] - voxels, 0);
+        start[axis] = (int64_t)corner[axis];
+        size[axis] = (int64_t)fmin((double)found->end[axis] + voxels, (double)grid->size[axis]) -
+                     start[axis];
+    }
+    layout->grid = ct_grid_box(grid, corner, size);
+}
+
+static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    double start[3], size[3];
+    ctpipe_call_expect(call, 0, 2 * ct_copy_seconds(layout));
+    if (!ctpipe_call_triple(call, "start", start) || !ctpipe_call_triple(call, "size", size))
+        return CTPIPE_OK;
+    /* A given box leaves nothing to the voxels, unless an earlier stage did. */
+    call->report->grid_is_provisional =
+        call->report > call->item->steps && call->report[-1].grid_is_provisional;
+    box given;
+    for (int axis = 0; axis < 3; axis++) {
+        given.begin[axis] = (int64_t)start[axis];
+        given.end[axis] = (int64_t)(start[axis] + size[axis]);
+        /* After another crop the size is only a bound, but a start past it is past any size. */
+        if (given.begin[axis] >= layout->grid.size[axis])
+            return ctpipe_call_fail(call, "start", "voxel [%.0f, %.0f, %.0f] is outside %s",
+                                    start[0], start[1], start[2],
+                                    ct_grid_describe(&layout->grid).text);
+    }
+    settle(call, &given, layout);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status fail_as_empty(ctpipe_call *call, ctpipe_role role, const ct_view *view) {
+    const ctpipe_value *above = ctpipe_call_parameter(call, "above");
+    if (above)
+        return ctpipe_call_fail(call, NULL, "no voxel is above %s: the maximum is %s", above->text,
+                                ct_rounded(view->max, 7).text);
+    return ctpipe_call_fail(call, NULL, "nothing to crop to: every voxel of the %s is 0",
+                            ct_role_name(role));
+}
+
+static ctpipe_status find_box(ctpipe_call *call, box *found) {
+    ctpipe_role role;
+    if (!ct_call_role(call, "to", &role))
+        role = CTPIPE_IMAGE;
+    const ct_view *view = ct_call_view(call, role);
+    if (!view)
+        return ctpipe_call_status(call);
+    double above = ctpipe_call_number(call, "above");
+    /* As NumPy compares: a float32 voxel of 0.1 is not above 0.1. */
+    if (view->type == CTPIPE_FLOAT32)
+        above = (float)above;
+
+    for (int axis = 0; axis < 3; axis++) {
+        ct_slice_ranges slices;
+        CT_TRY(ct_find_slice_ranges(call->exec, view, axis, &slices));
+        for (int64_t i = 0; i < view->stored.grid.size[axis]; i++) {
+            double low = ct_key_value(slices.low[i], view->type);
+            double high = ct_key_value(slices.high[i], view->type);
+            if (isnan(above) ? low == 0 && high == 0 : high <= above)
+                continue;
+            if (found->end[axis] == 0)
+                found->begin[axis] = i;
+            found->end[axis] = i + 1;
+        }
+        if (found->end[axis] == 0)
+            return fail_as_empty(call, role, view);
+    }
+    return CTPIPE_OK;
+}
+
+static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
+    if (!ctpipe_call_parameter(call, "start")) {
+        box found = {0};
+        CT_TRY(find_box(call, &found));
+        settle(call, &found, layout);
+    }
+    const int64_t *start = ctpipe_call_state(call);
+    const char *const names[3] = {"x", "y", "z"};
+    for (int axis = 0; axis < 3; axis++)
+        CT_TRY(ctpipe_call_record(call, "start", names[axis], (double)start[axis]));
+    return CTPIPE_OK;
+}
+
+static const ctpipe_parameter parameters[] = {
+    {"above", CTPIPE_PARAMETER_NUMBER, .min = -3e38, .max = 3e38,
+     .help = "crop to the image's voxels above this value"},
+    {"to", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_NAMES_ROLE, .choices = "labels|mask|nonzero",
+     .help = "crop to the voxels that are not 0 in the labels, the mask or the image"},
+    {"start", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
+     .help = "the first voxel of a fixed box, from 0"},
+    {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
+     .help = "the size of that box, in voxels"},
+    {"margin", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_TRIPLE, .fallback = "0", .min = 0, .max = 1e6,
+     .help = "mm to keep on each side of the box"},
+    {0},
+};
+
+const ctpipe_stage ct_stage_crop = {
+    .name = "crop",
+    .summary = "Cut down to a bounding box",
+    .details = "Give one of `above`, `to`, or `start` and `size`. The box grows by "
+               "`ceil(margin / spacing)` voxels on each side and is cut at the volume's edges: "
+               "nothing is padded. If nothing is found, the case fails. The record keeps the "
+               "box's first voxel as `start`.",
+    .example = "crop: {above: -500, margin: 5}",
+    .parameters = parameters,
+    .flags = CTPIPE_STAGE_MEASURES_GRID,
+    .state_size = sizeof(int64_t[3]),
+    .check = check,
+    .plan = plan,
+    .measure = measure,
+    .run = ct_move_box,
+    .run_cuda = ct_move_box,
+};

@@ -1,0 +1,52 @@
+#include "pipeline/stages/common/moving.h"
+
+static ctpipe_status check(ctpipe_call *call) {
+    if (!ctpipe_call_parameter(call, "size") == !ctpipe_call_parameter(call, "multiple_of"))
+        return ctpipe_call_fail(call, NULL, "give either 'size' or 'multiple_of'");
+    return CTPIPE_OK;
+}
+
+static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    int64_t *start = ctpipe_call_state(call), size[3];
+    double wanted[3] = {0}, multiple[3] = {1, 1, 1}, corner[3];
+    ctpipe_call_triple(call, "size", wanted);
+    ctpipe_call_triple(call, "multiple_of", multiple);
+    for (int axis = 0; axis < 3; axis++)
+        if (wanted[axis] == 0)
+            wanted[axis] = ceil((double)layout->grid.size[axis] / multiple[axis]) * multiple[axis];
+    CT_TRY(ct_plan_size(call, wanted, size));
+    for (int axis = 0; axis < 3; axis++) {
+        /* Rounding toward zero leaves the odd voxel to the high end, cropping or padding. */
+        start[axis] = (layout->grid.size[axis] - size[axis]) / 2;
+        corner[axis] = (double)start[axis];
+    }
+    layout->grid = ct_grid_box(&layout->grid, corner, size);
+    ct_plan_fill(call, layout);
+    if (layout->types[CTPIPE_IMAGE] != call->before.types[CTPIPE_IMAGE])
+        call->device_bytes = ct_volume_bytes(&call->before.grid, CTPIPE_FLOAT32);
+    ctpipe_call_expect(call, 0, ct_copy_seconds(layout));
+    return CTPIPE_OK;
+}
+
+static const ctpipe_parameter parameters[] = {
+    {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
+     .help = "the size to crop or pad to, in voxels; 0 keeps an axis"},
+    {"multiple_of", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
+     .help = "pad each axis up to the next multiple of this many voxels"},
+    CT_FILL_PARAMETER("in the padding"),
+    {0},
+};
+
+const ctpipe_stage ct_stage_fit = {
+    .name = "fit",
+    .summary = "Crop or pad around the centre to a given size",
+    .details = "Give `size` or `multiple_of`. An odd voxel is added or removed at the high end. "
+               "The image keeps its type, unless that cannot hold `fill`: then it becomes float32.",
+    .example = "fit: {multiple_of: 16}",
+    .parameters = parameters,
+    .state_size = sizeof(int64_t[3]),
+    .check = check,
+    .plan = plan,
+    .run = ct_move_box,
+    .run_cuda = ct_move_box,
+};

@@ -1,0 +1,53 @@
+#include "kernels/render/project.h"
+#include "pipeline/stages/common/moving.h"
+
+static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    int *axis = ctpipe_call_state(call);
+    *axis = ct_grid_plane_axis(&layout->grid, (ct_plane)ct_call_choice(call, "plane"));
+    ctpipe_call_expect(call, 0, ct_copy_seconds(layout));
+
+    int64_t size[3];
+    double middle[3] = {0};
+    memcpy(size, layout->grid.size, sizeof size);
+    middle[*axis] = (double)(size[*axis] - 1) / 2;
+    size[*axis] = 1;
+    layout->grid = ct_grid_box(&layout->grid, middle, size);
+    if (ct_call_choice(call, "method") == CT_PROJECT_MEAN)
+        ct_plan_float_image(call, layout);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status project(ctpipe_call *call, ctpipe_role role, const ct_view *in,
+                             const ctpipe_volume *out) {
+    const int *axis = ctpipe_call_state(call);
+    int method = role == CTPIPE_IMAGE ? ct_call_choice(call, "method") : CT_PROJECT_MAX;
+    return ct_project(call->exec, in, *axis, (ct_projection)method, out);
+}
+
+static ctpipe_status run(ctpipe_call *call) {
+    if (ct_call_choice(call, "method") == CT_PROJECT_MEAN)
+        CT_TRY(ct_call_before_blending(call));
+    return ct_move_volumes(call, project);
+}
+
+static const ctpipe_parameter parameters[] = {
+    {"plane", CTPIPE_PARAMETER_CHOICE, .choices = CT_PLANE_CHOICES, .fallback = "axial",
+     .help = "the plane of the one slice that is left"},
+    {"method", CTPIPE_PARAMETER_CHOICE, .choices = "max|min|mean", .fallback = "max",
+     .help = "what to take of the image's voxels behind each pixel"},
+    {0},
+};
+
+const ctpipe_stage ct_stage_project = {
+    .name = "project",
+    .summary = "Collapse the volume into one slice, such as a maximum intensity projection",
+    .details = "It projects along the storage axis that lies across the plane, and the slice lies "
+               "in the middle of the volume. `max` and `min` keep the type; `mean` gives float32. "
+               "Labels and masks take the maximum.",
+    .example = "project: {plane: coronal, method: max}",
+    .parameters = parameters,
+    .state_size = sizeof(int),
+    .plan = plan,
+    .run = run,
+    .run_cuda = run,
+};

@@ -1,0 +1,59 @@
+#include "kernels/resample/permute.h"
+#include "pipeline/stages/common/moving.h"
+
+static bool find_axes(const ctpipe_call *call, const ctpipe_grid *grid, ct_axes *axes) {
+    return ct_grid_axes_to(grid, ctpipe_call_parameter(call, "to")->text, axes);
+}
+
+static ctpipe_status check(ctpipe_call *call) {
+    ctpipe_grid any = ct_grid_make((int64_t[]){1, 1, 1}, (double[]){1, 1, 1});
+    ct_axes axes;
+    if (find_axes(call, &any, &axes))
+        return CTPIPE_OK;
+    return ctpipe_call_fail(call, "to",
+                            "'%s' is not an orientation: give one of R or L, one of A or P and one "
+                            "of S or I, in any order, such as RAS or LPS",
+                            ctpipe_call_parameter(call, "to")->text);
+}
+
+static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    ct_axes *axes = ctpipe_call_state(call);
+    find_axes(call, &layout->grid, axes);
+    layout->grid = ct_grid_permuted(&layout->grid, axes);
+    if (!ct_axes_are_identity(axes))
+        ctpipe_call_expect(call, ct_permute_scratch_bytes(&layout->grid, call->threads),
+                           ct_copy_seconds(layout) * (axes->from[0] == 0 ? 1 : 3));
+    return CTPIPE_OK;
+}
+
+static ctpipe_status permute(ctpipe_call *call, ctpipe_role role, const ct_view *in,
+                             const ctpipe_volume *out) {
+    return ct_permute_view(call->exec, in, ctpipe_call_state(call), out);
+}
+
+static ctpipe_status run(ctpipe_call *call) {
+    return ct_axes_are_identity(ctpipe_call_state(call)) ? CTPIPE_OK
+                                                         : ct_move_volumes(call, permute);
+}
+
+static const ctpipe_parameter parameters[] = {
+    {"to", CTPIPE_PARAMETER_TEXT, .fallback = "RAS",
+     .help = "where the three axes point, as in nibabel: any of the 48 codes, such as RAS or LPS"},
+    {0},
+};
+
+const ctpipe_stage ct_stage_reorient = {
+    .name = "reorient",
+    .summary = "Reorder and flip the axes into one anatomical orientation",
+    .details = "No value changes and every voxel keeps its world position; an oblique scan stays "
+               "oblique. Put it first to get one result from any storage order, since later "
+               "stages break ties in storage order.",
+    .example = "reorient: {to: RAS}",
+    .parameters = parameters,
+    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE,
+    .state_size = sizeof(ct_axes),
+    .check = check,
+    .plan = plan,
+    .run = run,
+    .run_cuda = run,
+};

@@ -1,0 +1,101 @@
+#include "kernels/resample/warp.h"
+#include "pipeline/stages/common/moving.h"
+
+/* In voxels, from the first slice to the last. Less is the rounding of an affine. */
+#define LEAST_SHIFT 0.01
+
+typedef struct untilt_state {
+    bool is_tilted;
+    double matrix[3][4];
+} untilt_state;
+
+/* A scanner's slices are rectangles, so a slant between the first two axes means that the scan
+ * has been reordered. */
+static int slice_axis(const ctpipe_grid *grid) {
+    double cosine = ct_grid_column_dot(grid, 0, 1) /
+                    sqrt(ct_grid_column_dot(grid, 0, 0) * ct_grid_column_dot(grid, 1, 1));
+    return fabs(cosine) < 1e-3 ? 2 : ct_grid_plane_axis(grid, CT_AXIAL);
+}
+
+/* How many voxels along the other two axes each slice lies beside the one before it. */
+static void find_drift(const ctpipe_grid *grid, int across, double drift[3]) {
+    int u = (across + 1) % 3, v = (across + 2) % 3;
+    double uu = ct_grid_column_dot(grid, u, u), vv = ct_grid_column_dot(grid, v, v),
+           uv = ct_grid_column_dot(grid, u, v);
+    double uw = ct_grid_column_dot(grid, u, across), vw = ct_grid_column_dot(grid, v, across);
+    drift[u] = (uw * vv - vw * uv) / (uu * vv - uv * uv);
+    drift[v] = (vw * uu - uw * uv) / (uu * vv - uv * uv);
+    drift[across] = 0;
+}
+
+static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    untilt_state *state = ctpipe_call_state(call);
+    const ctpipe_grid tilted = layout->grid;
+    int across = slice_axis(&tilted);
+    double drift[3], start[3], wanted[3], steps = (double)(tilted.size[across] - 1);
+    find_drift(&tilted, across, drift);
+    for (int axis = 0; axis < 3; axis++) {
+        double growth = ceil(fabs(drift[axis]) * steps - LEAST_SHIFT);
+        state->is_tilted |= fabs(drift[axis]) * fmax(steps, 1) > LEAST_SHIFT;
+        start[axis] = drift[axis] < 0 ? -growth : 0;
+        wanted[axis] = (double)tilted.size[axis] + growth;
+        state->matrix[axis][across] = -drift[axis];
+        state->matrix[axis][axis] = 1;
+        state->matrix[axis][3] = start[axis];
+    }
+    if (!state->is_tilted)
+        return CTPIPE_OK;
+
+    int64_t size[3];
+    CT_TRY(ct_plan_size(call, wanted, size));
+    layout->grid = ct_grid_box(&tilted, start, size);
+    for (int row = 0; row < 3; row++)
+        for (int axis = 0; axis < 3; axis++)
+            layout->grid.affine[row][across] -= drift[axis] * tilted.affine[row][axis];
+    layout->grid.spacing[across] = ct_grid_column_length(&layout->grid, across);
+    size_t mapped = ct_volume_bytes(&tilted, layout->types[CTPIPE_IMAGE]);
+    ct_plan_float_image(call, layout);
+    ctpipe_call_expect(call, mapped, 10 * ct_copy_seconds(layout));
+    return CTPIPE_OK;
+}
+
+static ctpipe_status shift_slices(ctpipe_call *call, ctpipe_role role, const ct_view *in,
+                                  const ctpipe_volume *out) {
+    const untilt_state *state = ctpipe_call_state(call);
+    ct_warp_settings settings = {.method = CT_NEAREST};
+    if (role == CTPIPE_IMAGE)
+        settings = (ct_warp_settings){.method = CT_LINEAR, .fill = ct_call_fill(call)};
+    memcpy(settings.matrix, state->matrix, sizeof settings.matrix);
+    return ct_warp(call->exec, in, &settings, out);
+}
+
+static ctpipe_status run(ctpipe_call *call) {
+    const untilt_state *state = ctpipe_call_state(call);
+    if (!state->is_tilted)
+        return CTPIPE_OK;
+    CT_TRY(ct_call_before_blending(call));
+    return ct_move_stored_volumes(call, shift_slices);
+}
+
+static const ctpipe_parameter parameters[] = {
+    CT_FILL_PARAMETER("beside a shifted slice"),
+    {0},
+};
+
+const ctpipe_stage ct_stage_untilt = {
+    .name = "untilt",
+    .summary = "Remove the shear of a scan taken with a tilted gantry",
+    .details = "The in-plane axes stay and the slice axis becomes normal to them, so its spacing "
+               "is the true distance between slices. Each slice is shifted within its plane "
+               "(linear, to float32; nearest for labels and masks) into a grid that holds them "
+               "all. Nothing is interpolated across slices, and a scan without tilt passes "
+               "unchanged.\n\n"
+               "The slice axis is the third, or the axial one where the first two are not at "
+               "right angles, as after some `reorient`s.",
+    .example = "untilt: {fill: -1000}",
+    .parameters = parameters,
+    .state_size = sizeof(untilt_state),
+    .plan = plan,
+    .run = run,
+    .run_cuda = run,
+};

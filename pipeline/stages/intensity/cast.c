@@ -1,0 +1,32 @@
+#include "pipeline/stages/common/convert.h"
+#include "pipeline/stages/common/pointwise.h"
+
+static const ctpipe_parameter parameters[] = {
+    {"type", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_REQUIRED, .help = "the new voxel type",
+     .choices = CT_TYPE_CHOICES},
+    {0},
+};
+
+static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    return ct_plan_image_type(call, layout, CTPIPE_UINT8 + ct_call_choice(call, "type"));
+}
+
+static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
+    const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
+    if (!image)
+        return ctpipe_call_status(call);
+    CT_TRY(ct_warn_if_saturating(call, image, layout->types[CTPIPE_IMAGE]));
+    return ct_pointwise_use(call, ct_cast_formula(layout->types[CTPIPE_IMAGE]));
+}
+
+const ctpipe_stage ct_stage_cast = {
+    .name = "cast",
+    .summary = "Change the image's voxel type",
+    .details = "Rounds half to even and saturates, with a warning that counts the voxels that did.",
+    .example = "cast: {type: uint8}",
+    .parameters = parameters,
+    .flags = CTPIPE_STAGE_MONOTONIC,
+    .plan = plan,
+    .measure = measure,
+    CT_POINTWISE,
+};

@@ -1,0 +1,51 @@
+#include "pipeline/stages/common/pointwise.h"
+#include "pipeline/stages/common/presets.h"
+
+#include <float.h>
+
+static const ctpipe_parameter number[] = {{.kind = CTPIPE_PARAMETER_NUMBER}, {0}};
+
+static const ctpipe_parameter parameters[] = {
+    {"preset", CTPIPE_PARAMETER_CHOICE, .help = "a named window", .choices = CT_WINDOW_PRESETS},
+    {"center", CTPIPE_PARAMETER_NUMBER, .help = "with width, in place of a preset"},
+    {"width", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_ABOVE_MIN,
+     .help = "with center, in place of a preset", .max = FLT_MAX},
+    {"to", CTPIPE_PARAMETER_LIST, .help = "what the window's two ends become", .fallback = "[0, 1]",
+     .parts = number, .min_count = 2, .max_count = 2},
+    {0},
+};
+
+static ctpipe_status check(ctpipe_call *call) {
+    int given = !!ctpipe_call_parameter(call, "center") + !!ctpipe_call_parameter(call, "width");
+    if (given != (ctpipe_call_parameter(call, "preset") ? 0 : 2))
+        return ctpipe_call_fail(call, "preset", "give either a preset, or center and width");
+    return CTPIPE_OK;
+}
+
+static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
+    int preset = ct_call_choice(call, "preset");
+    ct_window_preset window = {ctpipe_call_number(call, "width"),
+                               ctpipe_call_number(call, "center")};
+    if (preset >= 0)
+        window = ct_preset(preset);
+    const ctpipe_value *to = ctpipe_call_parameter(call, "to")->first;
+    return ct_pointwise_use(call, (ct_intensity){CT_WINDOW, .origin = (float)window.center,
+                                                 .divisor = fmaxf((float)window.width, FLT_MIN),
+                                                 .scale = (float)(to->next->number - to->number),
+                                                 .offset = (float)to->number});
+}
+
+const ctpipe_stage ct_stage_window = {
+    .name = "window",
+    .summary = "Map a window of values onto a range, clamping the rest",
+    .details = "`clamp((v - center) / width + 0.5, 0, 1)`, mapped onto `to`. The presets, as "
+               "width/center: soft_tissue 400/40, lung 1500/-600, bone 2500/480, brain 80/40, "
+               "subdural 200/80, liver 150/90.",
+    .example = "window: {preset: lung}",
+    .parameters = parameters,
+    .flags = CTPIPE_STAGE_MONOTONIC,
+    .check = check,
+    .plan = ct_plan_float_image,
+    .measure = measure,
+    CT_POINTWISE,
+};

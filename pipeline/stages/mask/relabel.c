@@ -1,0 +1,81 @@
+#include "kernels/mask/masks.h"
+#include "pipeline/engine/call.h"
+
+#include <stdlib.h>
+
+/* NULL for `keep`. */
+static const ctpipe_value *value_for_others(const ctpipe_call *call) {
+    const ctpipe_value *others = ctpipe_call_parameter(call, "others");
+    return others->kind == CTPIPE_VALUE_NUMBER ? others : NULL;
+}
+
+static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    ctpipe_type *type = &layout->types[CTPIPE_LABELS];
+    const ctpipe_value *others = value_for_others(call);
+    double min = others ? others->number : ct_type_min(*type);
+    double max = others ? others->number : ct_type_max(*type);
+    for (const ctpipe_value *to = ctpipe_call_parameter(call, "map")->first; to; to = to->next) {
+        min = fmin(min, to->number);
+        max = fmax(max, to->number);
+    }
+    *type = ct_narrowest_type(min, max);
+    ctpipe_call_expect(call, 0, 0.5e-9 * ct_voxel_count(&layout->grid));
+    return CTPIPE_OK;
+}
+
+static int compare_changes(const void *a, const void *b) {
+    const ct_label_change *first = a, *second = b;
+    return (first->from > second->from) - (first->from < second->from);
+}
+
+static ctpipe_status run(ctpipe_call *call) {
+    const ctpipe_value *table = ctpipe_call_parameter(call, "map");
+    const ct_view *in = ct_call_view(call, CTPIPE_LABELS);
+    const ctpipe_volume *out = in ? ctpipe_call_output(call, CTPIPE_LABELS) : NULL;
+    ct_label_change *changes =
+        out ? ct_host_scratch(call->exec, table->count * sizeof *changes) : NULL;
+    if (!changes)
+        return ct_failure(call->error);
+    const ctpipe_value *others = value_for_others(call);
+    ct_label_map map = {changes, 0, !others, others ? (int32_t)others->number : 0};
+    for (const ctpipe_value *to = table->first; to; to = to->next)
+        changes[map.count++] = (ct_label_change){(int32_t)to->key->number, (int32_t)to->number};
+    qsort(changes, map.count, sizeof *changes, compare_changes);
+    return ct_relabel(call->exec, in, &map, out);
+}
+
+#define LABEL                                                                                      \
+    { .kind = CTPIPE_PARAMETER_INTEGER, .min = INT32_MIN, .max = INT32_MAX }
+
+static const ctpipe_parameter old_and_new[] = {LABEL, LABEL, {0}};
+static const ctpipe_parameter keep_or_label[] = {
+    {.kind = CTPIPE_PARAMETER_CHOICE, .choices = "keep"}, LABEL, {0}};
+
+static const ctpipe_parameter parameters[] = {
+    {.name = "map",
+     .kind = CTPIPE_PARAMETER_TABLE,
+     .flags = CTPIPE_FLAG_REQUIRED,
+     .help = "old labels and their new values",
+     .parts = old_and_new,
+     .min_count = 1},
+    {.name = "others",
+     .kind = CTPIPE_PARAMETER_ONE_OF,
+     .help = "what becomes of the labels that are not in the map, 0 among them",
+     .fallback = "keep",
+     .parts = keep_or_label},
+    {0},
+};
+
+const ctpipe_stage ct_stage_relabel = {
+    .name = "relabel",
+    .summary = "Renumber, merge or remove labels",
+    .details =
+        "All changes happen at once, so `{1: 2, 2: 1}` swaps two labels. The labels take the "
+        "narrowest type that holds every possible result.",
+    .example = "relabel: {map: {1: 1, 2: 1, 5: 2}, others: 0}",
+    .parameters = parameters,
+    .flags = CTPIPE_STAGE_NEEDS_LABELS | CTPIPE_STAGE_ONLY_LABELS,
+    .plan = plan,
+    .run = run,
+    .run_cuda = run,
+};

@@ -1,0 +1,385 @@
+#include "core/base/text.h"
+#include "pipeline/engine/call.h"
+#include "pipeline/results/files/picture.h"
+#include "pipeline/stages/common/presets.h"
+#include "pipeline/stages/common/volume_writer.h"
+
+#include <stdio.h>
+
+/* In the order of the choices below. */
+enum { LAYOUT_SLICES, LAYOUT_MONTAGE, LAYOUT_ORTHO };
+enum { WINDOW_AUTO, WINDOW_RANGE, WINDOW_FIRST_PRESET };
+
+static const ctpipe_parameter slice_number[] = {
+    {.kind = CTPIPE_PARAMETER_INTEGER, .max = CT_MAX_AXIS - 1},
+    {0},
+};
+
+static const ctpipe_parameter slice_rule[] = {
+    {.name = "every",
+     .kind = CTPIPE_PARAMETER_INTEGER,
+     .help = "slices 0, N, 2N and so on",
+     .min = 1,
+     .max = CT_MAX_AXIS},
+    {.name = "count",
+     .kind = CTPIPE_PARAMETER_INTEGER,
+     .help = "N slices, evenly spread",
+     .min = 1,
+     .max = CT_MAX_AXIS},
+    {0},
+};
+
+static const ctpipe_parameter slice_forms[] = {
+    {.kind = CTPIPE_PARAMETER_CHOICE, .choices = "middle|all"},
+    {.kind = CTPIPE_PARAMETER_FIELDS, .parts = slice_rule},
+    {.kind = CTPIPE_PARAMETER_LIST, .parts = slice_number, .min_count = 1},
+    {0},
+};
+
+static const ctpipe_parameter window_fields[] = {
+    {.name = "center",
+     .kind = CTPIPE_PARAMETER_NUMBER,
+     .flags = CTPIPE_FLAG_REQUIRED,
+     .help = "the value shown as middle gray"},
+    {.name = "width",
+     .kind = CTPIPE_PARAMETER_NUMBER,
+     .flags = CTPIPE_FLAG_REQUIRED | CTPIPE_FLAG_ABOVE_MIN,
+     .help = "the span from black to white"},
+    {0},
+};
+
+#define WINDOW_CHOICES "auto|range|" CT_WINDOW_PRESETS
+
+static const ctpipe_parameter channel_forms[] = {
+    {.kind = CTPIPE_PARAMETER_CHOICE, .choices = WINDOW_CHOICES},
+    {.kind = CTPIPE_PARAMETER_FIELDS, .parts = window_fields},
+    {0},
+};
+
+static const ctpipe_parameter channel[] = {
+    {.kind = CTPIPE_PARAMETER_ONE_OF, .parts = channel_forms},
+    {0},
+};
+
+static const ctpipe_parameter window_forms[] = {
+    {.kind = CTPIPE_PARAMETER_CHOICE, .choices = WINDOW_CHOICES},
+    {.kind = CTPIPE_PARAMETER_FIELDS, .parts = window_fields},
+    {.kind = CTPIPE_PARAMETER_LIST, .parts = channel, .min_count = 3, .max_count = 3},
+    {0},
+};
+
+static const ctpipe_parameter parameters[] = {
+    {.name = "path",
+     .kind = CTPIPE_PARAMETER_OUTPUT_PATH,
+     .help = "the files, below the output folder; if unset, \"" CT_SLICES_PATH "\" for slices "
+             "and \"" CT_SHEET_PATH "\" for the other layouts",
+     .choices = "plane|slice|layout"},
+    {.name = "plane",
+     .kind = CTPIPE_PARAMETER_CHOICE,
+     .help = "the plane of the slices",
+     .fallback = "axial",
+     .choices = CT_PLANE_CHOICES},
+    {.name = "slices",
+     .kind = CTPIPE_PARAMETER_ONE_OF,
+     .help = "which slices, counted from 0 toward superior, anterior and right",
+     .fallback = "middle",
+     .parts = slice_forms},
+    {.name = "layout",
+     .kind = CTPIPE_PARAMETER_CHOICE,
+     .help = "a file for each slice, the slices in one grid (choose them, as with "
+             "`slices: {count: 9}`), or the middle slice of each plane",
+     .fallback = "slices",
+     .choices = "slices|montage|ortho"},
+    {.name = "window",
+     .kind = CTPIPE_PARAMETER_ONE_OF,
+     .help = "the values shown from black to white; a list of three gives red, green and blue",
+     .fallback = "auto",
+     .parts = window_forms},
+    {.name = "bits",
+     .kind = CTPIPE_PARAMETER_CHOICE,
+     .help = "bits in a channel",
+     .fallback = "8",
+     .choices = "8|16"},
+    {.name = "overlay",
+     .kind = CTPIPE_PARAMETER_CHOICE,
+     .flags = CTPIPE_FLAG_NAMES_ROLE,
+     .help = "a volume to tint and outline in colour",
+     .choices = "labels|mask"},
+    CT_WRITER_VOLUME_PARAMETER,
+    {0},
+};
+
+static const char *text_of(const ctpipe_call *call, const char *name) {
+    return ctpipe_call_parameter(call, name)->text;
+}
+
+static bool is_word(const ctpipe_value *value, const char *word) {
+    return value->kind == CTPIPE_VALUE_TEXT && strcmp(value->text, word) == 0;
+}
+
+static const char *path_template(const ctpipe_call *call) {
+    return ct_picture_path(call->step->parameters);
+}
+
+/* ---- Which slices ---- */
+
+/* How many of `n` are chosen. */
+static int64_t count_slices(const ctpipe_value *slices, int64_t n) {
+    if (slices->kind == CTPIPE_VALUE_LIST)
+        return slices->count;
+    if (slices->kind == CTPIPE_VALUE_TEXT)
+        return is_word(slices, "all") ? n : 1;
+    int64_t number = (int64_t)slices->first->number;
+    return ct_value_member(slices, "every") ? ct_divide_up(n, number) : CT_MIN(number, n);
+}
+
+static void list_slices(const ctpipe_value *slices, int64_t n, int64_t *list) {
+    int64_t count = count_slices(slices, n);
+    if (slices->kind == CTPIPE_VALUE_LIST) {
+        for (const ctpipe_value *member = slices->first; member; member = member->next)
+            *list++ = (int64_t)member->number;
+        return;
+    }
+    /* Spreading one slice gives the middle, and spreading `n` gives all. */
+    const ctpipe_value *every =
+        slices->kind == CTPIPE_VALUE_MAP ? ct_value_member(slices, "every") : NULL;
+    for (int64_t k = 0; k < count; k++)
+        list[k] = every ? k * (int64_t)every->number : (2 * k + 1) * n / (2 * count);
+}
+
+/* ---- The config ---- */
+
+static ctpipe_status check_slices(ctpipe_call *call, const ctpipe_value *slices) {
+    if (slices->kind == CTPIPE_VALUE_MAP && slices->count != 1)
+        return ctpipe_call_fail(call, "slices", "slices takes one of every and count");
+    for (const ctpipe_value *a = slices->first; a; a = a->next)
+        for (const ctpipe_value *b = a->next; b; b = b->next)
+            if (a->number == b->number)
+                return ctpipe_call_fail(call, "slices", "slice %s is listed twice", b->text);
+    if (ct_call_choice(call, "layout") != LAYOUT_ORTHO)
+        return CTPIPE_OK;
+    const char *unused = !is_word(slices, "middle")                  ? "slices"
+                         : ct_call_choice(call, "plane") != CT_AXIAL ? "plane"
+                                                                     : NULL;
+    return !unused ? CTPIPE_OK
+                   : ctpipe_call_fail(call, unused,
+                                      "ortho shows the middle of all three planes: leave out %s",
+                                      unused);
+}
+
+static ctpipe_status check_path(ctpipe_call *call, const ctpipe_value *slices) {
+    const char *path = path_template(call);
+    bool is_numbered = strstr(path, "{slice}") != NULL;
+    if (!ct_ends_with(path, ".png"))
+        return ctpipe_call_fail(call, "path", "path must end in .png");
+    if (ct_call_choice(call, "layout") != LAYOUT_SLICES)
+        return !is_numbered
+                   ? CTPIPE_OK
+                   : ctpipe_call_fail(call, "path", "%s is one picture, so its path has no {slice}",
+                                      text_of(call, "layout"));
+    if (!is_numbered && count_slices(slices, INT32_MAX) > 1)
+        return ctpipe_call_fail(call, "path",
+                                "several slices would share one file: put {slice} in the path, "
+                                "or use layout: montage");
+    return CTPIPE_OK;
+}
+
+static bool has_own_window(const ctpipe_call *call) {
+    return !is_word(ctpipe_call_parameter(call, "window"), "auto");
+}
+
+static ctpipe_status check(ctpipe_call *call) {
+    const ctpipe_value *slices = ctpipe_call_parameter(call, "slices");
+    CT_TRY(check_slices(call, slices));
+    CT_TRY(check_path(call, slices));
+    const char *unused = has_own_window(call)                     ? "window"
+                         : ctpipe_call_parameter(call, "overlay") ? "overlay"
+                                                                  : NULL;
+    if (unused && ct_writer_role(call) != CTPIPE_IMAGE)
+        return ctpipe_call_fail(call, unused, "volume: %s writes raw values, so it takes no %s",
+                                text_of(call, "volume"), unused);
+    return CTPIPE_OK;
+}
+
+/* ---- A case ---- */
+
+/* Without its windows, which depend on the voxels. */
+static ct_style style_of(const ctpipe_call *call) {
+    return (ct_style){
+        .paint = ct_writer_role(call) != CTPIPE_IMAGE                  ? CT_PAINT_RAW
+                 : ct_type_is_colour(call->before.types[CTPIPE_IMAGE]) ? CT_PAINT_COLOUR
+                                                                       : CT_PAINT_WINDOW,
+        .window_count = ctpipe_call_parameter(call, "window")->kind == CTPIPE_VALUE_LIST ? 3 : 1,
+        .bits = ct_call_choice(call, "bits") == 1 ? 16 : 8};
+}
+
+/* Without its list of slices. */
+static ct_pictures pictures_of(const ctpipe_call *call) {
+    const ctpipe_grid *grid = &call->before.grid;
+    ct_style style = style_of(call);
+    /* Lettering would read as labels in a raw picture, and mislead without an orientation. */
+    bool is_lettered = style.paint != CT_PAINT_RAW;
+    int layout = ct_call_choice(call, "layout");
+    ct_pictures pictures = {
+        .is_ortho = layout == LAYOUT_ORTHO,
+        .count = 3,
+        .channels = ct_style_channels(&style, ctpipe_call_parameter(call, "overlay") != NULL),
+        .bits = style.bits,
+        .has_numbers = is_lettered && layout == LAYOUT_MONTAGE,
+        .has_sides = is_lettered && grid->space_code != 0};
+    if (pictures.is_ortho) {
+        double finest = fmin(grid->spacing[0], fmin(grid->spacing[1], grid->spacing[2]));
+        for (int plane = 0; plane < 3; plane++) {
+            pictures.slicings[plane] = ct_slicing_of(grid, (ct_plane)plane);
+            ct_slicing_scale(&pictures.slicings[plane], finest);
+        }
+    } else {
+        pictures.slicings[0] = ct_slicing_of(grid, (ct_plane)ct_call_choice(call, "plane"));
+        pictures.count = count_slices(ctpipe_call_parameter(call, "slices"),
+                                      pictures.slicings[0].count[CT_THROUGH]);
+    }
+    return pictures;
+}
+
+static ctpipe_status choose_slices(ctpipe_call *call, ct_pictures *pictures) {
+    int64_t *list = ct_arena_alloc(&call->item->arena, pictures->count, sizeof *list, call->error);
+    if (!list)
+        return CTPIPE_ERROR_MEMORY;
+    pictures->slices = list;
+    for (int i = 0; i < (pictures->is_ortho ? 3 : 1); i++)
+        list_slices(ctpipe_call_parameter(call, "slices"), pictures->slicings[i].count[CT_THROUGH],
+                    list + i);
+    int64_t n = pictures->slicings[0].count[CT_THROUGH];
+    for (int64_t i = 0; i < pictures->count && !pictures->is_ortho; i++)
+        if (list[i] >= n)
+            return ctpipe_call_fail(call, "slices", "there is no %s slice %lld: the last is %lld",
+                                    text_of(call, "plane"), (long long)list[i], (long long)n - 1);
+    return CTPIPE_OK;
+}
+
+static int64_t count_files(const ctpipe_call *call, const ct_pictures *pictures) {
+    return ct_call_choice(call, "layout") == LAYOUT_SLICES ? pictures->count : 1;
+}
+
+/* A negative `slice` leaves the placeholder in. */
+static const char *path_of(ctpipe_call *call, int64_t slice) {
+    char digits[24] = "{slice}";
+    if (slice >= 0)
+        snprintf(digits, sizeof digits, "%04lld", (long long)slice);
+    const ct_binding plane = {"plane", text_of(call, "plane"), NULL};
+    const ct_binding layout = {"layout", text_of(call, "layout"), &plane};
+    return ct_call_output_path(call, path_template(call), &(ct_binding){"slice", digits, &layout});
+}
+
+static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    if (style_of(call).paint == CT_PAINT_COLOUR && has_own_window(call))
+        return ctpipe_call_fail(call, "window",
+                                "a colour image takes no window: put grayscale first");
+    ct_pictures pictures = pictures_of(call);
+    ct_picture_size size = ct_call_choice(call, "layout") == LAYOUT_SLICES
+                               ? ct_slice_files_size(&pictures, call->threads)
+                               : ct_sheet_size(&pictures);
+    double pixels = (double)size.width * (double)size.height;
+    if (CT_MAX(size.width, size.height) > CT_MAX_PICTURE_SIDE || pixels > CT_MAX_PICTURE_PIXELS)
+        return ctpipe_call_fail(call, NULL,
+                                "a picture of %lld x %lld pixels is past the limit of 2^30 pixels "
+                                "and 2^20 a side: resample first, or choose fewer slices",
+                                (long long)size.width, (long long)size.height);
+    /* Encoding stays on the host, so a device would save only the painting. */
+    int64_t files = count_files(call, &pictures);
+    ctpipe_call_expect(call, size.scratch_bytes, 2e-9 * pixels * (double)files * pictures.channels);
+
+    CT_TRY(choose_slices(call, &pictures));
+    /* After a crop, the voxels decide which slices there are. */
+    bool is_known = !call->report->grid_is_provisional;
+    for (int64_t i = 0; i < (is_known ? files : 1); i++) {
+        const char *path = path_of(call, is_known ? pictures.slices[i] : -1);
+        CT_TRY(path ? ct_call_announce(call, path) : ctpipe_call_status(call));
+    }
+    return CTPIPE_OK;
+}
+
+static ct_display_window window_of(const ctpipe_value *value, const ct_view *view) {
+    if (value->kind == CTPIPE_VALUE_MAP)
+        return ct_display_window_at(ct_value_member(value, "center")->number,
+                                    ct_value_member(value, "width")->number);
+    return value->number == WINDOW_AUTO ? ct_auto_window(view)
+           : value->number == WINDOW_RANGE
+               ? ct_range_window(view)
+               : ct_preset_window((int)value->number - WINDOW_FIRST_PRESET);
+}
+
+static ctpipe_status set_scene(ctpipe_call *call, ct_scene *scene) {
+    ctpipe_role overlay;
+    *scene =
+        (ct_scene){.volume = ct_call_view(call, ct_writer_role(call)), .style = style_of(call)};
+    if (!scene->volume || (ct_call_role(call, "overlay", &overlay) &&
+                           !(scene->overlay = ct_call_view(call, overlay))))
+        return ct_failure(call->error);
+
+    const ct_view *view = scene->volume;
+    int brightest = (1 << scene->style.bits) - 1;
+    if (scene->style.paint == CT_PAINT_RAW && (view->min < 0 || view->max > brightest))
+        return ctpipe_call_fail(call, "bits", "labels from %.0f to %.0f do not fit %d bits: %s",
+                                view->min, view->max, scene->style.bits,
+                                view->min >= 0 && view->max <= UINT16_MAX ? "set bits: 16"
+                                                                          : "put relabel first");
+    const ctpipe_value *window = ctpipe_call_parameter(call, "window");
+    if (window->kind == CTPIPE_VALUE_LIST)
+        window = window->first;
+    for (int c = 0; c < scene->style.window_count; c++, window = window->next)
+        scene->style.windows[c] = window_of(window, view);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status run(ctpipe_call *call) {
+    ct_scene scene;
+    CT_TRY(set_scene(call, &scene));
+    ct_pictures pictures = pictures_of(call);
+    CT_TRY(choose_slices(call, &pictures));
+
+    int64_t files = count_files(call, &pictures);
+    const char **paths = ct_host_scratch(call->exec, files * sizeof *paths);
+    if (!paths)
+        return ct_failure(call->error);
+    for (int64_t i = 0; i < files; i++)
+        if (!(paths[i] = path_of(call, pictures.slices[i])))
+            return ctpipe_call_status(call);
+    ct_case_output *outputs = ct_call_stage_files(call, paths, (size_t)files);
+    if (!outputs)
+        return ctpipe_call_status(call);
+    return ct_call_choice(call, "layout") == LAYOUT_SLICES
+               ? ct_write_slice_files(call->exec, &scene, &pictures, outputs)
+               : ct_write_sheet(call->exec, &scene, &pictures, outputs);
+}
+
+const ctpipe_stage ct_stage_write_png = {
+    .name = "write_png",
+    .summary = "Write slices, a montage or three planes as PNG",
+    .details =
+        "Pictures are radiological, whatever the storage order. Axial has anterior up and the "
+        "patient's right on the left; coronal has superior up and right on the left; sagittal has "
+        "superior up and anterior on the left. An oblique scan is shown along its own axes. "
+        "Pixels are made square by enlarging the coarser axis to `round(n * coarse / fine)` on the "
+        "extent grid: linear for the image, nearest for labels and colour.\n\n"
+        "Of `n` slices, `middle` is `n / 2`, `{every: N}` starts at 0, and `{count: N}` takes "
+        "`floor((k + 0.5) * n / N)`, each at most once. `{slice}` has four digits.\n\n"
+        "Gray is `floor(u * (2^bits - 1) + 0.5)`, where `u` is what the `window` stage gives. "
+        "`range` is the volume's minimum to its maximum, and shows a constant volume black. `auto` "
+        "is `soft_tissue` while the image spans from below -500 to above 200, and else `range`. "
+        "A colour image keeps its colours. `volume: labels` or `mask` writes the values as they "
+        "are, and fails if they do not fit `bits`. An overlay gives a label the same colour in "
+        "every picture.\n\n"
+        "A montage fills a grid of `ceil(sqrt(N))` columns with the chosen slices, so give it "
+        "`slices`: the default, `middle`, makes a montage of one. Ortho shows axial, coronal and "
+        "sagittal at one scale. Both have a margin round "
+        "each slice, with orientation letters and, in a montage, the slice's number. Raw values "
+        "get no lettering, and a scan without an orientation no letters.",
+    .example = "write_png: {layout: montage, slices: {count: 9}, window: lung}",
+    .parameters = parameters,
+    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_ONLY_WRITES,
+    .check = check,
+    .plan = plan,
+    .run = run,
+    .run_cuda = run,
+};
