@@ -9,7 +9,7 @@
 #include <nifti2_io.h>
 
 /* The fields that both versions have under one name, in types of their own. */
-#define FILL_HEADER(header, fields, type, metadata, offset)                                        \
+#define FILL_HEADER(header, fields, type, count, metadata, offset)                                 \
     do {                                                                                           \
         (header).sizeof_hdr = sizeof(header);                                                      \
         (header).datatype = ct_nifti_datatype(type);                                               \
@@ -20,6 +20,10 @@
         for (int i = 0; i < 8; i++) {                                                              \
             (header).dim[i] = i == 0 ? 3 : i <= 3 ? (fields)->size[i - 1] : 1;                     \
             (header).pixdim[i] = i <= 3 ? (fields)->pixdim[i] : 1;                                 \
+        }                                                                                          \
+        if ((count) > 0) {                                                                         \
+            (header).dim[0] = 4;                                                                   \
+            (header).dim[4] = (count);                                                             \
         }                                                                                          \
         (header).qform_code = (fields)->qform_code;                                                \
         (header).sform_code = (fields)->sform_code;                                                \
@@ -65,6 +69,12 @@ static ctpipe_status warn_if_sheared(const ctpipe_grid *grid, const ct_nifti_fie
 ctpipe_status ct_nifti_write_header(const ctpipe_grid *grid, ctpipe_type type,
                                     const ct_metadata *metadata, ct_warnings *warnings,
                                     const void **bytes, size_t *size, ctpipe_error *error) {
+    return ct_nifti_write_stack_header(grid, type, 0, metadata, warnings, bytes, size, error);
+}
+
+ctpipe_status ct_nifti_write_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t count,
+                                          const ct_metadata *metadata, ct_warnings *warnings,
+                                          const void **bytes, size_t *size, ctpipe_error *error) {
     ct_nifti_fields fields = {0};
     if (!metadata)
         metadata = &fields.metadata;
@@ -74,19 +84,19 @@ ctpipe_status ct_nifti_write_header(const ctpipe_grid *grid, ctpipe_type type,
         CT_TRY(ct_warn(warnings, error, "extensions_lost",
                        "some of the input's NIfTI extensions are malformed or too large to keep"));
 
-    size_t header_size = fits_nifti1(grid) ? CT_NIFTI1_SIZE : CT_NIFTI2_SIZE;
+    size_t header_size = fits_nifti1(grid) && count <= INT16_MAX ? CT_NIFTI1_SIZE : CT_NIFTI2_SIZE;
     *size = header_size + CT_NIFTI_FLAG_SIZE + metadata->extension_bytes;
     uint8_t *out = ct_arena_alloc(warnings->arena, *size, 1, error);
     if (!out)
         return CTPIPE_ERROR_MEMORY;
     if (header_size == CT_NIFTI1_SIZE) {
         nifti_1_header header = {.magic = "n+1", .regular = 'r'};
-        FILL_HEADER(header, &fields, type, metadata, *size);
+        FILL_HEADER(header, &fields, type, count, metadata, *size);
         memcpy(header.db_name, metadata->db_name, sizeof header.db_name);
         memcpy(out, &header, sizeof header);
     } else {
         nifti_2_header header = {.magic = {'n', '+', '2', '\0', '\r', '\n', '\032', '\n'}};
-        FILL_HEADER(header, &fields, type, metadata, *size);
+        FILL_HEADER(header, &fields, type, count, metadata, *size);
         memcpy(out, &header, sizeof header);
     }
     if (metadata->extension_bytes > 0) {

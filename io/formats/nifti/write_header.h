@@ -9,5 +9,9 @@
 ctpipe_status ct_nifti_write_header(const ctpipe_grid *grid, ctpipe_type type,
                                     const ct_metadata *metadata, ct_warnings *warnings,
                                     const void **bytes, size_t *size, ctpipe_error *error);
+/* The same for `count` volumes along a fourth axis; 0 leaves that axis out. */
+ctpipe_status ct_nifti_write_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t count,
+                                          const ct_metadata *metadata, ct_warnings *warnings,
+                                          const void **bytes, size_t *size, ctpipe_error *error);
 
 #endif

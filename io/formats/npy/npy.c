@@ -27,6 +27,14 @@ static const struct {
 /* ---- Writing ---- */
 
 size_t ct_npy_header(const ctpipe_grid *grid, ctpipe_type type, char bytes[CT_NPY_HEADER_LIMIT]) {
+    return ct_npy_stack_header(grid, type, 0, bytes);
+}
+
+size_t ct_npy_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t count,
+                           char bytes[CT_NPY_HEADER_LIMIT]) {
+    char first_axis[24] = "";
+    if (count > 0)
+        snprintf(first_axis, sizeof first_axis, "%" PRId64 ", ", count);
     const char *code = "u1";
     for (size_t i = 0; i < CT_COUNT(DTYPES) && type != CTPIPE_UINT8; i++)
         if (DTYPES[i].type == ct_stored_type_of(type))
@@ -37,9 +45,9 @@ size_t ct_npy_header(const ctpipe_grid *grid, ctpipe_type type, char bytes[CT_NP
     const size_t start = MAGIC_SIZE + 4;
     size_t end = start + (size_t)snprintf(bytes + start, CT_NPY_HEADER_LIMIT - start,
                                           "{'descr': '%s%s', 'fortran_order': False, 'shape': "
-                                          "(%" PRId64 ", %" PRId64 ", %" PRId64 "%s), }",
-                                          order, code, grid->size[2], grid->size[1], grid->size[0],
-                                          channels);
+                                          "(%s%" PRId64 ", %" PRId64 ", %" PRId64 "%s), }",
+                                          order, code, first_axis, grid->size[2], grid->size[1],
+                                          grid->size[0], channels);
     size_t size = (end / ALIGNMENT + 1) * ALIGNMENT;
     memset(bytes + end, ' ', size - end);
     bytes[size - 1] = '\n';

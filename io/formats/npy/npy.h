@@ -8,6 +8,9 @@
 
 /* Returns the header's length. Colour gets a last axis of 3 or 4. */
 size_t ct_npy_header(const ctpipe_grid *grid, ctpipe_type type, char bytes[CT_NPY_HEADER_LIMIT]);
+/* The same for `count` volumes, with shape (count, z, y, x); 0 leaves that axis out. */
+size_t ct_npy_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t count,
+                           char bytes[CT_NPY_HEADER_LIMIT]);
 /* For ct_scan_read. The file holds no position, so the grid is ct_grid_make's at 1 mm. */
 ctpipe_status ct_npy_open(const char *path, const ct_read_settings *settings, ct_warnings *warnings,
                           ct_scan *scan, ctpipe_error *error);

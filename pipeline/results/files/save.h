@@ -1,4 +1,4 @@
-/* Writing a volume as NIfTI or .npy, from the host or from a device. */
+/* Writing volumes as NIfTI or .npy, from the host or from a device. */
 #ifndef CT_PIPELINE_RESULTS_FILES_SAVE_H
 #define CT_PIPELINE_RESULTS_FILES_SAVE_H
 
@@ -27,5 +27,26 @@ ctpipe_status ct_save_voxels(ct_exec *exec, const void *header, size_t header_si
 /* A whole NIfTI file that replaces `path` at once; gzipped if the name ends in .gz. */
 ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path,
                             ct_warnings *warnings);
+
+/* Volumes of one grid and type, which go into a file one after another. `volume` is asked for each
+ * in turn and reports to the exec's error. What it gives lies where the exec runs, on a device at
+ * a multiple of 4 bytes, and need last only until the next call: scratch that it takes is released
+ * by then. */
+typedef struct ct_stack {
+    int64_t count;
+    ctpipe_status (*volume)(void *context, int64_t index, ct_view *view);
+    void *context;
+} ct_stack;
+/* For volumes that all exist already; keeps the pointer. */
+ct_stack ct_stack_of(const ct_view *views, int64_t count);
+
+/* As ct_save_voxels, at the cost of one volume. The header comes from ct_npy_stack_header or
+ * ct_nifti_write_stack_header. */
+ctpipe_status ct_save_stack(ct_exec *exec, const void *header, size_t header_size,
+                            const ct_stack *stack, ct_compression compression, ct_outfile *file);
+/* A whole file that replaces `path` at once: (c, z, y, x) if the name ends in .npy, else a 4D
+ * NIfTI, gzipped if it ends in .gz. */
+ctpipe_status ct_save_stack_file(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type type,
+                                 const ct_stack *stack, const char *path, ct_warnings *warnings);
 
 #endif
