@@ -2,13 +2,6 @@
 
 #include "core/base/system.h"
 
-void ct_batch_stop(ct_batch *batch, const ctpipe_error *reason) {
-    pthread_mutex_lock(&batch->lock);
-    if (!atomic_exchange(&batch->is_stopping, true))
-        batch->stop_reason = *reason;
-    pthread_mutex_unlock(&batch->lock);
-}
-
 static ctpipe_status wait_for_device(ct_batch *batch, ctpipe_error *error) {
     if (!batch->needs_devices || ct_devices_wait(&batch->devices, error) == CTPIPE_OK)
         return CTPIPE_OK;
@@ -36,20 +29,8 @@ ctpipe_status ct_batch_prepare(ct_batch *batch, ctpipe_error *error) {
         pthread_mutex_unlock(&batch->lock);
     }
     if (status != CTPIPE_OK)
-        ct_batch_stop(batch, error);
+        ct_driver_stop(&batch->driver, error);
     return status;
-}
-
-void ct_batch_count(ct_batch *batch, ctpipe_event event) {
-    ctpipe_totals *totals = &batch->totals;
-    pthread_mutex_lock(&batch->lock);
-    totals->done += event.kind == CTPIPE_EVENT_DONE;
-    totals->skipped += event.kind == CTPIPE_EVENT_SKIPPED;
-    totals->failed += event.kind == CTPIPE_EVENT_FAILED;
-    event.finished = totals->done + totals->skipped + totals->failed;
-    event.total = (int64_t)batch->list.count;
-    ct_context_emit(batch->context, &event);
-    pthread_mutex_unlock(&batch->lock);
 }
 
 void ct_batch_warn(ct_batch *batch, const char *code, const char *message) {

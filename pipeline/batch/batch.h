@@ -1,10 +1,9 @@
-/* What the jobs of one run share. A job is a thread that takes one case after another. */
+/* What the jobs of one run share. */
 #ifndef CT_PIPELINE_BATCH_BATCH_H
 #define CT_PIPELINE_BATCH_BATCH_H
 
-#include "pipeline/api/context.h"
-#include "pipeline/batch/admission.h"
 #include "pipeline/batch/devices.h"
+#include "pipeline/batch/driver.h"
 #include "pipeline/batch/folder.h"
 #include "pipeline/inputs/inputs.h"
 
@@ -15,33 +14,24 @@ typedef struct ct_batch {
     ctpipe_context *context;
     const ct_config *config;
     ct_case_list list;
-    ct_exec exec;
     bool uses_devices, needs_devices; /* needs: --device cuda, which never falls back */
     bool has_one_job;
     size_t memory, overhead; /* the process's limit, and the part that is not for cases */
 
-    ct_admission admission;
+    ct_driver driver;
     ct_devices devices;
-    atomic_bool is_stopping, has_warned_of_stages, has_warned_of_devices;
+    atomic_bool has_warned_of_stages, has_warned_of_devices;
     atomic_int early_reads;             /* asked for while the devices were starting */
     atomic_bool devices_inflate_slowly; /* the latest file took one longer than a core would */
 
     pthread_mutex_t lock; /* guards the rest */
     bool has_folder;
     ct_folder folder;
-    size_t *queue; /* a ring of indices into `list` */
-    size_t taken, queued;
-    ctpipe_totals totals;
-    ctpipe_error stop_reason;
 } ct_batch;
 
-/* Ends the run early, with the first such reason. Cases in flight are left as they were. */
-void ct_batch_stop(ct_batch *batch, const ctpipe_error *reason);
 /* Comes before anything is written: waits for a device if one is needed, and opens the output
  * folder, once. A failure stops the run. */
 ctpipe_status ct_batch_prepare(ct_batch *batch, ctpipe_error *error);
-/* Counts a case that is done, skipped or failed, and emits the event. */
-void ct_batch_count(ct_batch *batch, ctpipe_event event);
 void ct_batch_warn(ct_batch *batch, const char *code, const char *message);
 /* Emits the time from `*since` until now, and sets it to now. `name` may be NULL. */
 void ct_batch_time(ct_batch *batch, const char *name, const char *step, double *since);

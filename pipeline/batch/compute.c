@@ -14,15 +14,12 @@ static void time_step(ct_job *job, const char *step) {
 
 ctpipe_status ct_job_open(ct_job *job) {
     ct_batch *batch = job->batch;
-    job->exec = batch->exec;
-    job->exec.host = &job->share.buffers.allocator;
-    job->exec.error = &job->error;
-    job->error.status = CTPIPE_OK;
+    job->error->status = CTPIPE_OK;
     job->device[0] = 0;
     job->thumbnail = NULL;
     if (!job->input->skip_reason)
-        return ct_case_open(&job->item, batch->config, job->input, ct_threads(&job->exec),
-                            &job->error);
+        return ct_case_open(&job->item, batch->config, job->input, ct_threads(job->exec),
+                            job->error);
     job->item = (ct_case){.config = batch->config, .input = job->input};
     return CTPIPE_OK;
 }
@@ -43,7 +40,7 @@ static ctpipe_status check_fit(ct_job *job, size_t bytes) {
     const ct_batch *batch = job->batch;
     if (fits(batch, bytes))
         return CTPIPE_OK;
-    return ct_fail(&job->error, CTPIPE_ERROR_MEMORY, "%s: needs %s of memory, and %s %s",
+    return ct_fail(job->error, CTPIPE_ERROR_MEMORY, "%s: needs %s of memory, and %s %s",
                    job->input->image.path, ct_byte_size(bytes + batch->overhead).text,
                    batch->context->options.memory ? "--memory is" : "this process can have",
                    ct_byte_size(batch->memory).text);
@@ -69,12 +66,12 @@ static ctpipe_status admit(ct_job *job) {
     CT_TRY(check_fit(job, bytes));
     if (!batch->needs_devices && fits(batch, cpu_bytes(job)))
         bytes = CT_MAX(bytes, cpu_bytes(job));
-    ct_share_reserve(&job->share, bytes);
+    ct_share_reserve(job->share, bytes);
     return CTPIPE_OK;
 }
 
 static ct_exec leased_exec(const ct_job *job) {
-    ct_exec exec = job->exec;
+    ct_exec exec = *job->exec;
     exec.stream = job->lease.stream;
     exec.device = exec.stream ? ct_stream_allocator(exec.stream) : NULL;
     return exec;
@@ -83,7 +80,7 @@ static ct_exec leased_exec(const ct_job *job) {
 static bool reads_early(ct_job *job) {
     ct_batch *batch = job->batch;
     return ct_devices_pending(&batch->devices) &&
-           atomic_fetch_add(&batch->early_reads, 1) < ct_early_readers(ct_threads(&job->exec));
+           atomic_fetch_add(&batch->early_reads, 1) < ct_early_readers(ct_threads(job->exec));
 }
 
 /* While CUDA starts, the cores inflate a few files. After those a case waits for a device to do it,
@@ -93,7 +90,7 @@ static bool lease_for_loading(ct_job *job) {
     const ct_case_cost *cost = &job->item.cost;
     if (!job->wants_device || cost->device_load_bytes == 0 || reads_early(job))
         return false;
-    ct_share_give_core(&job->share);
+    ct_share_give_core(job->share);
     return ct_devices_try_lend(&batch->devices,
                                CT_MAX(cost->device_load_bytes, cost->cuda_device_bytes),
                                !atomic_load(&batch->devices_inflate_slowly), &job->lease);
@@ -116,13 +113,13 @@ ctpipe_status ct_job_load(ct_job *job) {
     time_step(job, "headers and record");
     CT_TRY(admit(job));
     if (!lease_for_loading(job))
-        ct_share_take_core(&job->share);
+        ct_share_take_core(job->share);
     time_step(job, "wait to read");
     if (job->lease.gpu)
         load_on_device(job);
     if (!job->lease.gpu || job->input->label_count > 0)
-        ct_share_take_core(&job->share);
-    CT_TRY(ct_poll(&job->exec));
+        ct_share_take_core(job->share);
+    CT_TRY(ct_poll(job->exec));
     ct_exec exec = leased_exec(job);
     ctpipe_status status = ct_case_load(&job->item, &exec);
     time_step(job, job->lease.gpu ? "read, inflating on a device" : "read");
@@ -166,9 +163,9 @@ static ctpipe_status run_on_cpu(ct_job *job) {
     size_t bytes = cpu_bytes(job);
     CT_TRY(check_fit(job, bytes));
     job->item.host_limit = bytes < job->item.cost.cpu_host_bytes ? bytes : 0;
-    ct_share_take_core(&job->share);
-    (void)snprintf(job->device, sizeof job->device, "cpu");
-    return run_stages(job, &job->exec);
+    ct_share_take_core(job->share);
+    (void)snprintf(job->device, CT_DEVICE_NAME_SIZE, "cpu");
+    return run_stages(job, job->exec);
 }
 
 typedef enum device_outcome {
@@ -180,53 +177,53 @@ typedef enum device_outcome {
 
 static ctpipe_status run_on_device(ct_job *job, device_outcome *outcome) {
     ct_devices *devices = &job->batch->devices;
-    ct_share_give_core(&job->share);
+    ct_share_give_core(job->share);
     ct_lease *lease = &job->lease;
     ctpipe_status status =
         lease->gpu ? CTPIPE_OK
-                   : ct_devices_lend(devices, job->item.cost.cuda_device_bytes, lease, &job->error);
+                   : ct_devices_lend(devices, job->item.cost.cuda_device_bytes, lease, job->error);
     time_step(job, "wait for a device");
     *outcome = DEVICE_NONE;
     if (!lease->gpu)
         return status;
-    (void)snprintf(job->device, sizeof job->device, "cuda:%d", lease->gpu->index);
+    (void)snprintf(job->device, CT_DEVICE_NAME_SIZE, "cuda:%d", lease->gpu->index);
     if (status == CTPIPE_OK) {
         ct_exec exec = leased_exec(job);
         status = run_stages(job, &exec);
     }
     bool is_suspect = status == CTPIPE_ERROR_DEVICE || status == CTPIPE_ERROR_MEMORY;
-    bool is_retired = ct_devices_take_back(devices, lease, is_suspect ? &job->error : NULL);
+    bool is_retired = ct_devices_take_back(devices, lease, is_suspect ? job->error : NULL);
     *outcome = !is_suspect ? DEVICE_SETTLED : is_retired ? DEVICE_RETIRED : DEVICE_FAILED;
     return status;
 }
 
 static ctpipe_status redo_on_cpu(ct_job *job, bool is_retired) {
-    char cause[sizeof job->error.message + 64];
+    char cause[sizeof job->error->message + 64];
     (void)snprintf(cause, sizeof cause, "%s failed%s: %s", job->device,
-                   is_retired ? " and is no longer used" : "", job->error.message);
+                   is_retired ? " and is no longer used" : "", job->error->message);
     if (is_retired)
         atomic_store(&job->batch->has_warned_of_devices, true);
     ct_job_close(job);
     job->wants_device = false;
     CT_TRY(ct_job_open(job));
-    CT_TRY(ct_warn(&job->item.warnings, &job->error, "device_failed", "redone on the CPU, since %s",
+    CT_TRY(ct_warn(&job->item.warnings, job->error, "device_failed", "redone on the CPU, since %s",
                    cause));
     CT_TRY(ct_job_load(job));
-    CT_TRY(ct_staging_begin(&job->staging, &job->batch->folder, &job->item, &job->error));
+    CT_TRY(ct_staging_begin(&job->staging, &job->batch->folder, &job->item, job->error));
     return run_on_cpu(job);
 }
 
 static ctpipe_status stop_run(ct_job *job) {
-    job->error.status = CTPIPE_ERROR_DEVICE;
-    (void)ct_blame(&job->error, "the GPU failed at the case %s (run again to resume)",
+    job->error->status = CTPIPE_ERROR_DEVICE;
+    (void)ct_blame(job->error, "the GPU failed at the case %s (run again to resume)",
                    job->input->name);
-    ct_batch_stop(job->batch, &job->error);
+    ct_driver_stop(&job->batch->driver, job->error);
     return CTPIPE_ERROR_CANCELLED;
 }
 
 ctpipe_status ct_job_compute(ct_job *job) {
     ct_batch *batch = job->batch;
-    CT_TRY(ct_staging_begin(&job->staging, &batch->folder, &job->item, &job->error));
+    CT_TRY(ct_staging_begin(&job->staging, &batch->folder, &job->item, job->error));
     if (!job->wants_device)
         return run_on_cpu(job);
     device_outcome outcome;
@@ -239,9 +236,9 @@ ctpipe_status ct_job_compute(ct_job *job) {
     if (outcome != DEVICE_NONE)
         return redo_on_cpu(job, outcome == DEVICE_RETIRED);
     if (none_left && !atomic_exchange(&batch->has_warned_of_devices, true)) {
-        (void)ct_blame(&job->error, "running on the CPU");
-        ct_batch_warn(batch, "no_device", job->error.message);
+        (void)ct_blame(job->error, "running on the CPU");
+        ct_batch_warn(batch, "no_device", job->error->message);
     }
-    job->error.status = CTPIPE_OK;
+    job->error->status = CTPIPE_OK;
     return run_on_cpu(job);
 }

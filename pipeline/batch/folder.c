@@ -9,12 +9,10 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #define LOCK_FILE ".ctpipe/lock"
-#define LOCK_PAUSE_NS 20000000
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 enum { MAX_DEPTH = 128, MOVE_ATTEMPTS = 8 };
@@ -169,10 +167,6 @@ ctpipe_status ct_folder_lock(const ct_folder *folder, const char *name, bool *gr
 
 void ct_folder_unlock(const ct_folder *folder, const char *name) {
     (void)set_lock(folder, name, F_UNLCK);
-}
-
-void ct_folder_pause(void) {
-    nanosleep(&(struct timespec){.tv_nsec = LOCK_PAUSE_NS}, NULL);
 }
 
 ctpipe_status ct_folder_find_file(const ct_folder *folder, const char *path, struct stat *facts,

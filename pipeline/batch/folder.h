@@ -27,8 +27,6 @@ void ct_folder_close(ct_folder *folder);
 ctpipe_status ct_folder_lock(const ct_folder *folder, const char *name, bool *granted,
                              ctpipe_error *error);
 void ct_folder_unlock(const ct_folder *folder, const char *name);
-/* Sleeps before another try for a lock. */
-void ct_folder_pause(void);
 
 /* Whether `path` is a regular file inside the folder. */
 ctpipe_status ct_folder_find_file(const ct_folder *folder, const char *path, struct stat *facts,

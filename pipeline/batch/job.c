@@ -8,23 +8,13 @@
 
 typedef struct attempt {
     ct_job *job;
-    ct_arena arena; /* for `earlier`, since a case that is redone gets a new one */
+    ct_turn *turn; /* its arena holds `earlier`, since a case that is redone gets a new one */
     ct_record earlier;
-    double began;
 } attempt;
-
-static void conclude(const attempt *state, ctpipe_event_kind kind, const char *message) {
-    ct_job *job = state->job;
-    ct_batch_count(job->batch, (ctpipe_event){.kind = kind,
-                                              .name = job->input->name,
-                                              .message = message,
-                                              .device = job->device[0] ? job->device : NULL,
-                                              .seconds = ct_seconds() - state->began});
-}
 
 static ctpipe_status read_earlier(attempt *state, ctpipe_error *error) {
     ct_job *job = state->job;
-    return ct_earlier_record(&state->arena, job->batch->folder.path, job->input->name,
+    return ct_earlier_record(&state->turn->arena, job->batch->folder.path, job->input->name,
                              &state->earlier, error);
 }
 
@@ -61,22 +51,21 @@ static ctpipe_status withdraw(attempt *state, ct_record_status status, const cha
 static void fail(attempt *state) {
     ct_job *job = state->job;
     ct_case_release(&job->item);
-    ct_share_release(&job->share);
+    ct_share_release(job->share);
     ctpipe_error unrecorded;
-    if (withdraw(state, CT_RECORD_FAILED, job->error.message, &unrecorded) != CTPIPE_OK)
+    if (withdraw(state, CT_RECORD_FAILED, job->error->message, &unrecorded) != CTPIPE_OK)
         ct_context_emit(job->batch->context, &(ctpipe_event){.kind = CTPIPE_EVENT_WARNING,
                                                              .name = job->input->name,
                                                              .code = "not_recorded",
                                                              .message = unrecorded.message});
     ct_context_emit_warnings(job->batch->context, job->input->name, &job->item.warnings);
-    conclude(state, CTPIPE_EVENT_FAILED, job->error.message);
 }
 
 static ctpipe_status pass_over(attempt *state) {
     const char *reason = state->job->input->skip_reason;
-    ct_share_release(&state->job->share);
-    CT_TRY(withdraw(state, CT_RECORD_SKIPPED, reason, &state->job->error));
-    conclude(state, CTPIPE_EVENT_SKIPPED, reason);
+    ct_share_release(state->job->share);
+    CT_TRY(withdraw(state, CT_RECORD_SKIPPED, reason, state->job->error));
+    state->turn->skip_reason = reason;
     return CTPIPE_OK;
 }
 
@@ -85,12 +74,12 @@ static ctpipe_status pass_over(attempt *state) {
 static void skip(attempt *state, ct_verdict verdict) {
     ct_job *job = state->job;
     ct_case_release(&job->item);
-    ct_share_release(&job->share);
+    ct_share_release(job->share);
     /* The new times only spare the next run its checksums, so a failure does no harm. */
     if (verdict == CT_VERDICT_TOUCHED &&
-        ct_staging_begin(&job->staging, &job->batch->folder, &job->item, &job->error) == CTPIPE_OK)
+        ct_staging_begin(&job->staging, &job->batch->folder, &job->item, job->error) == CTPIPE_OK)
         (void)ct_replace_record(&job->staging, &state->earlier);
-    conclude(state, CTPIPE_EVENT_SKIPPED, "up to date");
+    state->turn->skip_reason = "up to date";
 }
 
 /* A file of which only the header was read has none yet. */
@@ -110,15 +99,14 @@ static ctpipe_status add_checksums(ct_record *record, ctpipe_error *error) {
 
 static ctpipe_status publish(attempt *state) {
     ct_job *job = state->job;
-    ct_share_give_core(&job->share);
+    ct_share_give_core(job->share);
     ct_record record;
-    CT_TRY(make_record(state, &record, &job->error));
-    CT_TRY(add_checksums(&record, &job->error));
+    CT_TRY(make_record(state, &record, job->error));
+    CT_TRY(add_checksums(&record, job->error));
     record.thumbnail = job->thumbnail;
-    CT_TRY(ct_publish(&job->staging, &job->exec, &job->batch->list, &state->earlier, &record));
+    CT_TRY(ct_publish(&job->staging, job->exec, &job->batch->list, &state->earlier, &record));
     ct_batch_time(job->batch, job->input->name, "sync and publish", &job->clock);
     ct_context_emit_warnings(job->batch->context, job->input->name, &job->item.warnings);
-    conclude(state, CTPIPE_EVENT_DONE, NULL);
     return CTPIPE_OK;
 }
 
@@ -126,11 +114,11 @@ static ctpipe_status bring_up_to_date(attempt *state) {
     ct_job *job = state->job;
     if (job->input->skip_reason)
         return pass_over(state);
-    CT_TRY(read_earlier(state, &job->error));
+    CT_TRY(read_earlier(state, job->error));
     ct_verdict verdict = CT_VERDICT_REDO;
     if (!job->batch->context->options.force)
-        CT_TRY(ct_judge_record(&job->item, &job->exec, job->batch->folder.path, &state->earlier,
-                               &verdict, &job->error));
+        CT_TRY(ct_judge_record(&job->item, job->exec, job->batch->folder.path, &state->earlier,
+                               &verdict, job->error));
     if (verdict != CT_VERDICT_REDO) {
         skip(state, verdict);
         return CTPIPE_OK;
@@ -149,7 +137,7 @@ static ctpipe_status read_ahead(ct_job *job) {
         (!batch->context->options.force && ct_looks_current(&job->item, batch->config->output)))
         return CTPIPE_OK;
     ctpipe_status status = ct_job_load(job);
-    ct_share_give_core(&job->share);
+    ct_share_give_core(job->share);
     return status;
 }
 
@@ -159,28 +147,33 @@ static ctpipe_status claim(ct_job *job, bool *granted) {
     CT_TRY(ct_batch_prepare(batch, &error));
     ctpipe_status status = ct_folder_lock(&batch->folder, job->input->name, granted, &error);
     if (status != CTPIPE_OK)
-        ct_batch_stop(batch, &error);
+        ct_driver_stop(&batch->driver, &error);
     return status;
 }
 
-bool ct_job_take(ct_job *job, const ct_case_input *input) {
-    ct_batch *batch = job->batch;
-    attempt state = {.job = job, .began = ct_seconds()};
-    job->input = input;
-    job->clock = state.began;
-    job->wants_device = batch->uses_devices;
-    ctpipe_status status = ct_job_open(job);
+ctpipe_status ct_job_take(void *batch, ct_turn *turn) {
+    ct_job job = {.batch = batch,
+                  .share = turn->share,
+                  .exec = &turn->exec,
+                  .error = &turn->error,
+                  .device = turn->device,
+                  .clock = ct_seconds()};
+    attempt state = {.job = &job, .turn = turn};
+    job.input = &job.batch->list.cases[turn->index];
+    job.wants_device = job.batch->uses_devices;
+    turn->name = job.input->name;
+    ctpipe_status status = ct_job_open(&job);
     if (status == CTPIPE_OK)
-        status = read_ahead(job);
+        status = read_ahead(&job);
     bool granted = false;
-    bool is_busy = claim(job, &granted) == CTPIPE_OK && !granted;
+    turn->is_busy = claim(&job, &granted) == CTPIPE_OK && !granted;
     if (granted && status == CTPIPE_OK)
         status = bring_up_to_date(&state);
-    if (granted && status != CTPIPE_OK && !ct_cancelled(&job->exec))
+    if (granted && status != CTPIPE_OK && !ct_cancelled(job.exec))
         fail(&state);
-    ct_job_close(job);
-    ct_arena_free(&state.arena);
-    if (granted)
-        ct_folder_unlock(&batch->folder, input->name);
-    return !is_busy;
+    ct_job_close(&job);
+    if (!granted)
+        return CTPIPE_ERROR_CANCELLED;
+    ct_folder_unlock(&job.batch->folder, job.input->name);
+    return status;
 }

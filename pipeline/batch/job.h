@@ -1,31 +1,29 @@
-/* One job of a batch and the case it is working on. */
+/* One case of a run, in the hands of a job. */
 #ifndef CT_PIPELINE_BATCH_JOB_H
 #define CT_PIPELINE_BATCH_JOB_H
 
 #include "pipeline/batch/batch.h"
 #include "pipeline/batch/publish.h"
 
-/* Starts with `batch` and `share` set. */
 typedef struct ct_job {
     ct_batch *batch;
-    ct_share share;
+    ct_share *share; /* these four are the turn's */
+    ct_exec *exec;
+    ctpipe_error *error;
+    char *device; /* empty until the stages begin */
 
-    /* For each case anew. */
     const ct_case_input *input;
     ct_case item;
-    ct_exec exec;
-    ctpipe_error error;
     ct_staging staging;
     bool wants_device;
-    ct_lease lease;  /* held from the load on where a device inflated the image */
-    char device[16]; /* empty until the stages begin */
+    ct_lease lease; /* held from the load on where a device inflated the image */
     const char *thumbnail;
     double clock; /* when the step that is being timed began */
 } ct_job;
 
-/* Takes a case to its end: done, skipped, failed, or left as it was because the run is stopping.
- * Returns false if another run holds it. */
-bool ct_job_take(ct_job *job, const ct_case_input *input);
+/* The run's ct_case_function, for a ct_batch. It takes a case to its end: done, skipped, failed, or
+ * left as it was because the run is stopping or another run holds it. */
+ctpipe_status ct_job_take(void *batch, ct_turn *turn);
 
 /* Its steps, in compute.c. They report in the job's `error`. */
 

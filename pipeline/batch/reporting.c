@@ -1,6 +1,6 @@
 #include "pipeline/batch/reporting.h"
 
-#include "pipeline/api/context.h"
+#include "pipeline/batch/driver.h"
 #include "pipeline/batch/sweep.h"
 #include "pipeline/results/record/record.h"
 #include "pipeline/results/report/report.h"
@@ -14,7 +14,7 @@ static ctpipe_status write_in_turn(ctpipe_context *context, const ct_folder *fol
         CT_TRY(ct_poll(&exec));
         CT_TRY(ct_folder_lock(folder, CT_REPORT_LOCK, &granted, error));
         if (!granted)
-            ct_folder_pause();
+            ct_pause_for_others();
     }
     ct_sweep_reports(folder);
     ctpipe_status status = ct_report_write(context, folder->path, thumbnails, totals, error);

@@ -1,74 +1,53 @@
 /* Measuring every case of a data set, side by side within the memory limit. */
 #include "pipeline/commands/fingerprint/fingerprint.h"
 
-#include "core/base/system.h"
-#include "pipeline/api/context.h"
 #include "pipeline/api/load.h"
-#include "pipeline/batch/admission.h"
+#include "pipeline/batch/driver.h"
 #include "pipeline/results/json.h"
 
-#include <stdatomic.h>
 #include <unistd.h>
 
 typedef struct data_survey {
-    ctpipe_context *context;
-    ct_exec exec;
+    ct_driver driver;
     ct_case_list list;
     ct_config config; /* the user's input, with the stages that find the foreground */
-    ct_admission admission;
     ct_case_measures *all_measures;
     ct_foreground_histogram *histogram;
-    _Atomic int64_t finished, skipped, failed;
 } data_survey;
 
-static ctpipe_status measure(data_survey *survey, size_t index, ct_case *item, ct_share *share,
-                             ct_exec *exec) {
-    CT_TRY(ct_case_open(item, &survey->config, &survey->list.cases[index], ct_threads(exec),
+static ctpipe_status measure(data_survey *survey, ct_turn *turn, ct_case *item) {
+    ct_exec *exec = &turn->exec;
+    CT_TRY(ct_case_open(item, &survey->config, &survey->list.cases[turn->index], ct_threads(exec),
                         exec->error));
     size_t counts = (size_t)(ct_threads(exec) + 1) * sizeof *survey->histogram;
-    ct_share_reserve(share, item->cost.cpu_host_bytes + counts);
+    ct_share_reserve(turn->share, item->cost.cpu_host_bytes + counts);
+    ct_share_take_core(turn->share);
     CT_TRY(ct_case_load(item, exec));
     CT_TRY(ct_case_run(item, exec, NULL));
     return ct_fingerprint_case(item, exec, survey->list.has_labels ? CTPIPE_LABELS : CTPIPE_MASK,
-                               &survey->all_measures[index], survey->histogram);
+                               &survey->all_measures[turn->index], survey->histogram);
 }
 
-static void survey_case(void *context, int64_t index, int64_t end, int thread) {
-    data_survey *survey = context;
-    const ct_case_input *input = &survey->list.cases[index];
-    double began = ct_seconds();
-    ctpipe_error error;
-    ct_case item = {0};
-    ct_share share = {.admission = &survey->admission, .buffers = ct_buffers_make()};
-    ct_exec exec = survey->exec;
-    exec.host = &share.buffers.allocator;
-    exec.error = &error;
-    ctpipe_event event = {CTPIPE_EVENT_DONE, input->name, .device = "cpu",
-                          .total = (int64_t)survey->list.count};
-    if (input->skip_reason) {
-        event.kind = CTPIPE_EVENT_SKIPPED;
-        event.message = input->skip_reason;
-        survey->skipped++;
-    } else if (measure(survey, (size_t)index, &item, &share, &exec) != CTPIPE_OK) {
-        event.kind = CTPIPE_EVENT_FAILED;
-        event.message = error.message;
-        survey->failed++;
-    }
-    event.seconds = ct_seconds() - began;
-    event.finished = ++survey->finished;
-    if (!ct_cancelled(&exec)) {
-        ct_context_emit_warnings(survey->context, input->name, &item.warnings);
-        ct_context_emit(survey->context, &event);
-    }
-    ct_scratch_release(&exec, NULL);
+static ctpipe_status survey_case(void *user, ct_turn *turn) {
+    data_survey *survey = user;
+    const ct_case_input *input = &survey->list.cases[turn->index];
+    turn->name = input->name;
+    turn->skip_reason = input->skip_reason;
+    strcpy(turn->device, "cpu");
+    if (input->skip_reason)
+        return CTPIPE_OK;
+    ct_case item;
+    ctpipe_status status = measure(survey, turn, &item);
+    if (!ct_cancelled(&turn->exec))
+        ct_context_emit_warnings(survey->driver.context, input->name, &item.warnings);
     ct_case_close(&item);
-    ct_share_release(&share);
+    return status;
 }
 
 static ctpipe_status survey_cases(data_survey *survey, const ct_config *source) {
-    ctpipe_context *context = survey->context;
-    ctpipe_error *error = survey->exec.error;
-    CT_TRY(ct_find_cases(&survey->exec, source, false, &survey->list));
+    ctpipe_context *context = survey->driver.context;
+    ctpipe_error *error = survey->driver.exec.error;
+    CT_TRY(ct_find_cases(&survey->driver.exec, source, false, &survey->list));
     ct_context_emit_warnings(context, NULL, &survey->list.warnings);
     const char *stages = survey->list.has_labels ? "stages: [{crop: {to: nonzero}}]"
                                                  : "stages: [{crop: {to: nonzero}}, body_mask]";
@@ -81,14 +60,9 @@ static ctpipe_status survey_cases(data_survey *survey, const ct_config *source) 
     survey->histogram = ct_arena_alloc(arena, 1, sizeof *survey->histogram, error);
     if (!survey->all_measures || !survey->histogram)
         return CTPIPE_ERROR_MEMORY;
-
-    int64_t count = (int64_t)survey->list.count;
-    ct_context_emit(context, &(ctpipe_event){CTPIPE_EVENT_STARTED, .total = count});
-    ct_admission_init(&survey->admission, survey->exec.pool,
-                      context->options.memory ? context->options.memory : ct_usable_memory() / 2);
-    ctpipe_status status = ct_parallel(&survey->exec, count, 1, survey_case, survey);
-    ct_admission_destroy(&survey->admission);
-    return status;
+    return ct_driver_run(
+        &survey->driver,
+        (ct_work){.count = survey->list.count, .take = survey_case, .user = survey});
 }
 
 static json_t *spread_json(const ct_spread *spread) {
@@ -115,10 +89,10 @@ static ctpipe_status publish(const data_survey *survey, const ct_config *source,
     if (config_path)
         CT_TRY(ct_fingerprint_write_config(&summary, source, has_labels, config_path, error));
     json_t *root = json_pack("{sI sI so so so so}", "cases", (json_int_t)summary.cases, "failed",
-                             (json_int_t)survey->failed, "size", spread_json(&summary.size),
-                             "spacing", spread_json(&summary.spacing), "target_spacing",
-                             ct_json_numbers(summary.target_spacing, 3), "foreground",
-                             foreground_json(&summary, has_labels));
+                             (json_int_t)survey->driver.totals.failed, "size",
+                             spread_json(&summary.size), "spacing", spread_json(&summary.spacing),
+                             "target_spacing", ct_json_numbers(summary.target_spacing, 3),
+                             "foreground", foreground_json(&summary, has_labels));
     ctpipe_status status = ct_json_dump(root, json, error);
     json_decref(root);
     return status;
@@ -126,16 +100,15 @@ static ctpipe_status publish(const data_survey *survey, const ct_config *source,
 
 ctpipe_status ctpipe_pipeline_fingerprint(ctpipe_pipeline *pipeline, const char *config_path,
                                           ctpipe_totals *totals, char **json, ctpipe_error *error) {
-    data_survey survey = {.context = pipeline->context};
+    data_survey survey = {0};
     *totals = (ctpipe_totals){0};
     *json = NULL;
-    if (config_path && !survey.context->options.force && access(config_path, F_OK) == 0)
+    if (config_path && !pipeline->context->options.force && access(config_path, F_OK) == 0)
         return ct_fail(error, CTPIPE_ERROR_USAGE, "%s: exists already; --force replaces it",
                        config_path);
-    CT_TRY(ct_context_exec(survey.context, &survey.exec, error));
+    CT_TRY(ct_driver_init(&survey.driver, pipeline->context, error));
     ctpipe_status status = survey_cases(&survey, &pipeline->config);
-    *totals = (ctpipe_totals){survey.finished - survey.skipped - survey.failed, survey.skipped,
-                              survey.failed};
+    *totals = survey.driver.totals;
     if (status == CTPIPE_OK)
         status = publish(&survey, &pipeline->config, config_path, json, error);
     ct_config_free(&survey.config);
