@@ -3,60 +3,96 @@
 
 #include "core/base/text.h"
 #include "core/volume/volume.h"
-#include "io/formats/dicom/dicom.h"
 #include "io/formats/foreign.h"
-#include "io/formats/metaimage/metaimage.h"
-#include "io/formats/nifti/nifti.h"
-#include "io/formats/nifti/read_header.h"
-#include "io/voxels/block.h"
+#include "io/formats/format.h"
+#include "io/formats/table.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
-size_t ct_scan_extension(const char *name) {
-    static const char *const EXTENSIONS[] = {".nii", ".nii.gz", ".hdr", ".hdr.gz", ".mhd", ".mha"};
-    for (size_t i = 0; i < CT_COUNT(EXTENSIONS); i++)
-        if (ct_ends_with(name, EXTENSIONS[i]))
-            return strlen(EXTENSIONS[i]);
-    return 0;
+#define DECLARE(name) extern const ct_format ct_##name##_format;
+#define ADDRESS(name) &ct_##name##_format,
+CT_FORMATS(DECLARE)
+static const ct_format *const FORMATS[] = {CT_FORMATS(ADDRESS)};
+
+/* ---- Names ---- */
+
+static size_t extension_length(const char *name, bool of_array) {
+    size_t longest = 0;
+    for (size_t i = 0; i < CT_COUNT(FORMATS); i++) {
+        const ct_format *format = FORMATS[i];
+        for (size_t k = 0; k < CT_COUNT(format->extensions) && format->extensions[k]; k++)
+            if (format->is_array == of_array && ct_ends_with(name, format->extensions[k]))
+                longest = CT_MAX(longest, strlen(format->extensions[k]));
+    }
+    return longest;
 }
 
-static ctpipe_status refuse_unknown(const char *path, const uint8_t *start, size_t size,
-                                    ctpipe_error *error) {
+size_t ct_scan_extension(const char *name) {
+    return extension_length(name, false);
+}
+
+size_t ct_array_extension(const char *name) {
+    return extension_length(name, true);
+}
+
+/* A series is no one file, so its format has no extension. */
+static ct_format_list list_formats(const char *conjunction, bool with_series) {
+    const char *names[CT_COUNT(FORMATS)];
+    size_t count = 0;
+    for (size_t i = 0; i < CT_COUNT(FORMATS); i++)
+        if (!FORMATS[i]->is_array && (with_series || FORMATS[i]->extensions[0]))
+            names[count++] = FORMATS[i]->name;
+    ct_format_list list = {""};
+    for (size_t i = 0; i < count; i++) {
+        size_t used = strlen(list.text);
+        const char *before = i == 0 ? "" : i + 1 < count ? ", " : conjunction;
+        (void)snprintf(list.text + used, sizeof list.text - used, "%s%s", before, names[i]);
+    }
+    return list;
+}
+
+ct_format_list ct_scan_formats(const char *conjunction) {
+    return list_formats(conjunction, true);
+}
+
+/* ---- Opening ---- */
+
+ctpipe_status ct_format_refuse(const char *path, const uint8_t *start, size_t size,
+                               ctpipe_error *error) {
     if (size == 0)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: the file is empty", path);
     const char *format = ct_foreign_format(start, size);
     if (!format && ct_ends_with(path, ".img"))
         format = "the voxels of a .hdr and .img pair, and the .hdr is missing";
-    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: not NIfTI or MetaImage%s%s", path,
-                   format ? ": it looks like " : "", format ? format : "");
+    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: not %s%s%s", path,
+                   list_formats(" or ", false).text, format ? ": it looks like " : "",
+                   format ? format : "");
 }
 
-static ctpipe_status open_by_content(const char *path, ct_reader *reader, ct_scan *scan,
-                                     ctpipe_error *error) {
-    CT_TRY(ct_reader_open(path, reader, error));
-    if (ct_metaimage_detect(reader->unread.bytes, reader->unread.size))
-        return ct_metaimage_open(reader, scan, error);
-    if (ct_reader_at_gzip(reader))
-        CT_TRY(ct_reader_unpack(reader, CT_PACKING_GZIP, error));
-
-    uint8_t start[CT_NIFTI2_SIZE];
-    size_t got;
-    CT_TRY(ct_reader_read(reader, start, CT_NIFTI1_SIZE, &got, error));
-    size_t size = ct_nifti_header_size(start, got);
-    if (size == 0)
-        return refuse_unknown(path, start, got, error);
-    CT_TRY(ct_reader_need(reader, start + got, size - got, "header", error));
-    return ct_nifti_open(start, reader, scan, error);
+static ctpipe_status open_header_file(const ct_scan *scan, ct_reader *reader, ctpipe_error *error) {
+    const char *path = scan->path;
+    for (size_t i = 0; i < CT_COUNT(FORMATS) && path == scan->path; i++)
+        if (FORMATS[i]->find_header)
+            CT_TRY(FORMATS[i]->find_header(scan->warnings->arena, scan->path, &path, error));
+    return ct_reader_open(path, reader, error);
 }
 
-static ctpipe_status open_file(ct_scan *scan, ctpipe_error *error) {
-    const char *path;
-    CT_TRY(ct_nifti_header_path(scan->warnings->arena, scan->path, &path, error));
-    ct_reader reader;
-    ctpipe_status status = open_by_content(path, &reader, scan, error);
-    ct_reader_close(&reader);
-    return status;
+static ctpipe_status probe_and_open(const ct_opening *opening, ct_scan *scan, ctpipe_error *error) {
+    ct_reader *reader = opening->reader;
+    if (!opening->source->series)
+        CT_TRY(open_header_file(scan, reader, error));
+    for (size_t i = 0; i < CT_COUNT(FORMATS); i++) {
+        const ct_format *format = FORMATS[i];
+        if ((format->is_array && !scan->settings.takes_arrays) || !format->probe(opening))
+            continue;
+        scan->descriptor = format;
+        scan->format = format->name;
+        scan->has_position = !format->is_array;
+        return format->open(opening, scan, error);
+    }
+    return ct_format_refuse(reader->facts.path, reader->unread.bytes, reader->unread.size, error);
 }
 
 static ctpipe_status check_frame(const ct_scan *scan, ctpipe_error *error) {
@@ -76,30 +112,29 @@ static ctpipe_status check_frame(const ct_scan *scan, ctpipe_error *error) {
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_scan_start(const char *path, const ct_read_settings *settings,
-                            ct_warnings *warnings, ct_scan *scan, ctpipe_error *error) {
-    *scan = (ct_scan){.settings = *settings, .warnings = warnings, .frames = 1, .slope = 1};
-    scan->path = ct_arena_copy(warnings->arena, path, strlen(path), error);
-    return scan->path ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
-}
-
 ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *settings,
                            ct_warnings *warnings, ct_scan *scan, ctpipe_error *error) {
-    CT_TRY(ct_scan_start(source->path, settings, warnings, scan, error));
-    scan->is_series = source->series != NULL;
-    CT_TRY(scan->is_series ? ct_dicom_open(source->series, scan, error) : open_file(scan, error));
-    return check_frame(scan, error);
+    *scan = (ct_scan){.settings = *settings, .warnings = warnings, .frames = 1, .slope = 1};
+    scan->settings.image_grid = NULL;
+    scan->path = ct_arena_copy(warnings->arena, source->path, strlen(source->path), error);
+    if (!scan->path)
+        return CTPIPE_ERROR_MEMORY;
+    ct_reader reader = {0};
+    ctpipe_status status =
+        probe_and_open(&(ct_opening){source, &reader, settings->image_grid}, scan, error);
+    ct_reader_close(&reader);
+    return status == CTPIPE_OK ? check_frame(scan, error) : status;
 }
+
+/* ---- Reading ---- */
 
 ctpipe_status ct_scan_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
                            ctpipe_volume *volume) {
-    if (scan->is_series)
-        return ct_dicom_read(exec, scan, observer, volume);
-    return ct_block_read(exec, scan, observer, volume);
+    return scan->descriptor->read(exec, scan, observer, volume);
 }
 
 bool ct_scan_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view) {
-    return scan->device_read_bytes > 0 && ct_block_read_on_device(exec, scan, view);
+    return scan->device_read_bytes > 0 && scan->descriptor->read_on_device(exec, scan, view);
 }
 
 ctpipe_status ct_scan_read_frames(ct_exec *exec, const ct_scan *scan, ctpipe_volume *volume) {

@@ -7,7 +7,7 @@
 #include "core/volume/view.h"
 #include "io/file/file.h"
 
-/* What to read: a NIfTI or MetaImage file, or a DICOM series. */
+/* What to read: a file in one of the formats of table.h, or a DICOM series. */
 typedef struct ct_source {
     const char *path;                     /* the file, or the series' folder */
     const struct ct_dicom_series *series; /* see io/formats/dicom/dicom.h; NULL for a file */
@@ -20,6 +20,9 @@ typedef struct ct_read_settings {
     double non_finite;
     bool as_labels;        /* an integer type; a value that is not whole is an error */
     bool keeps_non_finite; /* for describing and comparing files, never for stages */
+    bool takes_arrays;     /* also a file without spacing or position, such as .npy */
+    /* For a file that goes with an image: that image's grid. Only ct_scan_open looks at it. */
+    const ctpipe_grid *image_grid;
 } ct_read_settings;
 
 /* NIfTI's free text and extensions, for `keep_metadata`. */
@@ -46,7 +49,8 @@ typedef struct ct_scan {
     const char *stored_type;
     double slope, intercept;
     int64_t frames;
-    bool compressed, is_series;
+    bool compressed;
+    bool has_position;        /* else the grid is ct_grid_make's at 1 mm */
     bool z_fastest;           /* stored with the axes the other way round */
     int read_speedup;         /* what idle threads are expected to gain; 0 for nothing */
     bool read_in_pieces;      /* comes with the voxels: gzip/gunzip.h unpacked them */
@@ -57,6 +61,7 @@ typedef struct ct_scan {
     ct_metadata metadata;
     ct_read_settings settings;
     ct_warnings *warnings;
+    const struct ct_format *descriptor;
     const void *format_state;
 } ct_scan;
 
@@ -69,9 +74,6 @@ typedef struct ct_voxel_observer {
     void (*restart)(void *context);
 } ct_voxel_observer;
 
-/* What every way of opening begins with. */
-ctpipe_status ct_scan_start(const char *path, const ct_read_settings *settings,
-                            ct_warnings *warnings, ct_scan *scan, ctpipe_error *error);
 /* Leaves nothing open. Errors name the file. */
 ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *settings,
                            ct_warnings *warnings, ct_scan *scan, ctpipe_error *error);
@@ -90,5 +92,12 @@ bool ct_scan_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view);
 /* The length of the extension (".nii.gz", ".HDR", ".mha") by which a folder search takes this
  * file for a scan, or 0. The data half of a pair (".img", ".raw") is no scan. */
 size_t ct_scan_extension(const char *name);
+/* The same for the formats that need `takes_arrays`. */
+size_t ct_array_extension(const char *name);
+/* The formats that a search takes, for a message: ct_scan_formats(" or ").text */
+typedef struct ct_format_list {
+    char text[128];
+} ct_format_list;
+ct_format_list ct_scan_formats(const char *conjunction);
 
 #endif

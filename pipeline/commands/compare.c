@@ -27,7 +27,8 @@ static void describe_both_grids(comparison *c) {
         ct_grid_text described = ct_grid_describe(&scan->grid);
         const char *grid = described.text;
         ct_text_printf(&c->text, "  %c: %.*s", "AB"[i],
-                       (int)(sides[i]->has_position ? strlen(grid) : strcspn(grid, " ")), grid);
+                       (int)(sides[i]->scan.has_position ? strlen(grid) : strcspn(grid, " ")),
+                       grid);
         if (scan->frames > 1)
             ct_text_printf(&c->text, ", %" PRId64 " frames", scan->frames);
         ct_text_add(&c->text, "\n");
@@ -37,7 +38,7 @@ static void describe_both_grids(comparison *c) {
 /* Returns whether voxels can be paired by index. */
 static bool compare_grids(comparison *c) {
     const ctpipe_grid *a = &c->a.scan.grid, *b = &c->b.scan.grid;
-    bool placed = c->a.has_position && c->b.has_position;
+    bool placed = c->a.scan.has_position && c->b.scan.has_position;
     bool same_frames = c->a.scan.frames == c->b.scan.frames;
     bool same_size = ct_grid_same_size(a, b) && same_frames;
     if (same_size && (!placed || ct_grid_matches(a, b))) {

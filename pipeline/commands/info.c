@@ -130,7 +130,7 @@ static json_t *description_json(const description *d) {
     object = merge(object, json_pack("{s:s, s:b, s:o, s:I}", "format", scan->format, "compressed",
                                      scan->compressed, "size", ct_json_size(&scan->grid), "frames",
                                      (json_int_t)scan->frames));
-    if (d->read.has_position)
+    if (d->read.scan.has_position)
         object = merge(object, position_json(&scan->grid));
     object = merge(object, values_json(d));
     return merge(object, json_pack("{s:o, s:o}", "metadata", metadata_json(&scan->metadata),
@@ -225,7 +225,7 @@ static void add_scan(ct_text *text, const description *d) {
     ct_text_printf(text, "%" PRId64 " x %" PRId64 " x %" PRId64, size[0], size[1], size[2]);
     if (scan->frames > 1)
         ct_text_printf(text, ", %" PRId64 " frames", scan->frames);
-    if (d->read.has_position)
+    if (d->read.scan.has_position)
         add_position(text, &scan->grid);
     add_values(text, d);
     add_metadata(text, &scan->metadata);

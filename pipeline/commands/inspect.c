@@ -1,10 +1,8 @@
 #include "pipeline/commands/inspect.h"
 
-#include "core/base/text.h"
 #include "core/volume/volume.h"
 #include "io/file/path.h"
 #include "io/formats/dicom/dicom.h"
-#include "io/formats/npy/npy.h"
 #include "io/voxels/stored.h"
 
 static ctpipe_status find_series(ct_exec *exec, ct_arena *arena, const char *folder,
@@ -47,13 +45,10 @@ ctpipe_status ct_inspect_find(ct_exec *exec, ct_arena *arena, const char *path, 
 
 ctpipe_status ct_inspect_read(ct_exec *exec, const ct_source *source, ct_warnings *warnings,
                               ct_inspected *inspected) {
-    const ct_read_settings settings = {.has_frame = true, .keeps_non_finite = true};
-    *inspected =
-        (ct_inspected){.has_position = source->series || !ct_ends_with(source->path, ".npy")};
-    if (inspected->has_position)
-        CT_TRY(ct_scan_open(source, &settings, warnings, &inspected->scan, exec->error));
-    else
-        CT_TRY(ct_npy_open(source->path, &settings, warnings, &inspected->scan, exec->error));
+    const ct_read_settings settings = {
+        .has_frame = true, .keeps_non_finite = true, .takes_arrays = true};
+    *inspected = (ct_inspected){0};
+    CT_TRY(ct_scan_open(source, &settings, warnings, &inspected->scan, exec->error));
     return ct_scan_read_frames(exec, &inspected->scan, &inspected->volume);
 }
 

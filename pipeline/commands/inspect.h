@@ -12,7 +12,6 @@ ctpipe_status ct_inspect_find(ct_exec *exec, ct_arena *arena, const char *path, 
 typedef struct ct_inspected {
     ct_scan scan;
     ctpipe_volume volume; /* every frame, stacked along z; NaN and infinity included */
-    bool has_position;
 } ct_inspected;
 
 /* The caller gives `volume.voxels` back to exec->host, also after a failure. */

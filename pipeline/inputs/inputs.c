@@ -135,10 +135,11 @@ static ctpipe_status add_pattern(finder *self, const ct_pattern *pattern, bool a
     drop_repeats(&self->dicom_files, dicom_before);
     if (found_count(self) > scans_before + dicom_before)
         return CTPIPE_OK;
-    return found_nothing(self,
-                         self->match_count ? "matches nothing that is NIfTI, MetaImage or DICOM"
-                                           : "matches nothing: no such file or folder",
-                         allow_empty);
+    if (self->match_count == 0)
+        return found_nothing(self, "matches nothing: no such file or folder", allow_empty);
+    const char *cause = ct_arena_printf(self->arena, self->error, "matches nothing that is %s",
+                                        ct_scan_formats(" or ").text);
+    return cause ? found_nothing(self, cause, allow_empty) : ct_failure(self->error);
 }
 
 static ctpipe_status add_row(finder *self, const char *folder, const ct_manifest_row *row) {
@@ -183,9 +184,9 @@ static ctpipe_status warn_of_foreign_scans(finder *self) {
         return CTPIPE_OK;
     bool is_one = foreign->count == 1;
     return ct_warn(self->search.warnings, self->error, "foreign_scans",
-                   "%zu %s left out, since only NIfTI, MetaImage and DICOM can be read: %s%s",
-                   foreign->count, is_one ? "scan is" : "scans are", foreign->items[0].source.path,
-                   is_one ? "" : " is the first");
+                   "%zu %s left out, since only %s can be read: %s%s", foreign->count,
+                   is_one ? "scan is" : "scans are", ct_scan_formats(" and ").text,
+                   foreign->items[0].source.path, is_one ? "" : " is the first");
 }
 
 /* What a damaged series does not tell cannot count against it: it fails instead. */

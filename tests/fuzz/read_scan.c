@@ -1,6 +1,5 @@
 #include "core/base/text.h"
 #include "io/formats/nifti/write_header.h"
-#include "io/formats/npy/npy.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -50,16 +49,15 @@ void fuzz_read_scan(const char *path, unsigned choice) {
                                  .frame = (choice & 3) == 3,
                                  .as_labels = choice & 4,
                                  .replaces_non_finite = choice & 8,
-                                 .non_finite = -1024};
+                                 .non_finite = -1024,
+                                 .takes_arrays = ct_array_extension(path) > 0};
     ct_arena arena = {0};
     ct_warnings warnings = {.arena = &arena};
     ct_scan scan;
     ctpipe_volume volume;
     int64_t seen = 0;
     ctpipe_status status =
-        ct_ends_with(path, ".npy")
-            ? ct_npy_open(path, &settings, &warnings, &scan, &error)
-            : ct_scan_open(&(ct_source){path, NULL}, &settings, &warnings, &scan, &error);
+        ct_scan_open(&(ct_source){path, NULL}, &settings, &warnings, &scan, &error);
     if (status == CTPIPE_OK)
         status = ct_scan_read(&exec, &scan, &(ct_voxel_observer){count_voxels, &seen, forget_count},
                               &volume);

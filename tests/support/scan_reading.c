@@ -2,7 +2,6 @@
 
 #include "core/base/text.h"
 #include "io/file/path.h"
-#include "io/formats/npy/npy.h"
 #include "kernels/statistics/range.h"
 
 static void *keep(const void *bytes, size_t size) {
@@ -96,10 +95,10 @@ static test_scan try_at_width(const char *path, const ct_read_settings *settings
     test_scan result = {0};
     ct_arena arena = {0};
     ct_warnings warnings = {.arena = &arena};
-    ctpipe_status status = ct_ends_with(path, ".npy")
-                               ? ct_npy_open(path, settings, &warnings, &result.scan, &result.error)
-                               : ct_scan_open(&(ct_source){path, NULL}, settings, &warnings,
-                                              &result.scan, &result.error);
+    ct_read_settings chosen = *settings;
+    chosen.takes_arrays |= ct_array_extension(path) > 0;
+    ctpipe_status status =
+        ct_scan_open(&(ct_source){path, NULL}, &chosen, &warnings, &result.scan, &result.error);
     result.opened = status == CTPIPE_OK;
     if (result.opened) {
         ct_exec *exec = test_exec_new("cpu", 1, simd);

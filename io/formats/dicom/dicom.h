@@ -31,10 +31,4 @@ ctpipe_status ct_dicom_group_within(ct_exec *exec, ct_arena *arena, const char *
                                     const char *const *scopes, size_t file_count,
                                     ct_dicom_series **series, size_t *series_count);
 
-/* The DICOM halves of ct_scan_open and ct_scan_read. `scan` comes cleared but for its `path`,
- * `settings` and `warnings`, and `series` must outlive it. */
-ctpipe_status ct_dicom_open(const ct_dicom_series *series, ct_scan *scan, ctpipe_error *error);
-ctpipe_status ct_dicom_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
-                            ctpipe_volume *volume);
-
 #endif

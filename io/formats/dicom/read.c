@@ -1,6 +1,7 @@
 #include "core/base/system.h"
 #include "io/formats/dicom/stack.h"
 #include "io/formats/dicom/worker.h"
+#include "io/formats/format.h"
 #include "io/voxels/values.h"
 
 #include <string.h>
@@ -74,9 +75,9 @@ static ctpipe_status warn(const ct_dicom_stack *stack, uint32_t flags, ct_scan *
                    scan->path, stack->scouts_left_out, stack->scouts_left_out == 1 ? "" : "s");
 }
 
-ctpipe_status ct_dicom_open(const ct_dicom_series *series, ct_scan *scan, ctpipe_error *error) {
+static ctpipe_status open_series(const ct_opening *opening, ct_scan *scan, ctpipe_error *error) {
+    const ct_dicom_series *series = opening->source->series;
     const ct_dicom_stack *stack = series->stack;
-    scan->format = "DICOM";
     if (series->problem)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s", series->problem);
     scan->grid = stack->grid;
@@ -216,8 +217,8 @@ static ctpipe_status read_slices(series_reader *self, ct_values *values) {
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_dicom_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
-                            ctpipe_volume *volume) {
+static ctpipe_status read_series(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
+                                 ctpipe_volume *volume) {
     series_reader self = {.exec = exec,
                           .scan = scan,
                           .stack = scan->format_state,
@@ -235,3 +236,15 @@ ctpipe_status ct_dicom_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observe
     exec->host->give(exec->host, self.pixels);
     return status;
 }
+
+/* Files become a series before anything is opened: see ct_dicom_group. */
+static bool probe(const ct_opening *opening) {
+    return opening->source->series != NULL;
+}
+
+const ct_format ct_dicom_format = {
+    .name = "DICOM",
+    .probe = probe,
+    .open = open_series,
+    .read = read_series,
+};

@@ -1,9 +1,8 @@
-#include "io/formats/metaimage/metaimage.h"
-
+/* Opening ITK's MetaImage: a text header with the voxels after it (.mha) or beside it (.mhd). */
 #include "core/base/text.h"
 #include "core/volume/grid.h"
 #include "io/file/path.h"
-#include "io/file/reader.h"
+#include "io/formats/format.h"
 #include "io/voxels/block.h"
 
 #include <math.h>
@@ -71,8 +70,11 @@ typedef struct header {
     const char *values[KEY_COUNT]; /* NULL where absent */
 } header;
 
-bool ct_metaimage_detect(const uint8_t *bytes, size_t size) {
-    size_t length = strnlen((const char *)bytes, size);
+static bool probe(const ct_opening *opening) {
+    const uint8_t *bytes = opening->reader->unread.bytes;
+    if (!bytes)
+        return false;
+    size_t length = strnlen((const char *)bytes, opening->reader->unread.size);
     return (length >= 10 && memcmp(bytes, "ObjectType", 10) == 0) ||
            (length >= 5 && memcmp(bytes, "NDims", 5) == 0) || memmem(bytes, length, "\nNDims", 6);
 }
@@ -353,11 +355,19 @@ static ctpipe_status open_header(header *h, ct_reader *reader, ct_scan *scan, ct
     return warn_of_gaps(h, scan, error);
 }
 
-ctpipe_status ct_metaimage_open(ct_reader *reader, ct_scan *scan, ctpipe_error *error) {
-    scan->format = "MetaImage";
+static ctpipe_status open_metaimage(const ct_opening *opening, ct_scan *scan, ctpipe_error *error) {
     header h = {0};
-    ctpipe_status status = open_header(&h, reader, scan, error);
+    ctpipe_status status = open_header(&h, opening->reader, scan, error);
     ct_text_free(&h.text);
     ct_arena_free(&h.arena);
     return status;
 }
+
+const ct_format ct_metaimage_format = {
+    .name = "MetaImage",
+    .extensions = {".mhd", ".mha"},
+    .probe = probe,
+    .open = open_metaimage,
+    .read = ct_block_read,
+    .read_on_device = ct_block_read_on_device,
+};

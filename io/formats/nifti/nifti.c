@@ -1,7 +1,7 @@
-#include "io/formats/nifti/nifti.h"
-
+/* Opening NIfTI-1 and NIfTI-2, as one file or as a .hdr and .img pair. */
 #include "core/base/text.h"
 #include "core/volume/volume.h"
+#include "io/formats/format.h"
 #include "io/formats/nifti/geometry.h"
 #include "io/voxels/block.h"
 
@@ -47,8 +47,8 @@ static ctpipe_status find_partner(ct_arena *arena, const char *path, const char 
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_nifti_header_path(ct_arena *arena, const char *path, const char **header_path,
-                                   ctpipe_error *error) {
+static ctpipe_status find_header(ct_arena *arena, const char *path, const char **header_path,
+                                 ctpipe_error *error) {
     const char *extension = find_extension(path, ".img"), *partner = NULL;
     if (extension)
         CT_TRY(find_partner(arena, path, extension, ".hdr", &partner, error));
@@ -160,8 +160,29 @@ static ctpipe_status open_files(const ct_nifti_fields *fields, ct_reader *reader
     return ct_block_add_file(scan, &reader->facts, error);
 }
 
-ctpipe_status ct_nifti_open(const uint8_t *header, ct_reader *reader, ct_scan *scan,
-                            ctpipe_error *error) {
+/* NIfTI is the only format that comes gzipped as a whole. */
+static bool probe(const ct_opening *opening) {
+    const ct_reader *reader = opening->reader;
+    return ct_reader_at_gzip(reader) ||
+           ct_nifti_header_size(reader->unread.bytes, reader->unread.size) > 0;
+}
+
+static ctpipe_status read_header_bytes(ct_reader *reader, uint8_t header[CT_NIFTI2_SIZE],
+                                       ctpipe_error *error) {
+    if (ct_reader_at_gzip(reader))
+        CT_TRY(ct_reader_unpack(reader, CT_PACKING_GZIP, error));
+    size_t got;
+    CT_TRY(ct_reader_read(reader, header, CT_NIFTI1_SIZE, &got, error));
+    size_t size = ct_nifti_header_size(header, got);
+    if (size == 0)
+        return ct_format_refuse(reader->facts.path, header, got, error);
+    return ct_reader_need(reader, header + got, size - got, "header", error);
+}
+
+static ctpipe_status open_nifti(const ct_opening *opening, ct_scan *scan, ctpipe_error *error) {
+    ct_reader *reader = opening->reader;
+    uint8_t header[CT_NIFTI2_SIZE];
+    CT_TRY(read_header_bytes(reader, header, error));
     ct_nifti_fields fields;
     if (ct_nifti_read_header(header, &fields, error) != CTPIPE_OK)
         return ct_blame(error, "%s", reader->facts.path);
@@ -178,3 +199,13 @@ ctpipe_status ct_nifti_open(const uint8_t *header, ct_reader *reader, ct_scan *s
     CT_TRY(open_files(&fields, reader, &block, scan, error));
     return ct_block_plan(&block, scan, error);
 }
+
+const ct_format ct_nifti_format = {
+    .name = "NIfTI",
+    .extensions = {".nii", ".nii.gz", ".hdr", ".hdr.gz"},
+    .find_header = find_header,
+    .probe = probe,
+    .open = open_nifti,
+    .read = ct_block_read,
+    .read_on_device = ct_block_read_on_device,
+};

@@ -1,8 +1,9 @@
 #include "io/formats/npy/npy.h"
 
+#include "core/base/text.h"
 #include "core/volume/grid.h"
 #include "core/volume/volume.h"
-#include "io/file/reader.h"
+#include "io/formats/format.h"
 #include "io/voxels/block.h"
 
 #include <inttypes.h>
@@ -59,10 +60,20 @@ size_t ct_npy_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t co
 
 /* ---- Reading ---- */
 
+static bool has_magic(const ct_reader *reader) {
+    return reader->unread.size >= MAGIC_SIZE &&
+           memcmp(reader->unread.bytes, MAGIC, MAGIC_SIZE) == 0;
+}
+
+/* The name counts too, so that a damaged array is not blamed for being no scan. */
+static bool probe(const ct_opening *opening) {
+    return has_magic(opening->reader) || ct_ends_with(opening->source->path, ".npy");
+}
+
 static ctpipe_status read_text(ct_reader *reader, char text[TEXT_LIMIT + 1], int64_t *header_size,
                                ctpipe_error *error) {
     const char *path = reader->facts.path;
-    if (reader->unread.size < MAGIC_SIZE || memcmp(reader->unread.bytes, MAGIC, MAGIC_SIZE) != 0)
+    if (!has_magic(reader))
         return refuse(error, "%s: not a .npy file", path);
     uint8_t start[MAGIC_SIZE + 2], length[4] = {0};
     CT_TRY(ct_reader_need(reader, start, sizeof start, "header", error));
@@ -146,10 +157,10 @@ static ctpipe_status parse_header(const char *text, ct_block *block, ct_scan *sc
     return CTPIPE_OK;
 }
 
-static ctpipe_status open_array(ct_reader *reader, ct_scan *scan, ctpipe_error *error) {
+static ctpipe_status open_array(const ct_opening *opening, ct_scan *scan, ctpipe_error *error) {
+    ct_reader *reader = opening->reader;
     char text[TEXT_LIMIT + 1];
     ct_block block = {0};
-    CT_TRY(ct_reader_open(scan->path, reader, error));
     CT_TRY(read_text(reader, text, &block.start, error));
     if (parse_header(text, &block, scan, error) != CTPIPE_OK)
         return ct_blame(error, "%s", scan->path);
@@ -157,12 +168,12 @@ static ctpipe_status open_array(ct_reader *reader, ct_scan *scan, ctpipe_error *
     return ct_block_plan(&block, scan, error);
 }
 
-ctpipe_status ct_npy_open(const char *path, const ct_read_settings *settings, ct_warnings *warnings,
-                          ct_scan *scan, ctpipe_error *error) {
-    CT_TRY(ct_scan_start(path, settings, warnings, scan, error));
-    scan->format = "NumPy";
-    ct_reader reader;
-    ctpipe_status status = open_array(&reader, scan, error);
-    ct_reader_close(&reader);
-    return status;
-}
+const ct_format ct_npy_format = {
+    .name = "NumPy",
+    .extensions = {".npy"},
+    .is_array = true,
+    .probe = probe,
+    .open = open_array,
+    .read = ct_block_read,
+    .read_on_device = ct_block_read_on_device,
+};

@@ -2,7 +2,7 @@
 #ifndef CT_IO_FORMATS_NPY_NPY_H
 #define CT_IO_FORMATS_NPY_NPY_H
 
-#include "io/formats/scan.h"
+#include <ctpipe/types.h>
 
 #define CT_NPY_HEADER_LIMIT 256
 
@@ -11,8 +11,5 @@ size_t ct_npy_header(const ctpipe_grid *grid, ctpipe_type type, char bytes[CT_NP
 /* The same for `count` volumes, with shape (count, z, y, x); 0 leaves that axis out. */
 size_t ct_npy_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t count,
                            char bytes[CT_NPY_HEADER_LIMIT]);
-/* For ct_scan_read. The file holds no position, so the grid is ct_grid_make's at 1 mm. */
-ctpipe_status ct_npy_open(const char *path, const ct_read_settings *settings, ct_warnings *warnings,
-                          ct_scan *scan, ctpipe_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 #include "core/base/text.h"
 #include "io/file/path.h"
-#include "io/formats/npy/npy.h"
+#include "io/formats/scan.h"
 #include "pipeline/api/context.h"
 #include "pipeline/commands/restore/route.h"
 #include "pipeline/results/files/save.h"
@@ -96,15 +96,14 @@ static ctpipe_status restore_volume(restoration *work, const char *record_path, 
 
     ct_scan scan;
     ct_route route;
-    ct_read_settings settings = {.as_labels = work->as == CTPIPE_RESTORE_LABELS};
-    bool is_npy = ct_ends_with(path, ".npy");
-    CT_TRY(is_npy ? ct_npy_open(path, &settings, &work->warnings, &scan, exec->error)
-                  : ct_scan_open(&(ct_source){.path = path}, &settings, &work->warnings, &scan,
-                                 exec->error));
+    ct_read_settings settings = {.as_labels = work->as == CTPIPE_RESTORE_LABELS,
+                                 .takes_arrays = true};
+    CT_TRY(
+        ct_scan_open(&(ct_source){.path = path}, &settings, &work->warnings, &scan, exec->error));
     if (ct_type_is_colour(scan.type))
         return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s: a colour volume cannot be restored",
                        path);
-    CT_TRY(ct_route_find(&work->record, &scan, !is_npy, &route, exec->error));
+    CT_TRY(ct_route_find(&work->record, &scan, scan.has_position, &route, exec->error));
     CT_TRY(ct_scan_read(exec, &scan, NULL, &work->result));
 
     ctpipe_volume in = work->result;
