@@ -9,10 +9,16 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET yaml-0.1 jansson libxxhash 
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti REQUIRED)
 find_library(NIFTI_LIBRARY nifti2 REQUIRED)
 
+# libcsv has no package file.
+find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+
 add_library(ctpipe_dependencies INTERFACE)
-target_include_directories(ctpipe_dependencies SYSTEM INTERFACE ${NIFTI_INCLUDE_DIR})
+target_include_directories(ctpipe_dependencies SYSTEM INTERFACE
+  ${NIFTI_INCLUDE_DIR} ${CSV_INCLUDE_DIR})
 target_link_libraries(ctpipe_dependencies INTERFACE
-  PkgConfig::LIBRARIES ${NIFTI_LIBRARY} ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS} m)
+  PkgConfig::LIBRARIES ${NIFTI_LIBRARY} ${CSV_LIBRARY} ZLIB::ZLIB Threads::Threads
+  ${CMAKE_DL_LIBS} m)
 
 if(CTPIPE_ISAL)
   pkg_check_modules(ISAL IMPORTED_TARGET libisal)

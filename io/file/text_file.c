@@ -3,121 +3,157 @@
 #include "core/base/text.h"
 #include "io/file/file.h"
 
-enum { REPLACEMENT = 0xFFFD, BYTE_ORDER_MARK = 0xFEFF, DOS_END_OF_FILE = 0x1A };
+#include <errno.h>
+#include <iconv.h>
+#include <string.h>
 
-typedef enum encoding { UTF8_OR_1252, UTF16_LITTLE, UTF16_BIG } encoding;
+#define REPLACEMENT "\ufffd"
+#define BYTE_ORDER_MARK "\ufeff"
+enum { DOS_END_OF_FILE = 0x1A };
 
-typedef struct decoder {
-    const uint8_t *next, *end;
-    encoding encoding;
-} decoder;
-
-/* Without a mark, UTF-16 shows by the zero half of its first character. */
-static encoding detect_encoding(const uint8_t *bytes, size_t size) {
+/* Without a mark, UTF-16 shows by the zero half of its first character. NULL if it is not that. */
+static const char *utf16_name(const uint8_t *bytes, size_t size) {
     if (size < 2 || size % 2)
-        return UTF8_OR_1252;
+        return NULL;
     if ((bytes[0] == 0xFF && bytes[1] == 0xFE) || (bytes[0] && !bytes[1]))
-        return UTF16_LITTLE;
+        return "UTF-16LE";
     if ((bytes[0] == 0xFE && bytes[1] == 0xFF) || (!bytes[0] && bytes[1]))
-        return UTF16_BIG;
-    return UTF8_OR_1252;
+        return "UTF-16BE";
+    return NULL;
 }
 
-static uint32_t from_windows_1252(uint8_t byte) {
-    static const uint16_t from_0x80[32] = {
-        0x20AC,      REPLACEMENT, 0x201A, 0x0192, 0x201E, 0x2026,      0x2020, 0x2021,
-        0x02C6,      0x2030,      0x0160, 0x2039, 0x0152, REPLACEMENT, 0x017D, REPLACEMENT,
-        REPLACEMENT, 0x2018,      0x2019, 0x201C, 0x201D, 0x2022,      0x2013, 0x2014,
-        0x02DC,      0x2122,      0x0161, 0x203A, 0x0153, REPLACEMENT, 0x017E, 0x0178};
-    return byte < 0xA0 ? from_0x80[byte - 0x80] : byte;
-}
-
-/* Byte by byte, because one pasted comment must not spoil the UTF-8 paths around it. */
-static uint32_t next_of_utf8(decoder *in) {
-    int length = ct_utf8_length((const char *)in->next, (size_t)(in->end - in->next));
-    uint32_t code = *in->next++;
-    if (code < 0x80)
-        return code;
-    if (length == 0)
-        return from_windows_1252((uint8_t)code);
-    code &= 0x7FU >> length;
-    while (--length)
-        code = code << 6 | (*in->next++ & 0x3FU);
-    return code;
-}
-
-static uint32_t peek_unit(const decoder *in) {
-    int high = in->encoding == UTF16_LITTLE;
-    return (uint32_t)in->next[high] << 8 | in->next[!high];
-}
-
-static uint32_t next_of_utf16(decoder *in) {
-    uint32_t first = peek_unit(in);
-    in->next += 2;
-    if (first < 0xD800 || first > 0xDFFF)
-        return first;
-    uint32_t second = in->next < in->end ? peek_unit(in) : 0;
-    if (first > 0xDBFF || second < 0xDC00 || second > 0xDFFF)
-        return REPLACEMENT;
-    in->next += 2;
-    return 0x10000 + ((first - 0xD800) << 10 | (second - 0xDC00));
-}
-
-/* `out` is NULL to count only. */
-static size_t put_utf8(uint32_t code, char *out) {
-    static const uint8_t leads[] = {0x00, 0xC0, 0xE0, 0xF0};
-    size_t tail = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    if (out) {
-        for (size_t i = tail; i > 0; i--, code >>= 6)
-            out[i] = (char)(0x80 | (code & 0x3F));
-        out[0] = (char)(leads[tail] | code);
+/* A unit that stands for no character becomes U+FFFD: half a surrogate pair, or one of the five
+ * bytes that Windows-1252 leaves undefined. */
+static void append_converted(ct_text *text, iconv_t converter, const char *bytes, size_t size,
+                             size_t unit) {
+    char *in = (char *)bytes, piece[4096];
+    while (size > 0) {
+        char *out = piece;
+        size_t room = sizeof piece;
+        bool is_stuck = iconv(converter, &in, &size, &out, &room) == (size_t)-1 && errno != E2BIG;
+        ct_text_append(text, piece, sizeof piece - room);
+        if (is_stuck) {
+            ct_text_add(text, REPLACEMENT);
+            in += unit;
+            size -= unit;
+        }
     }
-    return tail + 1;
 }
 
-/* False at a zero character. `out` is NULL to count only. */
-static bool convert(decoder in, char *out, size_t *length) {
-    *length = 0;
-    uint32_t previous = 0;
-    while (in.next < in.end) {
-        uint32_t code = in.encoding == UTF8_OR_1252 ? next_of_utf8(&in) : next_of_utf16(&in);
-        if (code == 0)
-            return false;
-        bool dropped = (code == '\n' && previous == '\r') ||
-                       (code == BYTE_ORDER_MARK && *length == 0) ||
-                       (code == DOS_END_OF_FILE && in.next == in.end);
-        if (!dropped)
-            *length += put_utf8(code == '\r' ? '\n' : code, out ? out + *length : NULL);
-        previous = code;
+static size_t utf8_prefix(const char *bytes, size_t size) {
+    size_t at = 0;
+    for (int length; (length = ct_utf8_length(bytes + at, size - at)) > 0;)
+        at += (size_t)length;
+    return at;
+}
+
+/* Only the bytes that are not UTF-8 are converted, because one pasted comment must not spoil the
+ * UTF-8 paths around it. */
+static void append_mixed(ct_text *text, iconv_t converter, const char *bytes, size_t size) {
+    for (size_t at = 0; at < size; at++) {
+        size_t valid = utf8_prefix(bytes + at, size - at);
+        ct_text_append(text, bytes + at, valid);
+        at += valid;
+        append_converted(text, converter, bytes + at, at < size, 1);
     }
-    return true;
+}
+
+static int line_at(const char *bytes, size_t offset) {
+    int line = 1;
+    for (size_t i = 0; i < offset; i++)
+        line += bytes[i] == '\n' || (bytes[i] == '\r' && bytes[i + 1] != '\n');
+    return line;
+}
+
+static ctpipe_status append_as_utf8(ct_text *text, const char *name, const char *bytes, size_t size,
+                                    int *legacy_line, ctpipe_error *error) {
+    const char *utf16 = utf16_name((const uint8_t *)bytes, size);
+    size_t valid = utf16 ? 0 : utf8_prefix(bytes, size);
+    if (valid == size) {
+        ct_text_append(text, bytes, size);
+        return CTPIPE_OK;
+    }
+    const char *encoding = utf16 ? utf16 : "WINDOWS-1252";
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1)
+        return errno == ENOMEM
+                   ? ct_fail_memory(error)
+                   : ct_fail(error, CTPIPE_ERROR_USAGE,
+                             "%s: this system cannot convert %s; save it as plain UTF-8 text", name,
+                             encoding);
+    if (utf16) {
+        append_converted(text, converter, bytes, size, 2);
+    } else {
+        append_mixed(text, converter, bytes, size);
+        *legacy_line = line_at(bytes, valid);
+    }
+    iconv_close(converter);
+    return CTPIPE_OK;
+}
+
+/* Copies the text without its marks, and with \n for each line's end. */
+static ctpipe_status keep_lines(ct_arena *arena, const char *name, const ct_text *text, char **kept,
+                                ctpipe_error *error) {
+    if (text->failed)
+        return ct_fail_memory(error);
+    if (strlen(text->data) < text->length)
+        return ct_fail(error, CTPIPE_ERROR_USAGE,
+                       "%s: not a text file (it holds zero bytes); save it as plain UTF-8 text",
+                       name);
+    char *out = *kept = ct_arena_alloc(arena, text->length + 1, 1, error);
+    if (!out)
+        return CTPIPE_ERROR_MEMORY;
+    const char *at = text->data;
+    while (strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        at += strlen(BYTE_ORDER_MARK);
+    for (; *at && (at[0] != DOS_END_OF_FILE || at[1]); at++) {
+        at += at[0] == '\r' && at[1] == '\n';
+        *out++ = (char)(*at == '\r' ? '\n' : *at);
+    }
+    return CTPIPE_OK;
+}
+
+static ctpipe_status decode(ct_arena *arena, const char *name, const void *bytes, size_t size,
+                            char **text, int *legacy_line, ctpipe_error *error) {
+    ct_text converted = {0};
+    ctpipe_status status = append_as_utf8(&converted, name, bytes, size, legacy_line, error);
+    if (status == CTPIPE_OK)
+        status = keep_lines(arena, name, &converted, text, error);
+    ct_text_free(&converted);
+    return status;
 }
 
 ctpipe_status ct_text_decode(ct_arena *arena, const char *name, const void *bytes, size_t size,
                              char **text, ctpipe_error *error) {
-    decoder in = {bytes, (const uint8_t *)bytes + size, detect_encoding(bytes, size)};
-    size_t length;
-    if (!convert(in, NULL, &length))
-        return ct_fail(error, CTPIPE_ERROR_USAGE,
-                       "%s: not a text file (it holds zero bytes); save it as plain UTF-8 text",
-                       name);
-    *text = ct_arena_alloc(arena, length + 1, 1, error);
-    if (!*text)
-        return CTPIPE_ERROR_MEMORY;
-    convert(in, *text, &length);
-    return CTPIPE_OK;
+    int ignored;
+    return decode(arena, name, bytes, size, text, &ignored, error);
 }
 
-ctpipe_status ct_text_file_read(ct_arena *arena, const char *path, size_t limit, char **text,
-                                ctpipe_error *error) {
+static ctpipe_status warn_of_legacy_text(ct_warnings *warnings, const char *path, const char *text,
+                                         int line, ctpipe_error *error) {
+    for (int i = 1; i < line; i++)
+        text += strcspn(text, "\n") + 1;
+    int shown = (int)utf8_prefix(text, CT_MIN(strcspn(text, "\n"), 200));
+    return ct_warn(warnings, error, "not_unicode",
+                   "%s:%d: the file is not Unicode and was read as Windows-1252 (Western "
+                   "European), which makes this line \"%.*s\"; if that looks wrong, save the file "
+                   "as UTF-8",
+                   path, line, shown, text);
+}
+
+ctpipe_status ct_text_file_read(ct_arena *arena, const char *path, size_t limit,
+                                ct_warnings *warnings, char **text, ctpipe_error *error) {
     ct_arena raw = {0};
     char *bytes;
     size_t size;
+    int legacy_line = 0;
     ctpipe_status status = ct_file_slurp(&raw, path, limit, &bytes, &size, error);
     if (status == CTPIPE_OK)
-        status = ct_text_decode(arena, path, bytes, size, text, error);
+        status = decode(arena, path, bytes, size, text, &legacy_line, error);
     else if (status == CTPIPE_ERROR_INPUT)
         status = error->status = CTPIPE_ERROR_USAGE;
     ct_arena_free(&raw);
+    if (status == CTPIPE_OK && legacy_line > 0 && warnings)
+        return warn_of_legacy_text(warnings, path, *text, legacy_line, error);
     return status;
 }

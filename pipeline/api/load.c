@@ -55,7 +55,7 @@ ctpipe_status ct_config_load(ct_config *config, const char *path, const ct_regis
                        "%s: this is a scan; name the YAML config first and the scans after it",
                        path);
     char *text;
-    CT_TRY(ct_text_file_read(&config->arena, path, CT_MAX_CONFIG_BYTES, &text, error));
+    CT_TRY(ct_text_file_read(&config->arena, path, CT_MAX_CONFIG_BYTES, NULL, &text, error));
     return read_config(config, text, registry, overrides, error);
 }
 

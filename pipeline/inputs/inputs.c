@@ -171,7 +171,7 @@ static ctpipe_status add_manifest(finder *self, const ct_pattern *pattern, bool 
         return ct_blame_pattern(self->config, pattern, self->error);
     }
     ct_manifest manifest;
-    CT_TRY(ct_manifest_load(self->arena, path, &manifest, self->error));
+    CT_TRY(ct_manifest_load(self->arena, path, self->search.warnings, &manifest, self->error));
     for (size_t i = 0; i < manifest.row_count; i++)
         CT_TRY(add_row(self, folder, &manifest.rows[i]));
     return manifest.row_count ? CTPIPE_OK : found_nothing(self, "has no rows", allow_empty);

@@ -2,9 +2,10 @@
 #ifndef CT_PIPELINE_INPUTS_MANIFEST_H
 #define CT_PIPELINE_INPUTS_MANIFEST_H
 
-#include "core/base/memory.h"
+#include "core/base/warnings.h"
 
-/* The cells as they stand, less quotes and the spaces around them. */
+/* The cells as they stand, less quotes and the spaces around them. A name has _ for each
+ * control character. */
 typedef struct ct_manifest_row {
     const char *image;
     const char *name, *labels; /* NULL for an empty cell or a missing column */
@@ -17,8 +18,8 @@ typedef struct ct_manifest {
 } ct_manifest;
 
 /* Errors are CTPIPE_ERROR_USAGE: "path:line: cause". */
-ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_manifest *manifest,
-                               ctpipe_error *error);
+ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_warnings *warnings,
+                               ct_manifest *manifest, ctpipe_error *error);
 /* The file that a cell names, in a manifest that lies in `folder`. */
 char *ct_manifest_path(ct_arena *arena, const char *folder, const char *cell_text,
                        ctpipe_error *error);

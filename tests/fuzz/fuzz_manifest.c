@@ -26,7 +26,8 @@ static void read_again(ct_arena *arena, const ct_manifest *first) {
     ct_manifest second;
     ctpipe_error error;
     const char *path = fuzz_file("again.csv", text.data, text.length);
-    fuzz_require(ct_manifest_load(arena, path, &second, &error) == CTPIPE_OK);
+    fuzz_require(ct_manifest_load(arena, path, &(ct_warnings){.arena = arena}, &second, &error) ==
+                 CTPIPE_OK);
     fuzz_require(second.row_count == first->row_count);
     for (size_t i = 0; i < first->row_count; i++) {
         const ct_manifest_row *a = &first->rows[i], *b = &second.rows[i];
@@ -42,7 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ct_manifest manifest;
     ctpipe_error error;
     const char *path = fuzz_file("list.csv", data, size);
-    ctpipe_status status = ct_manifest_load(&arena, path, &manifest, &error);
+    ctpipe_status status =
+        ct_manifest_load(&arena, path, &(ct_warnings){.arena = &arena}, &manifest, &error);
     if (status == CTPIPE_OK)
         read_again(&arena, &manifest);
     else

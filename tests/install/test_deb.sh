@@ -18,7 +18,7 @@ fi
 
 cpack --config "$CTPIPE_BUILD_DIR/CPackConfig.cmake" -B "$work" >/dev/null
 depends=$(dpkg-deb --field ctpipe_*.deb Depends)
-for package in libc6 libyaml libjansson libnifti2 libxxhash zlib1g; do
+for package in libc6 libyaml libjansson libcsv libnifti2 libxxhash zlib1g; do
     [[ $depends == *$package* ]] || {
         echo "$package is not among: $depends"
         exit 1

@@ -36,6 +36,7 @@ static void every_spelling_gives_the_clean_result(void **state) {
         ("labels,\"my\nnotes\",image,case\nl/b.nii,\"a \"\"b\"\",\nc\",s/b.nii,1e3\n"
          "l/a.nii,5\" Z\xfcrich,s/a.nii,007\n"),
         ("\"Study list; one image, one label\nexported today,,\n\n" CLEAN),
+        "\u00a0\"case\"\u00a0,image,labels\n\"007\" \u200b ,s/a.nii,l/a.nii\n1e3,s/b.nii,l/b.nii,",
         "CASE,Image,LABELS\n007,s/a.nii,l/a.nii\n1e3,s/b.nii,l/b.nii\n",
         "case,image,labels\n007,s\\a.nii,l\\a.nii\n1e3,s\\b.nii,\"l\\b.nii\"\n",
         "case,image,labels\n007,s/a.nii,l/a.nii\n\ufeffcase,image,labels\n1e3,s/b.nii,l/b.nii\n",
@@ -56,6 +57,35 @@ static void utf16_and_windows_1252_are_decoded(void **state) {
         assert_gives(find_in(test_folder(), wide, 2 + 2 * strlen(latin)),
                      "M\u00fcller=m/\u00e9.nii");
     }
+}
+
+static void a_manifest_that_is_not_unicode_says_how_it_was_read(void **state) {
+    /* A Russian name in Windows-1251, then the five bytes that Windows-1252 leaves undefined. */
+    test_found found = find("case,image\r\nM\u00fcller,a.nii\r\n\xc8\xe2\xe0\xed,b.nii\r\n"
+                            "x\x81\x8d\x8f\x90\x9d\x80,c.nii");
+    assert_gives(found, "M\u00fcller=m/a.nii x\ufffd\ufffd\ufffd\ufffd\ufffd\u20ac=m/c.nii "
+                        "\u00c8\u00e2\u00e0\u00ed=m/b.nii");
+    assert_contains(found.warnings, "not_unicode: ");
+    assert_contains(found.warnings,
+                    "list.csv:3: the file is not Unicode and was read as Windows-1252");
+    assert_contains(found.warnings, "\"\u00c8\u00e2\u00e0\u00ed,b.nii\"");
+
+    found = find("case,image\n\u0418\u0432\u0430\u043d,b.nii\n");
+    assert_gives(found, "\u0418\u0432\u0430\u043d=m/b.nii");
+    assert_string_equal(found.warnings, "");
+
+    /* Half a surrogate pair, in the middle and at the very end. */
+    static const char wide[] = "\xff\xfei\0m\0a\0g\0e\0\n\0\0\xd8x\0\n\0\x3d\xd8";
+    found = find_in(test_folder(), wide, sizeof wide - 1);
+    assert_gives(found, "\ufffd=m/\ufffd \ufffdx=m/\ufffdx");
+    assert_string_equal(found.warnings, "");
+}
+
+static void control_characters_stay_out_of_case_names(void **state) {
+    test_found found = find("case,image\na\tb,a.nii\nc\x1b[2J\x7f,c.nii\nd\xc2\x9b\u00b5,d.nii\n");
+    assert_gives(found, "a_b=m/a.nii c_[2J_=m/c.nii d_\u00b5=m/d.nii");
+    assert_contains(found.warnings, "case_renamed: ");
+    assert_contains(found.warnings, "list.csv:2: the case is named \"a_b\"");
 }
 
 static void only_the_image_is_required(void **state) {
@@ -129,6 +159,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_gives_the_clean_result),
         cmocka_unit_test(utf16_and_windows_1252_are_decoded),
+        cmocka_unit_test(a_manifest_that_is_not_unicode_says_how_it_was_read),
+        cmocka_unit_test(control_characters_stay_out_of_case_names),
         cmocka_unit_test(only_the_image_is_required),
         cmocka_unit_test(a_path_is_taken_as_written_if_it_exists),
         cmocka_unit_test(the_config_s_labels_replace_the_column),
