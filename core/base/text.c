@@ -1,11 +1,12 @@
 #include "core/base/text.h"
 
+#include "core/base/letter_case.h"
+
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static bool reserve(ct_text *text, size_t more) {
     if (text->failed)
@@ -111,7 +112,7 @@ bool ct_is_utf8(const char *string) {
 
 bool ct_ends_with(const char *string, const char *suffix) {
     size_t length = strlen(string), suffix_length = strlen(suffix);
-    return length >= suffix_length && strcasecmp(string + length - suffix_length, suffix) == 0;
+    return length >= suffix_length && ct_same_word(string + length - suffix_length, suffix);
 }
 
 /* A program that embeds the library may have chosen a locale with a decimal comma. */

@@ -1,7 +1,7 @@
 /* The part of core/volume/grid.h that deals with storage orders. */
+#include "core/base/letter_case.h"
 #include "core/volume/grid.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -70,7 +70,7 @@ bool ct_grid_axes_to(const ctpipe_grid *grid, const char *code, ct_axes *axes) {
     find_directions(grid, directions);
     *axes = (ct_axes){0};
     for (int axis = 0; axis < 3; axis++) {
-        const char *letter = strchr(letters, toupper((unsigned char)code[axis]));
+        const char *letter = strchr(letters, ct_capital(code[axis]));
         if (!letter)
             return false;
         int wanted = (int)(letter - letters);

@@ -1,5 +1,6 @@
 #include "pipeline/api/load.h"
 
+#include "core/base/letter_case.h"
 #include "io/file/path.h"
 #include "io/file/text_file.h"
 #include "pipeline/api/context.h"
@@ -32,7 +33,7 @@ static ctpipe_status read_config(ct_config *config, const char *text, const ct_r
                                        : "a config is a map");
     CT_TRY(ct_read_top_level(&document, root, overrides ? overrides : &(ct_overrides){0}, config));
     const ct_member *stages = root->first;
-    while (stages && strcasecmp(stages->key->text, "stages") != 0)
+    while (stages && !ct_same_word(stages->key->text, "stages"))
         stages = stages->next;
     if (stages)
         CT_TRY(ct_read_steps(&document, stages->value, registry, config));

@@ -1,4 +1,5 @@
 /* A context's options, from text. */
+#include "core/base/letter_case.h"
 #include "core/base/text.h"
 #include "pipeline/api/context.h"
 
@@ -6,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MAX_THREADS = 1024, MAX_SHARDS = 1000000, MAX_DEVICES = 1024 };
 
@@ -32,12 +32,12 @@ static bool is_boolean(const char *text, bool *flag) {
 
 static bool set_device(ct_options *options, const char *text) {
     options->device_index = -1;
-    options->device = strcasecmp(text, "auto") == 0  ? CT_DEVICE_AUTO
-                      : strcasecmp(text, "cpu") == 0 ? CT_DEVICE_CPU
-                                                     : CT_DEVICE_CUDA;
-    if (options->device != CT_DEVICE_CUDA || strcasecmp(text, "cuda") == 0)
+    options->device = ct_same_word(text, "auto")  ? CT_DEVICE_AUTO
+                      : ct_same_word(text, "cpu") ? CT_DEVICE_CPU
+                                                  : CT_DEVICE_CUDA;
+    if (options->device != CT_DEVICE_CUDA || ct_same_word(text, "cuda"))
         return true;
-    return strncasecmp(text, "cuda:", 5) == 0 &&
+    return ct_same_start(text, "cuda:", 5) &&
            is_integer(text + 5, 0, MAX_DEVICES, &options->device_index);
 }
 
@@ -58,12 +58,12 @@ static bool set_memory(ct_options *options, const char *text) {
     if (length >= sizeof digits || !ct_parse_number(memcpy(digits, text, length), &bytes))
         return false;
     const char *unit = text + length + (text[length] == ' ');
-    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    const char *prefix = *unit ? strchr(prefixes, ct_capital(*unit)) : NULL;
     if (prefix) {
         bytes = ldexp(bytes, 10 * (int)(prefix - prefixes + 1));
-        unit += strcasecmp(unit + 1, "iB") == 0 ? 2 : 1;
+        unit += ct_same_word(unit + 1, "iB") ? 2 : 1;
     }
-    if ((*unit && strcasecmp(unit, "B") != 0) || bytes < 1 || bytes > 0x1p60)
+    if ((*unit && !ct_same_word(unit, "B")) || bytes < 1 || bytes > 0x1p60)
         return false;
     options->memory = (size_t)bytes;
     return true;

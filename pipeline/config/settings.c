@@ -1,5 +1,6 @@
 #include "pipeline/config/settings.h"
 
+#include "core/base/letter_case.h"
 #include "io/file/path.h"
 #include "pipeline/config/parameters/hints.h"
 #include "pipeline/config/parameters/mistakes.h"
@@ -179,7 +180,7 @@ static ctpipe_status read_input(const ct_document *document, const ctpipe_value 
 static bool captures_all(const char *pattern, const char *name) {
     for (size_t length = 0; (name = ct_template_next(name, &length)); name += length) {
         const char *capture = strchr(pattern, '{');
-        while (capture && strncasecmp(capture, name, length) != 0)
+        while (capture && !ct_same_start(capture, name, length))
             capture = strchr(capture + 1, '{');
         if (!capture)
             return false;
@@ -203,7 +204,7 @@ static ctpipe_status override_images(const ct_document *document, const ct_overr
 
 static ctpipe_status override_labels(const ct_document *document, const char *labels,
                                      ct_input_settings *input) {
-    if (strcasecmp(labels, "none") != 0)
+    if (!ct_same_word(labels, "none"))
         return read_labels(document, ".", &(ctpipe_value){.text = labels}, input);
     input->labels = NULL;
     input->label_count = 0;
@@ -228,7 +229,7 @@ static ctpipe_status read_output(const ct_document *document, const ctpipe_value
 /* Anchors need somewhere to stand. */
 static bool is_aside(const ct_member *member) {
     const char *key = member->key->text;
-    return strncasecmp(key, "x-", 2) == 0 ||
+    return ct_same_start(key, "x-", 2) ||
            (member->value->holds_anchor && !ct_key_is_misspelt(ct_config_table, key));
 }
 

@@ -1,11 +1,11 @@
 #include "pipeline/config/template.h"
 
+#include "core/base/letter_case.h"
 #include "core/base/text.h"
 #include "io/file/path.h"
 
 #include <limits.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
@@ -24,7 +24,7 @@ const char *ct_template_next(const char *text, size_t *length) {
 const char *ct_template_value(const ct_binding *bindings, const char *placeholder, size_t length) {
     for (; bindings; bindings = bindings->next)
         if (strlen(bindings->name) == length - 2 &&
-            strncasecmp(bindings->name, placeholder + 1, length - 2) == 0)
+            ct_same_start(bindings->name, placeholder + 1, length - 2))
             return bindings->value;
     return NULL;
 }
@@ -39,7 +39,7 @@ const ct_binding *ct_bind(ct_arena *arena, const char *name, const char *value,
 
 static bool is_named_later(const ct_binding *binding) {
     for (const ct_binding *later = binding->next; later; later = later->next)
-        if (strcasecmp(later->name, binding->name) == 0)
+        if (ct_same_word(later->name, binding->name))
             return true;
     return false;
 }
@@ -90,7 +90,7 @@ char *ct_template_input_path(ct_arena *arena, const char *folder, const char *te
 }
 
 static bool part_is(const char *part, const char *name) {
-    return strcspn(part, "/") == strlen(name) && strncasecmp(part, name, strlen(name)) == 0;
+    return strcspn(part, "/") == strlen(name) && ct_same_start(part, name, strlen(name));
 }
 
 static const char *next_part(const char *part) {

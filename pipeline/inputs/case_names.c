@@ -1,3 +1,4 @@
+#include "core/base/letter_case.h"
 #include "core/base/text.h"
 #include "io/file/path.h"
 #include "io/formats/dicom/dicom.h"
@@ -171,7 +172,7 @@ static int by_name(const void *left, const void *right) {
 static bool is_data_of(const char *data, const char *header) {
     size_t stem = strlen(header) - extension_length(ct_path_name(header));
     return ct_scan_extension(ct_path_name(data)) == 0 && strncmp(data, header, stem + 1) == 0 &&
-           (ct_ends_with(header, ".mhd") || strcasestr(header + stem, ".hdr"));
+           (ct_ends_with(header, ".mhd") || ct_same_start(header + stem, ".hdr", 4));
 }
 
 static ctpipe_status refuse_twins(const ct_config *config, const ct_found_scan *first,

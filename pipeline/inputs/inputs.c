@@ -1,5 +1,6 @@
 #include "pipeline/inputs/inputs.h"
 
+#include "core/base/letter_case.h"
 #include "core/base/text.h"
 #include "io/file/path.h"
 #include "io/formats/dicom/dicom.h"
@@ -7,7 +8,6 @@
 #include "pipeline/inputs/finding.h"
 #include "pipeline/inputs/manifest.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -194,12 +194,12 @@ static ctpipe_status apply_select(finder *self, ct_found_scan *scan) {
     const ct_input_settings *select = &self->config->input;
     const ct_dicom_series *series = scan->source.series;
     bool is_known = !series->is_damaged || *series->modality;
-    if (is_known && fnmatch(select->modality, series->modality, FNM_CASEFOLD) != 0)
+    if (is_known && !ct_glob_matches_any_case(select->modality, series->modality))
         scan->skip_reason =
             ct_arena_printf(self->arena, self->error, "its modality is \"%s\", not %s",
                             series->modality, select->modality);
     else if (select->description && (!series->is_damaged || *series->description) &&
-             fnmatch(select->description, series->description, FNM_CASEFOLD) != 0)
+             !ct_glob_matches_any_case(select->description, series->description))
         scan->skip_reason = ct_arena_printf(self->arena, self->error,
                                             "its description \"%s\" does not match \"%s\"",
                                             series->description, select->description);

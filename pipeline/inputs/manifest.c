@@ -1,5 +1,6 @@
 #include "pipeline/inputs/manifest.h"
 
+#include "core/base/letter_case.h"
 #include "core/exec/exec.h"
 #include "io/file/csv_reader.h"
 #include "io/file/path.h"
@@ -7,7 +8,6 @@
 #include "pipeline/config/parameters/values.h"
 
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #define MAX_MANIFEST_BYTES (64 * CT_MIB)
@@ -40,7 +40,7 @@ static header as_header(const ct_csv_row *row) {
         found.columns[column] = -1;
         const char *cell = row->cells.data;
         for (int index = 0; index < row->count; index++, cell = ct_csv_next_cell(cell)) {
-            if (strcasecmp(cell, column_names[column]) != 0)
+            if (!ct_same_word(cell, column_names[column]))
                 continue;
             if (found.columns[column] >= 0)
                 found.repeated = column_names[column];

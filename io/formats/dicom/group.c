@@ -1,10 +1,10 @@
+#include "core/base/letter_case.h"
 #include "io/file/path.h"
 #include "io/formats/dicom/stack.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct grouping {
     ct_arena *arena;
@@ -57,7 +57,7 @@ static size_t run_length(const ct_dicom_header *headers, size_t count, header_or
 
 static bool is_index(const ct_dicom_header *header) {
     return (header->storage.flags & CT_DICOM_IS_DIRECTORY) ||
-           strcasecmp(ct_path_name(header->path), "DICOMDIR") == 0;
+           ct_same_word(ct_path_name(header->path), "DICOMDIR");
 }
 
 /* Leaves out DICOMDIR files and files that were given twice. */

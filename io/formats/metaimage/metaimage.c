@@ -1,4 +1,5 @@
 /* Opening ITK's MetaImage: a text header with the voxels after it (.mha) or beside it (.mhd). */
+#include "core/base/letter_case.h"
 #include "core/base/text.h"
 #include "core/volume/grid.h"
 #include "io/file/path.h"
@@ -7,7 +8,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #define HEADER_LIMIT CT_MIB
 #define refuse(error, ...) ct_fail(error, CTPIPE_ERROR_INPUT, __VA_ARGS__)
@@ -105,7 +105,7 @@ static ctpipe_status take_line(header *h, char *line, ctpipe_error *error) {
     if (!has_value)
         return refuse(error, "its %s line has no =", KEY_NAMES[k][0]);
     const char *value = trim(separator + 1);
-    if (h->values[k] && strcasecmp(h->values[k], value) != 0)
+    if (h->values[k] && !ct_same_word(h->values[k], value))
         return refuse(error, "it gives %s twice, as \"%s\" and \"%s\"", KEY_NAMES[k][0],
                       h->values[k], value);
     h->values[k] = ct_arena_copy(&h->arena, value, strlen(value), error);
@@ -183,8 +183,8 @@ static ctpipe_status get_flag(const header *h, key k, bool *flag, ctpipe_error *
     const char *value = h->values[k];
     if (!value)
         return CTPIPE_OK;
-    *flag = strcasecmp(value, "true") == 0 || strcmp(value, "1") == 0;
-    if (!*flag && strcasecmp(value, "false") != 0 && strcmp(value, "0") != 0)
+    *flag = ct_same_word(value, "true") || strcmp(value, "1") == 0;
+    if (!*flag && !ct_same_word(value, "false") && strcmp(value, "0") != 0)
         return refuse(error, "its %s should be True or False, not \"%s\"", KEY_NAMES[k][0], value);
     return CTPIPE_OK;
 }
@@ -193,7 +193,7 @@ static ctpipe_status get_flag(const header *h, key k, bool *flag, ctpipe_error *
 
 static ctpipe_status refuse_unsupported(const header *h, ctpipe_error *error) {
     const char *const *values = h->values;
-    if (values[OBJECT_TYPE] && strcasecmp(values[OBJECT_TYPE], "Image") != 0)
+    if (values[OBJECT_TYPE] && !ct_same_word(values[OBJECT_TYPE], "Image"))
         return refuse(error, "it holds a %s, not an image", values[OBJECT_TYPE]);
     static const key REQUIRED[] = {RANK, SIZE, TYPE};
     for (size_t i = 0; i < CT_COUNT(REQUIRED); i++)
@@ -292,7 +292,7 @@ static ctpipe_status parse_encoding(const header *h, ct_encoding *encoding, ctpi
 }
 
 static bool data_is_local(const header *h) {
-    return strcasecmp(h->values[DATA_FILE], "LOCAL") == 0;
+    return ct_same_word(h->values[DATA_FILE], "LOCAL");
 }
 
 static ctpipe_status parse_storage(const header *h, ct_block *block, ctpipe_error *error) {

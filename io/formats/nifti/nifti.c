@@ -1,11 +1,12 @@
 /* Opening NIfTI-1 and NIfTI-2, as one file or as a .hdr and .img pair. */
+#include "core/base/letter_case.h"
 #include "core/base/text.h"
 #include "core/volume/volume.h"
 #include "io/formats/format.h"
 #include "io/formats/nifti/geometry.h"
 #include "io/voxels/block.h"
 
-#include <strings.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Small enough for NIfTI-1's float vox_offset to be exact when they are written again. */
@@ -16,8 +17,7 @@
 /* Where `extension`, perhaps followed by .gz, ends the path; else NULL. */
 static const char *find_extension(const char *path, const char *extension) {
     size_t length = strlen(path) - (ct_ends_with(path, ".gz") ? 3 : 0);
-    return length >= 4 && strncasecmp(path + length - 4, extension, 4) == 0 ? path + length - 4
-                                                                            : NULL;
+    return length >= 4 && ct_same_start(path + length - 4, extension, 4) ? path + length - 4 : NULL;
 }
 
 /* The file with `extension` in place of `old`, or NULL. Each spelling that exists is a

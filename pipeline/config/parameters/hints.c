@@ -1,5 +1,6 @@
 #include "pipeline/config/parameters/hints.h"
 
+#include "core/base/letter_case.h"
 #include "core/base/memory.h"
 
 #include <string.h>
@@ -140,7 +141,7 @@ static int edit_distance(const char *a, int a_length, const char *b, int b_lengt
 
 static bool holds(const char *whole, int whole_length, const char *part, int part_length) {
     for (int start = 0; part_length >= 3 && start + part_length <= whole_length; start++)
-        if (strncasecmp(whole + start, part, (size_t)part_length) == 0)
+        if (ct_same_start(whole + start, part, (size_t)part_length))
             return true;
     return false;
 }

@@ -1,11 +1,13 @@
 #include "pipeline/config/parameters/parameter.h"
 
+#include "core/base/letter_case.h"
+
 #include <math.h>
 #include <string.h>
 
 const ctpipe_parameter *ct_parameter_find(const ctpipe_parameter *table, const char *name) {
     CT_EACH_ROW(row, table) {
-        if (strcasecmp(row->name, name) == 0)
+        if (ct_same_word(row->name, name))
             return row;
     }
     return NULL;
@@ -45,7 +47,7 @@ bool ct_choice_next(const ctpipe_parameter *row, ct_choice *choice) {
 }
 
 bool ct_choice_is(const ct_choice *choice, const char *word) {
-    return strncasecmp(word, choice->text, (size_t)choice->length) == 0 && !word[choice->length];
+    return ct_same_start(word, choice->text, (size_t)choice->length) && !word[choice->length];
 }
 
 bool ct_choice_number(const ct_choice *choice, double *number) {

@@ -1,5 +1,6 @@
 #include "pipeline/config/parameters/values.h"
 
+#include "core/base/letter_case.h"
 #include "pipeline/config/parameters/hints.h"
 #include "pipeline/config/parameters/mistakes.h"
 
@@ -31,7 +32,7 @@ static void set_members(ctpipe_value *value, ctpipe_value_kind kind, ctpipe_valu
 static const char *boolean_word(const char *text) {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
     for (size_t i = 0; i < CT_COUNT(words); i++)
-        if (strcasecmp(text, words[i]) == 0)
+        if (ct_same_word(text, words[i]))
             return words[i % 2];
     return NULL;
 }

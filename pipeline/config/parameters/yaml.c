@@ -1,9 +1,9 @@
 #include "pipeline/config/parameters/yaml.h"
 
+#include "core/base/letter_case.h"
 #include "pipeline/config/parameters/hints.h"
 
 #include <string.h>
-#include <strings.h>
 #include <yaml.h>
 
 enum { MAX_DEPTH = 32, MAX_VALUES = 100000, MAX_ANCHORS = 1000 };
@@ -171,7 +171,7 @@ static ctpipe_status read_scalar(builder *self, ct_node *node) {
         return ct_fail_at(self->document, node, "text cannot hold a zero byte; " CT_HINT_BACKSLASH);
     CT_TRY(spend(self, (expansion){0, length}));
     bool is_null = is_bare(&self->event) &&
-                   (length == 0 || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0);
+                   (length == 0 || strcmp(text, "~") == 0 || ct_same_word(text, "null"));
     node->kind = is_null ? CT_NODE_NULL : CT_NODE_SCALAR;
     node->text = ct_arena_copy(self->document->arena, text, length, self->document->error);
     return node->text ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;

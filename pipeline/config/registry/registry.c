@@ -1,5 +1,6 @@
 #include "pipeline/config/registry/registry.h"
 
+#include "core/base/letter_case.h"
 #include "pipeline/config/parameters/hints.h"
 
 #include <dlfcn.h>
@@ -35,7 +36,7 @@ ctpipe_status ct_registry_init(ct_registry *registry, ctpipe_error *error) {
 
 const ct_registered_stage *ct_registry_find(const ct_registry *registry, const char *name) {
     for (size_t i = 0; i < registry->count; i++)
-        if (strcasecmp(registry->stages[i].stage->name, name) == 0)
+        if (ct_same_word(registry->stages[i].stage->name, name))
             return &registry->stages[i];
     return NULL;
 }
