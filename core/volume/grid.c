@@ -118,6 +118,14 @@ bool ct_grid_matches(const ctpipe_grid *a, const ctpipe_grid *b) {
     return true;
 }
 
+bool ct_grid_matches_in_thickness(const ctpipe_grid *a, const ctpipe_grid *b) {
+    for (int axis = 0; axis < 3; axis++)
+        if (a->size[axis] == 1 &&
+            !(fabs(ct_grid_column_length(a, axis) / ct_grid_column_length(b, axis) - 1) <= 0.01))
+            return false;
+    return ct_grid_matches(a, b);
+}
+
 double ct_grid_distance(const ctpipe_grid *a, const ctpipe_grid *b) {
     double furthest = 0;
     for (int corner = 0; corner < 8; corner++) {

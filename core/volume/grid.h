@@ -26,6 +26,9 @@ void ct_grid_world(const ctpipe_grid *grid, const double index[3], double world[
 void ct_grid_transform(const ctpipe_grid *from, const ctpipe_grid *to, double matrix[3][4]);
 /* One size, and corners within 0.01 voxel. */
 bool ct_grid_matches(const ctpipe_grid *a, const ctpipe_grid *b);
+/* The same, and along an axis of one voxel, where the corners tell nothing, a spacing within 1%.
+ * Not for pairing labels with an image: a 2D file's thickness is often a placeholder. */
+bool ct_grid_matches_in_thickness(const ctpipe_grid *a, const ctpipe_grid *b);
 /* The furthest apart that two grids of one size put a voxel. */
 double ct_grid_distance(const ctpipe_grid *a, const ctpipe_grid *b);
 /* The largest |cosine| between two axes: 0 unless the grid is sheared. */

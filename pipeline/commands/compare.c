@@ -41,15 +41,18 @@ static bool compare_grids(comparison *c) {
     bool placed = c->a.scan.has_position && c->b.scan.has_position;
     bool same_frames = c->a.scan.frames == c->b.scan.frames;
     bool same_size = ct_grid_same_size(a, b) && same_frames;
-    if (same_size && (!placed || ct_grid_matches(a, b))) {
+    if (same_size && (!placed || ct_grid_matches_in_thickness(a, b))) {
         ct_text_printf(&c->text, "grids: %s\n",
                        placed ? "same" : "same size (an array has no position to compare)");
         return true;
     }
     c->same = false;
     ct_axes axes;
-    bool reordered = placed && same_frames && ct_grid_axes_onto(a, b, &axes);
-    if (reordered)
+    bool only_thickness = same_size && ct_grid_matches(a, b);
+    bool reordered = !only_thickness && placed && same_frames && ct_grid_axes_onto(a, b, &axes);
+    if (only_thickness)
+        ct_text_add(&c->text, "grids: differ in spacing along an axis of one voxel\n");
+    else if (reordered)
         ct_text_add(&c->text, "grids: differ in storage order; the stage reorient changes that\n");
     else if (same_size)
         ct_text_printf(&c->text, "grids: differ in position, by up to %s mm\n",
