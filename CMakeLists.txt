@@ -20,10 +20,10 @@ include(cmake/Embed.cmake)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
   core/*.c kernels/*.c gzip/*.c io/*.c pipeline/*.c)
 if(CTPIPE_HAVE_CUDA)
-  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS kernels/*.cu gzip/*.cu)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS core/*.cu kernels/*.cu gzip/*.cu)
   list(FILTER library_sources EXCLUDE REGEX "/core/exec/device_none\\.c$")
 else()
-  list(FILTER library_sources EXCLUDE REGEX "/core/exec/device_cuda\\.c$")
+  list(FILTER library_sources EXCLUDE REGEX "/core/exec/cuda/")
 endif()
 
 # Compiled once, for the installed library and for the tests' copy that hides nothing.

@@ -40,7 +40,7 @@ void *ct_arena_grow(ct_arena *arena, void *items, size_t count, size_t size, ctp
 void ct_arena_free(ct_arena *arena);
 
 /* A source of large buffers, on the host or on a device. They are aligned to 64 bytes and not
- * cleared. One serves one thread at a time. */
+ * cleared. One serves one thread at a time, unless its maker says otherwise. */
 typedef struct ct_allocator {
     void *(*take)(struct ct_allocator *self, size_t bytes, ctpipe_error *error);
     void (*give)(struct ct_allocator *self, void *buffer); /* takes NULL */

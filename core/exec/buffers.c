@@ -38,33 +38,62 @@ static struct ct_buffer *create(size_t bytes, bool mapped) {
     return block;
 }
 
-/* Frees idle buffers until `incoming` more bytes fit under `limit`. */
+static struct ct_buffer *unlink_idle(ct_buffers *buffers, struct ct_buffer **link) {
+    struct ct_buffer *buffer = *link;
+    *link = buffer->next;
+    buffers->idle_bytes -= buffer->bytes;
+    return buffer;
+}
+
+/* Frees the buffers that have been idle longest until `incoming` more bytes fit under `limit`. */
 static void trim(ct_buffers *buffers, size_t incoming, size_t limit) {
     while (buffers->idle && buffers->live_bytes + buffers->idle_bytes + incoming > limit) {
-        struct ct_buffer *buffer = buffers->idle;
-        buffers->idle = buffer->next;
-        buffers->idle_bytes -= buffer->bytes;
+        struct ct_buffer **oldest = &buffers->idle;
+        while ((*oldest)->next)
+            oldest = &(*oldest)->next;
+        struct ct_buffer *buffer = unlink_idle(buffers, oldest);
         munmap(buffer, buffer->bytes);
     }
 }
 
-/* The smallest idle buffer that is large enough and at most twice the size, less its excess. */
-static struct ct_buffer *reuse(ct_buffers *buffers, size_t bytes) {
+/* Takes out the idle buffer of `least` to `most` bytes that is nearest to `wanted`, if any. */
+static struct ct_buffer *nearest_idle(ct_buffers *buffers, size_t wanted, size_t least,
+                                      size_t most) {
     struct ct_buffer **best = NULL;
+    size_t best_distance = SIZE_MAX;
     for (struct ct_buffer **link = &buffers->idle; *link; link = &(*link)->next) {
-        size_t size = (*link)->bytes;
-        if (size >= bytes && size / 2 <= bytes && (!best || size < (*best)->bytes))
+        size_t size = (*link)->bytes, distance = CT_MAX(size, wanted) - CT_MIN(size, wanted);
+        if (size >= least && size <= most && distance < best_distance) {
             best = link;
+            best_distance = distance;
+        }
     }
-    if (!best)
-        return NULL;
-    struct ct_buffer *buffer = *best;
-    *best = buffer->next;
-    buffers->idle_bytes -= buffer->bytes;
-    if (buffer->bytes > bytes)
+    return best ? unlink_idle(buffers, best) : NULL;
+}
+
+/* An idle buffer that is large enough and at most twice the size, less its excess. */
+static struct ct_buffer *reuse(ct_buffers *buffers, size_t bytes) {
+    struct ct_buffer *buffer = nearest_idle(buffers, bytes, bytes, 2 * bytes);
+    if (buffer && buffer->bytes > bytes + (buffers->has_slack ? bytes / 4 : 0)) {
         munmap((char *)buffer + bytes, buffer->bytes - bytes);
-    buffer->bytes = bytes;
+        buffer->bytes = bytes;
+    }
     return buffer;
+}
+
+/* Moves a buffer's pages to the start of a new and larger one, so that only the rest are fresh. */
+static struct ct_buffer *grow(struct ct_buffer *smaller, size_t bytes) {
+    size_t warm_bytes = smaller->bytes;
+    struct ct_buffer *larger = map_huge_pages(bytes);
+    if (larger &&
+        mremap(smaller, warm_bytes, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, larger) != MAP_FAILED) {
+        larger->bytes = bytes;
+        return larger;
+    }
+    /* A failed move may have unmapped `larger`, whose addresses another thread may have by now.
+     * It has no pages, so leaving it costs none. */
+    munmap(smaller, warm_bytes);
+    return create(bytes, true);
 }
 
 static struct ct_buffer *find_or_create(ct_buffers *buffers, size_t bytes) {
@@ -74,7 +103,12 @@ static struct ct_buffer *find_or_create(ct_buffers *buffers, size_t bytes) {
     struct ct_buffer *buffer = reuse(buffers, bytes);
     if (buffer)
         return buffer;
+    buffer = buffers->has_slack ? nearest_idle(buffers, bytes, bytes / 2, bytes) : NULL;
     trim(buffers, bytes, buffers->keep_bytes);
+    buffer = buffer ? grow(buffer, bytes) : create(bytes, true);
+    if (buffer || !buffers->idle)
+        return buffer;
+    trim(buffers, 0, 0); /* under a limit on address space, that may make room */
     return create(bytes, true);
 }
 

@@ -10,6 +10,9 @@ typedef struct ct_buffers {
     ct_allocator allocator;
     struct ct_buffer *idle;
     size_t live_bytes, idle_bytes, keep_bytes;
+    /* For memory that no budget counts to the byte: an idle buffer that is a little too large is
+     * reused whole, and one that is too small is made to grow. */
+    bool has_slack;
 } ct_buffers;
 
 ct_buffers ct_buffers_make(void);

@@ -19,6 +19,8 @@ ctpipe_status ct_device_start(int device, size_t *free_bytes, ctpipe_error *erro
     return no_cuda(error);
 }
 
+void ct_device_leave(void) {}
+
 ctpipe_status ct_stream_new(int device, ct_stream **stream, ctpipe_error *error) {
     *stream = NULL;
     return no_cuda(error);
@@ -28,6 +30,10 @@ void ct_stream_free(ct_stream *stream) {}
 
 ctpipe_status ct_stream_bind(ct_stream *stream, ctpipe_error *error) {
     return no_cuda(error);
+}
+
+int ct_stream_device(const ct_stream *stream) {
+    return -1;
 }
 
 void *ct_stream_handle(const ct_stream *stream) {
@@ -45,6 +51,16 @@ int ct_stream_multiprocessors(const ct_stream *stream) {
 size_t ct_stream_shared_bytes(const ct_stream *stream) {
     return 0;
 }
+
+ctpipe_status ct_stream_follow(ct_stream *stream, void *foreign, ctpipe_error *error) {
+    return no_cuda(error);
+}
+
+ctpipe_status ct_stream_precede(ct_stream *stream, void *foreign, ctpipe_error *error) {
+    return no_cuda(error);
+}
+
+void ct_stream_follow_device(ct_stream *stream) {}
 
 ctpipe_status ct_stream_upload(ct_stream *stream, void *device, const void *host, size_t bytes,
                                ctpipe_error *error) {

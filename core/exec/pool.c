@@ -1,5 +1,6 @@
 #include "core/exec/pool.h"
 
+#include "core/base/fork.h"
 #include "core/base/memory.h"
 
 #include <errno.h>
@@ -24,6 +25,7 @@ struct ct_pool {
     pthread_cond_t work_waits;
     shared_loop *loops;
     int width, busy, started;
+    unsigned generation;
     bool stopping;
     pthread_t threads[];
 };
@@ -75,6 +77,7 @@ ctpipe_status ct_pool_new(int width, ct_pool **pool, ctpipe_error *error) {
     if (!made)
         return CTPIPE_ERROR_MEMORY;
     made->width = width;
+    made->generation = ct_process_generation();
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->work_waits, NULL);
     for (; made->started < width - 1; made->started++) {
@@ -89,9 +92,7 @@ ctpipe_status ct_pool_new(int width, ct_pool **pool, ctpipe_error *error) {
     return CTPIPE_OK;
 }
 
-void ct_pool_free(ct_pool *pool) {
-    if (!pool)
-        return;
+static void stop_threads(ct_pool *pool) {
     pthread_mutex_lock(&pool->lock);
     pool->stopping = true;
     pthread_cond_broadcast(&pool->work_waits);
@@ -100,6 +101,15 @@ void ct_pool_free(ct_pool *pool) {
         pthread_join(pool->threads[i], NULL);
     pthread_cond_destroy(&pool->work_waits);
     pthread_mutex_destroy(&pool->lock);
+}
+
+bool ct_pool_is_inherited(const ct_pool *pool) {
+    return pool->generation != ct_process_generation();
+}
+
+void ct_pool_free(ct_pool *pool) {
+    if (pool && !ct_pool_is_inherited(pool))
+        stop_threads(pool);
     ct_free(pool);
 }
 

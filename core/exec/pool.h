@@ -21,6 +21,8 @@ static inline bool ct_cancel_requested(const ct_cancel *cancel) {
 /* `width` threads work on a loop, the caller among them. */
 ctpipe_status ct_pool_new(int width, ct_pool **pool, ctpipe_error *error);
 void ct_pool_free(ct_pool *pool);
+/* Whether its threads were left behind by a fork. Such a pool can only be freed. */
+bool ct_pool_is_inherited(const ct_pool *pool);
 int ct_pool_width(const ct_pool *pool);
 
 /* Covers 0..count in ranges of `grain`, which are begun in ascending order: a range may wait for

@@ -1,4 +1,5 @@
 /* Running a pipeline on volumes in the caller's memory. */
+#include "core/base/text.h"
 #include "pipeline/api/context.h"
 #include "pipeline/engine/case.h"
 #include "pipeline/engine/held.h"
@@ -13,18 +14,20 @@ struct ctpipe_result {
 static ctpipe_status use_device(ctpipe_context *context, ct_exec *exec) {
     if (context->options.device != CT_DEVICE_CUDA)
         return CTPIPE_OK;
-    int device = CT_MAX(context->options.device_index, 0), count;
-    if (!context->stream || context->stream_device != device) {
-        size_t free_bytes;
-        ct_stream_free(context->stream);
-        context->stream = NULL;
-        CT_TRY(ct_device_count(&count, exec->error));
-        CT_TRY(ct_device_start(device, &free_bytes, exec->error));
-        CT_TRY(ct_stream_new(device, &context->stream, exec->error));
-        context->stream_device = device;
-    }
-    exec->stream = context->stream;
-    exec->device = ct_stream_allocator(context->stream);
+    return ct_context_use_device(context, CT_MAX(context->options.device_index, 0), exec);
+}
+
+/* What follows a crop is planned as if nothing were cut, so a case is refused here only for what is
+ * certain, and its later steps are held to the limit as they come to run. */
+static ctpipe_status hold_to_memory(ct_case *item, size_t limit, const ct_exec *exec) {
+    const ct_case_cost *cost = &item->cost;
+    size_t needed = exec->stream ? cost->cuda_host_bytes : cost->cpu_certain_bytes;
+    if (limit > 0 && needed > limit)
+        return ct_fail(exec->error, CTPIPE_ERROR_MEMORY,
+                       "needs %s of memory, and the option memory is %s", ct_byte_size(needed).text,
+                       ct_byte_size(limit).text);
+    if (!exec->stream && cost->cpu_host_bytes > limit)
+        item->host_limit = limit;
     return CTPIPE_OK;
 }
 
@@ -48,6 +51,7 @@ static ctpipe_status run_borrowed(ctpipe_pipeline *pipeline, const ctpipe_volume
     CT_TRY(ct_context_exec(pipeline->context, &exec, error));
     CT_TRY(use_device(pipeline->context, &exec));
     CT_TRY(ct_case_borrow(item, &pipeline->config, image, labels, &exec));
+    CT_TRY(hold_to_memory(item, pipeline->context->options.memory, &exec));
     CT_TRY(ct_case_run(item, &exec, NULL));
     for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
         if (ct_case_has(item, role))
@@ -64,6 +68,7 @@ ctpipe_status ctpipe_pipeline_apply(ctpipe_pipeline *pipeline, const ctpipe_volu
         return CTPIPE_ERROR_MEMORY;
     made->step_count = pipeline->config.step_count;
     ctpipe_status status = run_borrowed(pipeline, image, labels, &made->item, error);
+    ct_device_leave();
     ct_context_emit_warnings(pipeline->context, NULL, &made->item.warnings);
     if (status == CTPIPE_OK)
         *result = made;

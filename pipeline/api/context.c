@@ -49,9 +49,9 @@ ctpipe_status ctpipe_context_new(ctpipe_context **context, ctpipe_error *error) 
     if (!made)
         return CTPIPE_ERROR_MEMORY;
     made->options.device_index = -1;
-    made->buffers = ct_buffers_make();
     pthread_mutex_init(&made->progress_lock, NULL);
-    ctpipe_status status = choose_simd(&made->simd, error);
+    made->store = ct_store_new(error);
+    ctpipe_status status = made->store ? choose_simd(&made->simd, error) : CTPIPE_ERROR_MEMORY;
     if (status == CTPIPE_OK)
         status = ct_registry_init(&made->registry, error);
     if (status == CTPIPE_OK)
@@ -66,7 +66,7 @@ void ctpipe_context_free(ctpipe_context *context) {
         return;
     ct_stream_free(context->stream);
     ct_pool_free(context->pool);
-    ct_buffers_keep(&context->buffers, 0);
+    ct_store_close(context->store);
     ct_registry_free(&context->registry);
     pthread_mutex_destroy(&context->progress_lock);
     ct_arena_free(&context->arena);
@@ -91,17 +91,47 @@ void ctpipe_context_on_cancel(ctpipe_context *context, bool (*cancelled)(void *u
 
 ctpipe_status ct_context_exec(ctpipe_context *context, ct_exec *exec, ctpipe_error *error) {
     int threads = context->options.threads;
+    if (context->pool && ct_pool_is_inherited(context->pool)) {
+        /* One of the parent's threads may have been reporting progress at the fork. */
+        pthread_mutex_init(&context->progress_lock, NULL);
+        ct_pool_free(context->pool);
+        context->pool = NULL;
+    }
     if (context->pool && threads > 0 && threads != ct_pool_width(context->pool)) {
         ct_pool_free(context->pool);
         context->pool = NULL;
     }
     if (!context->pool)
         CT_TRY(ct_pool_new(threads > 0 ? threads : ct_usable_cores(), &context->pool, error));
+    ct_store_begin_call(context->store, context->options.memory);
     *exec = (ct_exec){.pool = context->pool,
                       .simd = context->simd,
-                      .host = &context->buffers.allocator,
+                      .host = ct_store_allocator(context->store),
                       .cancel = context->cancel,
                       .error = error};
+    return CTPIPE_OK;
+}
+
+static ctpipe_status start_stream(int device, ct_stream **stream, ctpipe_error *error) {
+    int count;
+    size_t free_bytes;
+    CT_TRY(ct_device_count(&count, error));
+    if (device >= count)
+        return ct_fail(error, CTPIPE_ERROR_DEVICE, "there is no cuda:%d; %d %s visible", device,
+                       count, count == 1 ? "device is" : "devices are");
+    CT_TRY(ct_device_start(device, &free_bytes, error));
+    return ct_stream_new(device, stream, error);
+}
+
+ctpipe_status ct_context_use_device(ctpipe_context *context, int device, ct_exec *exec) {
+    if (context->stream && ct_stream_device(context->stream) != device) {
+        ct_stream_free(context->stream);
+        context->stream = NULL;
+    }
+    CT_TRY(context->stream ? ct_stream_bind(context->stream, exec->error)
+                           : start_stream(device, &context->stream, exec->error));
+    exec->stream = context->stream;
+    exec->device = ct_stream_allocator(context->stream);
     return CTPIPE_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/exec/buffers.h"
 #include "core/exec/exec.h"
+#include "core/exec/store.h"
 #include "pipeline/config/config.h"
 #include "pipeline/config/registry/registry.h"
 
@@ -32,9 +33,8 @@ struct ctpipe_context {
     void *progress_user;
     pthread_mutex_t progress_lock;
     ct_pool *pool;
-    ct_buffers buffers;
+    ct_store *store;
     ct_stream *stream; /* for volumes in memory, once one has run on a device */
-    int stream_device;
 };
 
 struct ctpipe_pipeline {
@@ -42,9 +42,12 @@ struct ctpipe_pipeline {
     ct_config config;
 };
 
-/* A CPU exec for the calling thread, with the context's pool and buffers. A thread of a batch
- * copies it and puts in its own `host` and `error`. */
+/* Begins a public call: a CPU exec for the calling thread, with the context's pool and store. A
+ * thread of a batch copies it and puts in its own `host` and `error`. */
 ctpipe_status ct_context_exec(ctpipe_context *context, ct_exec *exec, ctpipe_error *error);
+/* Moves such an exec to a GPU, which is started if need be and made current. Whether that worked or
+ * not, the public call must end with ct_device_leave. */
+ctpipe_status ct_context_use_device(ctpipe_context *context, int device, ct_exec *exec);
 /* These two are for any thread. */
 void ct_context_emit(ctpipe_context *context, const ctpipe_event *event);
 void ct_context_emit_warnings(ctpipe_context *context, const char *case_name,

@@ -27,6 +27,7 @@ void ct_devices_destroy(ct_devices *devices) {
     for (int i = 0; i < devices->count; i++)
         while (devices->gpus[i].idle_count > 0)
             ct_stream_free(devices->gpus[i].idle[--devices->gpus[i].idle_count]);
+    ct_device_leave(); /* the caller was one of the jobs */
     pthread_cond_destroy(&devices->changed);
     pthread_mutex_destroy(&devices->lock);
 }

@@ -1,6 +1,6 @@
 # These tests have their own copies of the library's code, whose calls to the system they intercept.
 
-set(intercepted malloc calloc realloc posix_memalign mmap free munmap pthread_create
+set(intercepted malloc calloc realloc posix_memalign mmap mremap free munmap pthread_create
   open openat read pread pwrite fsync close mkdir mkdirat rename renameat unlinkat)
 list(TRANSFORM intercepted PREPEND LINKER:--wrap=)
 target_sources(test_faults PRIVATE faults/inject.c $<TARGET_OBJECTS:ctpipe_objects>)

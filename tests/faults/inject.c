@@ -81,6 +81,13 @@ WRAP(int, munmap, void *area, size_t size) {
     return __real_munmap(area, size);
 }
 
+/* The library only moves a mapping onto another of its own, which has the new size already. */
+WRAP(void *, mremap, void *area, size_t size, size_t new_size, int flags, void *to) {
+    void *moved = __real_mremap(area, size, new_size, flags, to);
+    mapped_bytes -= moved == MAP_FAILED ? 0 : (long)size;
+    return moved;
+}
+
 WRAP(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes,
      void *(*start)(void *), void *argument) {
     return NO_MEMORY ? EAGAIN : __real_pthread_create(thread, attributes, start, argument);

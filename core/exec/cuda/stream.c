@@ -1,11 +1,10 @@
-#include "core/exec/device.h"
-
+/* Streams: their memory, their order against other code's streams, and transfers. */
 #include "core/base/system.h"
 #include "core/base/text.h"
+#include "core/exec/cuda/runtime.h"
 
-#include <cuda_runtime_api.h>
+#include <stdatomic.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Pinning costs most of a millisecond a MiB, and a slot should stay in cache while it is filled
  * or drained. The driver takes small uploads with the command itself. */
@@ -16,81 +15,92 @@ static const double spin_seconds = 150e-6;
 
 struct ct_stream {
     ct_allocator allocator;
+    atomic_size_t holders; /* its owner, and each buffer that is out */
+    atomic_bool is_closed; /* its owner has let go */
     int device, multiprocessors, shared_bytes;
     cudaStream_t handle;
-    cudaMemPool_t memory;
+    cudaMemPool_t memory; /* NULL on a device without pools, as some virtual GPUs are */
     char *ring;
     size_t uploads; /* of slots, so that one upload after another goes round the ring */
     cudaEvent_t slot_is_free[SLOT_COUNT], reached;
 };
 
-static ctpipe_status checked(cudaError_t result, const char *action, ctpipe_error *error) {
-    if (result == cudaSuccess)
-        return CTPIPE_OK;
-    cudaGetLastError(); /* so that the next launch is not blamed for it */
-    ctpipe_status status =
-        result == cudaErrorMemoryAllocation ? CTPIPE_ERROR_MEMORY : CTPIPE_ERROR_DEVICE;
-    return ct_fail(error, status, "CUDA cannot %s: %s", action, cudaGetErrorString(result));
+/* ---- Lifetime and memory ---- */
+
+static void tear_down(ct_stream *stream) {
+    for (int slot = 0; slot < SLOT_COUNT; slot++)
+        if (stream->slot_is_free[slot])
+            cudaEventDestroy(stream->slot_is_free[slot]);
+    if (stream->reached)
+        cudaEventDestroy(stream->reached);
+    if (stream->ring)
+        cudaFreeHost(stream->ring);
+    if (stream->handle)
+        cudaStreamDestroy(stream->handle);
+    if (stream->memory)
+        ct_cuda_pool_release(stream->memory);
 }
 
-bool ct_device_likely(void) {
-    return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
+static void free_on_device(ct_stream *stream, void *buffer) {
+    if (buffer && stream->memory)
+        cudaFreeAsync(buffer, stream->handle);
+    if (stream->handle && (!stream->memory || atomic_load(&stream->is_closed))) {
+        cudaStreamSynchronize(stream->handle);
+        /* No next call will want what the pool has kept. */
+        if (stream->memory)
+            cudaMemPoolTrimTo(stream->memory, 0);
+        else if (buffer)
+            cudaFree(buffer);
+    }
 }
 
-ctpipe_status ct_device_count(int *count, ctpipe_error *error) {
-    int driver = 0;
-    *count = 0;
-    if (cudaDriverGetVersion(&driver) == cudaSuccess && driver == 0)
-        return ct_fail(error, CTPIPE_ERROR_DEVICE, "no NVIDIA driver is installed");
-    return checked(cudaGetDeviceCount(count), "find a GPU", error);
-}
-
-ctpipe_status ct_device_start(int device, size_t *free_bytes, ctpipe_error *error) {
-    int major, minor;
-    size_t total;
-    CT_TRY(checked(cudaSetDevice(device), "start the GPU", error));
-    CT_TRY(checked(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, device),
-                   "query the GPU", error));
-    CT_TRY(checked(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, device),
-                   "query the GPU", error));
-    if (major * 10 + minor < 75)
-        return ct_fail(error, CTPIPE_ERROR_DEVICE,
-                       "GPU %d has compute capability %d.%d, and 7.5 is the least", device, major,
-                       minor);
-    return checked(cudaMemGetInfo(free_bytes, &total), "start the GPU", error);
+/* Frees a holder's buffer, if it has one, and after the last holder the stream. In a forked child
+ * all that is on the device is still the parent's. */
+static void let_go(ct_stream *stream, void *buffer) {
+    bool has_cuda = !ct_cuda_is_inherited();
+    ct_cuda_visit visit;
+    if (has_cuda) {
+        ct_cuda_begin_visit(stream->device, &visit);
+        free_on_device(stream, buffer);
+    }
+    bool is_last = atomic_fetch_sub(&stream->holders, 1) == 1;
+    if (has_cuda) {
+        if (is_last)
+            tear_down(stream);
+        /* A failure here is a sticky one, which the next call reports. */
+        ct_cuda_end_visit(&visit);
+    }
+    if (is_last)
+        ct_free(stream);
 }
 
 static void *take(ct_allocator *self, size_t bytes, ctpipe_error *error) {
     ct_stream *stream = (ct_stream *)self;
     void *buffer = NULL;
-    cudaError_t result = cudaMallocAsync(&buffer, CT_MAX(bytes, 1), stream->handle);
-    if (checked(result, "allocate", error) == CTPIPE_OK)
-        return buffer;
-    ct_blame(error, "%s on GPU %d", ct_byte_size(bytes).text, stream->device);
-    return NULL;
+    size_t size = CT_MAX(bytes, 1);
+    cudaError_t result =
+        stream->memory ? cudaMallocFromPoolAsync(&buffer, size, stream->memory, stream->handle)
+                       : cudaMalloc(&buffer, size);
+    if (ct_cuda_checked(result, "allocate", error) != CTPIPE_OK) {
+        ct_blame(error, "%s on GPU %d", ct_byte_size(bytes).text, stream->device);
+        return NULL;
+    }
+    atomic_fetch_add(&stream->holders, 1);
+    return buffer;
 }
 
-/* A failure here is a sticky one, which the next call reports. */
 static void give(ct_allocator *self, void *buffer) {
     if (buffer)
-        cudaFreeAsync(buffer, ((ct_stream *)self)->handle);
+        let_go((ct_stream *)self, buffer);
 }
 
-static cudaError_t set_up(ct_stream *stream) {
+static cudaError_t create_parts(ct_stream *stream) {
     const unsigned event_flags = cudaEventBlockingSync | cudaEventDisableTiming;
-    uint64_t keep_everything = UINT64_MAX;
-    cudaError_t result = cudaSetDevice(stream->device);
-    if (result == cudaSuccess)
-        result = cudaDeviceGetAttribute(&stream->multiprocessors, cudaDevAttrMultiProcessorCount,
-                                        stream->device);
+    cudaError_t result = cudaDeviceGetAttribute(&stream->multiprocessors,
+                                                cudaDevAttrMultiProcessorCount, stream->device);
     if (result == cudaSuccess)
         result = cudaDeviceGetAttribute(&stream->shared_bytes,
                                         cudaDevAttrMaxSharedMemoryPerBlockOptin, stream->device);
-    if (result == cudaSuccess)
-        result = cudaDeviceGetMemPool(&stream->memory, stream->device);
-    if (result == cudaSuccess)
-        result = cudaMemPoolSetAttribute(stream->memory, cudaMemPoolAttrReleaseThreshold,
-                                         &keep_everything);
     if (result == cudaSuccess)
         result = cudaStreamCreateWithFlags(&stream->handle, cudaStreamNonBlocking);
     if (result == cudaSuccess)
@@ -102,12 +112,18 @@ static cudaError_t set_up(ct_stream *stream) {
     return result;
 }
 
+static ctpipe_status set_up(ct_stream *stream, ctpipe_error *error) {
+    CT_TRY(ct_stream_bind(stream, error));
+    CT_TRY(ct_cuda_pool_acquire(stream->device, &stream->memory, error));
+    return ct_cuda_checked(create_parts(stream), "make a stream", error);
+}
+
 ctpipe_status ct_stream_new(int device, ct_stream **stream, ctpipe_error *error) {
     *stream = ct_alloc(1, sizeof **stream, error);
     if (!*stream)
         return CTPIPE_ERROR_MEMORY;
-    **stream = (ct_stream){.allocator = {take, give}, .device = device};
-    ctpipe_status status = checked(set_up(*stream), "make a stream", error);
+    **stream = (ct_stream){.allocator = {take, give}, .holders = 1, .device = device};
+    ctpipe_status status = set_up(*stream, error);
     if (status != CTPIPE_OK) {
         ct_stream_free(*stream);
         *stream = NULL;
@@ -118,24 +134,17 @@ ctpipe_status ct_stream_new(int device, ct_stream **stream, ctpipe_error *error)
 void ct_stream_free(ct_stream *stream) {
     if (!stream)
         return;
-    if (stream->handle) {
-        cudaSetDevice(stream->device);
-        cudaStreamSynchronize(stream->handle);
-        cudaStreamDestroy(stream->handle);
-        cudaMemPoolTrimTo(stream->memory, 0);
-    }
-    for (int slot = 0; slot < SLOT_COUNT; slot++)
-        if (stream->slot_is_free[slot])
-            cudaEventDestroy(stream->slot_is_free[slot]);
-    if (stream->reached)
-        cudaEventDestroy(stream->reached);
-    if (stream->ring)
-        cudaFreeHost(stream->ring);
-    ct_free(stream);
+    atomic_store(&stream->is_closed, true);
+    let_go(stream, NULL);
 }
 
 ctpipe_status ct_stream_bind(ct_stream *stream, ctpipe_error *error) {
-    return checked(cudaSetDevice(stream->device), "select the GPU", error);
+    CT_TRY(ct_cuda_claim(error));
+    return ct_cuda_checked(ct_cuda_select(stream->device), "select the GPU", error);
+}
+
+int ct_stream_device(const ct_stream *stream) {
+    return stream->device;
 }
 
 void *ct_stream_handle(const ct_stream *stream) {
@@ -154,6 +163,58 @@ size_t ct_stream_shared_bytes(const ct_stream *stream) {
     return (size_t)stream->shared_bytes;
 }
 
+/* ---- Other code's streams ----
+ *
+ * Each call has an event of its own, since any thread may make one. CUDA keeps an event that is
+ * destroyed for as long as a stream waits for it. */
+
+static ctpipe_status order(int device, cudaStream_t first, cudaStream_t second,
+                           ctpipe_error *error) {
+    CT_TRY(ct_cuda_claim(error));
+    ct_cuda_visit visit;
+    cudaEvent_t event = NULL;
+    cudaError_t result = ct_cuda_begin_visit(device, &visit);
+    if (result == cudaSuccess)
+        result = cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+    if (result == cudaSuccess)
+        result = cudaEventRecord(event, first);
+    if (result == cudaSuccess)
+        result = cudaStreamWaitEvent(second, event, 0);
+    if (event)
+        cudaEventDestroy(event);
+    ctpipe_status status = ct_cuda_checked(result, "have one stream wait for another", error);
+    ct_cuda_end_visit(&visit);
+    return status;
+}
+
+ctpipe_status ct_stream_follow(ct_stream *stream, void *foreign, ctpipe_error *error) {
+    return order(stream->device, foreign, stream->handle, error);
+}
+
+ctpipe_status ct_stream_precede(ct_stream *stream, void *foreign, ctpipe_error *error) {
+    return order(stream->device, stream->handle, foreign, error);
+}
+
+void ct_stream_follow_device(ct_stream *stream) {
+    if (ct_cuda_is_inherited())
+        return;
+    ct_cuda_visit visit;
+    cudaEvent_t event = NULL;
+    bool is_queued = ct_cuda_begin_visit(stream->device, &visit) == cudaSuccess &&
+                     cudaEventCreateWithFlags(&event, cudaEventDisableTiming) == cudaSuccess &&
+                     ct_cuda_record_all_work(event) &&
+                     cudaStreamWaitEvent(stream->handle, event, 0) == cudaSuccess;
+    if (event)
+        cudaEventDestroy(event);
+    if (!is_queued) {
+        cudaDeviceSynchronize();
+        cudaGetLastError(); /* so that the next launch is not blamed */
+    }
+    ct_cuda_end_visit(&visit);
+}
+
+/* ---- Transfers and waits ---- */
+
 static ctpipe_status await(cudaEvent_t event, ctpipe_error *error) {
     double give_up = ct_seconds() + spin_seconds;
     cudaError_t result;
@@ -162,16 +223,16 @@ static ctpipe_status await(cudaEvent_t event, ctpipe_error *error) {
     while (result == cudaErrorNotReady && ct_seconds() < give_up);
     if (result == cudaErrorNotReady)
         result = cudaEventSynchronize(event);
-    return checked(result, "finish its work", error);
+    return ct_cuda_checked(result, "finish its work", error);
 }
 
 static ctpipe_status enqueue_copy(ct_stream *stream, void *to, const void *from, size_t bytes,
                                   enum cudaMemcpyKind kind, ctpipe_error *error) {
-    return checked(cudaMemcpyAsync(to, from, bytes, kind, stream->handle), "copy", error);
+    return ct_cuda_checked(cudaMemcpyAsync(to, from, bytes, kind, stream->handle), "copy", error);
 }
 
 static ctpipe_status mark(ct_stream *stream, cudaEvent_t event, ctpipe_error *error) {
-    return checked(cudaEventRecord(event, stream->handle), "record an event", error);
+    return ct_cuda_checked(cudaEventRecord(event, stream->handle), "record an event", error);
 }
 
 static size_t slot_of(size_t offset) {
@@ -233,7 +294,8 @@ ctpipe_status ct_stream_copy(ct_stream *stream, void *to, const void *from, size
 
 ctpipe_status ct_stream_fill(ct_stream *stream, void *device, int byte, size_t bytes,
                              ctpipe_error *error) {
-    return checked(cudaMemsetAsync(device, byte, bytes, stream->handle), "fill memory", error);
+    return ct_cuda_checked(cudaMemsetAsync(device, byte, bytes, stream->handle), "fill memory",
+                           error);
 }
 
 ctpipe_status ct_stream_wait(ct_stream *stream, ctpipe_error *error) {
@@ -242,5 +304,5 @@ ctpipe_status ct_stream_wait(ct_stream *stream, ctpipe_error *error) {
 }
 
 ctpipe_status ct_stream_check(ct_stream *stream, ctpipe_error *error) {
-    return checked(cudaGetLastError(), "launch a kernel", error);
+    return ct_cuda_checked(cudaGetLastError(), "launch a kernel", error);
 }
