@@ -17,6 +17,6 @@ stages:
       interpolation: cubic
       clamp: true
       separate_z: auto
-      label_interpolation: indicator   # argmax, to match batchgenerators 0.25.4 and later
+      label_interpolation: argmax      # indicator, to match batchgenerators before 0.25.4
   - write_nifti: {path: "images/{case}.nii.gz"}
   - write_nifti: {path: "labels/{case}.nii.gz", volume: labels}

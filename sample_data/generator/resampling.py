@@ -236,9 +236,14 @@ def add_recipes(group: Group, ct: Scan, labels: Scan) -> None:
     shape, matrix = target_grid(ct, "extent", [0.8, 0.8, 2.5])
     sample = by_resize(shape, clamp=True, separate=2)
     image = image_by(sample, (ct.data.clip(-960, 320) - 60) / 140, "cubic")
-    marks = labels_by(sample, labels.data, "indicator")
+    # The two rules for labels part only where three labels meet, as in a chequer of them.
+    x, y, _ = np.indices(ct.data.shape)
+    chequer = (labels.data > 0) * (1 + x // 2 % 2 + y // 2 % 2 * 2)
+    organs = group.input("organs", chequer.astype(np.uint8), ct.affine)
+    marks = labels_by(sample, organs.data, "argmax")
+    assert np.any(marks != labels_by(sample, organs.data, "indicator"))
     affine = ct.affine @ matrix
-    group.add("nnunet_ct", "nnunet_ct.yaml", ct, labels, image=image, labels=marks, affine=affine)
+    group.add("nnunet_ct", "nnunet_ct.yaml", ct, organs, image=image, labels=marks, affine=affine)
 
     # Multiples of 64 HU at quarter positions interpolate to whole numbers, so that no rounding
     # to int16 hangs on the last bit.
