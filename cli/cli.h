@@ -27,7 +27,7 @@ typedef struct cli_arguments {
 
 typedef struct cli_command {
     const char *name;
-    const char *operands; /* for the usage line; a newline parts several forms */
+    const char *operands; /* for the usage line; a newline separates several forms */
     const char *summary;
     const char *details; /* or NULL */
     const cli_flag *flags;
@@ -37,7 +37,7 @@ typedef struct cli_command {
 
 /* Flags that several commands have. One with --plugin also loads CTPIPE_PLUGIN_PATH. */
 #define CLI_FLAG_PLUGIN                                                                            \
-    { "plugin", 0, "FILE", "load stages from a shared object; may be repeated", false }
+    { "plugin", 0, "FILE", "load stages from a plugin; may be repeated", false }
 #define CLI_FLAG_THREADS                                                                           \
     { "threads", 0, "N", "threads to compute with (default: the usable cores)", true }
 

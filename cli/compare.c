@@ -23,10 +23,11 @@ static const cli_flag flags[] = {
 const cli_command cli_command_compare = {
     .name = "compare",
     .operands = "A B",
-    .summary = "compare two scans' grids and values, and name the worst voxel",
-    .details = "They are the same if their corners lie within 0.01 voxel and every voxel has\n"
-               "|a - b| <= atol + rtol * |b|. NaN equals NaN, and types and formats may differ.\n"
-               "Otherwise the exit status is 1.",
+    .summary = "compare two scans' grids and values, and show where they differ most",
+    .details =
+        "The scans count as the same if the corners of their grids are within 0.01 voxel of each\n"
+        "other, and every voxel has |a - b| <= atol + rtol * |b|. NaN equals NaN, and types and\n"
+        "formats may differ. The exit status is 0 if they are the same, and 1 if not.",
     .flags = flags,
     .min_operands = 2,
     .max_operands = 2,

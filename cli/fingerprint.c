@@ -27,10 +27,10 @@ static int run(const cli_arguments *arguments) {
 
 static const cli_flag flags[] = {
     {"write-config", 0, "FILE", "write an nnU-Net-style config with these numbers", false},
-    {"force", 0, NULL, "let that replace an existing file", true},
-    {"labels", 0, "PATTERN", "labels in place of the config's, or `none`", true},
+    {"force", 0, NULL, "let --write-config replace an existing file", true},
+    {"labels", 0, "PATTERN", "use these labels instead of the config's, or `none`", true},
     CLI_FLAG_THREADS,
-    {"memory", 0, "SIZE", "for the cases in flight (default: half of what is free)", true},
+    {"memory", 0, "SIZE", "the most memory for scans (default: half of what is free)", true},
     CLI_FLAG_PLUGIN,
     {"quiet", 'q', NULL, "print only the result, warnings and errors", false},
     {0},
@@ -41,7 +41,7 @@ const cli_command cli_command_fingerprint = {
     .operands = "CONFIG [INPUT...]",
     .summary = "print a data set's sizes, spacings and foreground statistics as JSON",
     .details = "Only the config's input is used. The foreground is where the labels are above 0,\n"
-               "or the patient's body if there are no labels. Every case weighs the same.",
+               "or the patient's body if there are no labels. Every case has the same weight.",
     .flags = flags,
     .min_operands = 1,
     .max_operands = -1,

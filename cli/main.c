@@ -42,7 +42,8 @@ static void print_overview(FILE *stream) {
           stream);
     for (const cli_command *const *command = commands; *command; command++)
         fprintf(stream, "  %-13s%s\n", (*command)->name, (*command)->summary);
-    fputs("\n`ctpipe COMMAND --help` describes one, and `ctpipe --version` names the back ends.\n",
+    fputs("\n`ctpipe COMMAND --help` describes a command. `ctpipe --version` lists what is built "
+          "in.\n",
           stream);
 }
 

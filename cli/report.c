@@ -23,7 +23,7 @@ const cli_command cli_command_report = {
     .operands = "DIR",
     .summary = "rebuild summary.csv and report.html from an output folder's records",
     .details = "A run does this itself, unless it is a shard. Only the records are read. The exit\n"
-               "status is 0 once both files are written, whatever became of the cases.",
+               "status is 0 once both files are written, even if cases failed.",
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,

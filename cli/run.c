@@ -66,17 +66,17 @@ static int run(const cli_arguments *arguments) {
 }
 
 static const cli_flag flags[] = {
-    {"labels", 0, "PATTERN", "labels in place of the config's, or `none`", true},
-    {"output", 'o', "DIR", "the output folder in place of the config's", true},
+    {"labels", 0, "PATTERN", "use these labels instead of the config's, or `none`", true},
+    {"output", 'o', "DIR", "write here instead of the config's output folder", true},
     {"device", 0, "DEVICE", "auto (default), cpu, cuda or cuda:N", true},
     CLI_FLAG_THREADS,
-    {"jobs", 0, "N", "cases in flight (default: a few more than threads)", true},
-    {"memory", 0, "SIZE", "stay under this, such as 8G (default: what is free)", true},
-    {"shard", 0, "I/N", "do every Nth case, from case I (I counts from 0)", true},
+    {"jobs", 0, "N", "cases to work on at once (default: a few more than threads)", true},
+    {"memory", 0, "SIZE", "the most memory to use, such as 8G (default: what is free)", true},
+    {"shard", 0, "I/N", "do every Nth case, starting with case I (counted from 0)", true},
     CLI_FLAG_PLUGIN,
     {"force", 0, NULL, "redo cases that are up to date", true},
     {"allow-empty", 0, NULL, "accept an input that matches nothing", true},
-    {"dry-run", 0, NULL, "show each case's grids and files from its header", false},
+    {"dry-run", 0, NULL, "read only headers, and show what would be written", false},
     {"timings", 0, NULL, "print where the time went", false},
     {"quiet", 'q', NULL, "print only warnings and errors", false},
     {0},
@@ -91,8 +91,9 @@ const cli_command cli_command_run = {
         "A case that fails never stops the rest. Run the same command again to go on after\n"
         "an interruption: cases that are up to date are skipped.\n"
         "\n"
-        "Exit status: 0 all done or skipped; 1 a case failed; 2 bad usage or config, with\n"
-        "nothing written; 130 after SIGINT and 143 after SIGTERM.",
+        "The exit status is 0 if every case is done or skipped, and 1 if a case failed. It is 2\n"
+        "if the command or the config has a mistake; nothing is written then. It is 130 after\n"
+        "SIGINT, and 143 after SIGTERM.",
     .flags = flags,
     .min_operands = 1,
     .max_operands = -1,

@@ -17,7 +17,7 @@ static int run(const cli_arguments *arguments) {
 }
 
 static const cli_flag flags[] = {
-    {"markdown", 0, NULL, "print the manual's page", false},
+    {"markdown", 0, NULL, "print the manual's page on stages, as Markdown", false},
     {"schema", 0, NULL, "print a JSON Schema, for editors to complete and check configs", false},
     CLI_FLAG_PLUGIN,
     {0},

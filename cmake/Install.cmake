@@ -24,8 +24,9 @@ add_custom_command(OUTPUT ctpipe.1.gz ctpipe.schema.json
   COMMAND gzip -9nf ctpipe.1
   COMMAND ${CMAKE_COMMAND} -E env --unset=CTPIPE_PLUGIN_PATH
     $<TARGET_FILE:ctpipe_program> stages --schema >ctpipe.schema.json
-  DEPENDS ctpipe ctpipe_program packaging/manpage.sh)
-add_custom_target(generated_docs ALL DEPENDS ctpipe.1.gz ctpipe.schema.json)
+  DEPENDS ctpipe ctpipe_program packaging/manpage.sh packaging/environment.txt)
+# All that `cmake --install` needs, without the tests. ./demo builds this.
+add_custom_target(installable ALL DEPENDS ctpipe.1.gz ctpipe.schema.json)
 install(FILES ${PROJECT_BINARY_DIR}/ctpipe.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${PROJECT_BINARY_DIR}/ctpipe.schema.json DESTINATION ${data_folder})
 install(FILES packaging/completion.bash RENAME ctpipe
@@ -33,7 +34,15 @@ install(FILES packaging/completion.bash RENAME ctpipe
 install(DIRECTORY configs cluster examples DESTINATION ${data_folder} USE_SOURCE_PERMISSIONS
   PATTERN build EXCLUDE PATTERN out EXCLUDE PATTERN scans EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE TYPE DOC)
+
+# The generated pages of the manual are kept in the source, so only this target writes them.
+add_custom_target(manual
+  COMMAND ${CMAKE_COMMAND} -E env --unset=CTPIPE_PLUGIN_PATH
+    $<TARGET_FILE:ctpipe_program> stages --markdown >docs/stages.md
+  COMMAND sh packaging/commands_page.sh $<TARGET_FILE:ctpipe_program> >docs/commands.md
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS ctpipe_program)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The ctpipe maintainers")

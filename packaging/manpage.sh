@@ -25,20 +25,14 @@ for command in $("$program" --help | sed -n 's/^  \([a-z]*\) .*/\1/p'); do
 done
 cat <<'END'
 .SH EXIT STATUS
-0 when all is done or skipped; 1 when a case failed or compared files differ; 2 for bad usage or a
-bad config, with nothing written; 130 after SIGINT and 143 after SIGTERM.
+0 on success. 1 if a case failed or the compared files differ. 2 if the command or the config has a
+mistake; nothing is written then. 130 after SIGINT, and 143 after SIGTERM.
 .SH ENVIRONMENT
-.TP
-.B CTPIPE_PLUGIN_PATH
-Folders, parted by colons, whose shared objects are loaded as plugins.
-.TP
-.B CTPIPE_SIMD
-The widest vectors to use: plain, avx2 or avx512. Results do not depend on it.
-.TP
-.B CUDA_VISIBLE_DEVICES
-The GPUs that may be used.
+END
+sed 's/^\([A-Z_]*\) /.TP\n.B \1\n/' "$(dirname "$0")/environment.txt"
+cat <<'END'
 .SH FILES
-Below the installation's prefix:
+These paths are relative to the installation's prefix.
 .TP
 .I share/ctpipe/configs/
 Recipes to run or copy.

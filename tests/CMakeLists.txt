@@ -1,6 +1,6 @@
 # Each test_<name>.c is a cmocka program and each test_<name>.sh a script that drives the program.
 # One that mentions test_devices runs twice, as <name> and as <name>.cuda. Exit status 77 means
-# skipped: no GPU, or no CTPIPE_TEST_DATA.
+# skipped: no GPU, no CTPIPE_TEST_DATA, or a skip() and no failure (see support/exit_status.c).
 
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
@@ -33,6 +33,8 @@ foreach(file IN LISTS test_files)
   if(file MATCHES "\\.c$")
     add_executable(${stem} ${file})
     target_link_libraries(${stem} PRIVATE test_support)
+    target_link_options(${stem} PRIVATE
+      LINKER:--wrap=main,--wrap=_skip,--wrap=_cmocka_run_group_tests)
     add_dependencies(${stem} ctpipe_program)
     set(command ${stem})
   else()

@@ -80,8 +80,6 @@ static void unsharp_follows_its_formula_for_every_type(void **state) {
 }
 
 static void unsharp_rounds_as_on_the_cpu(void **state) {
-    if (strcmp(test_device(), "cpu") == 0)
-        skip();
     const char *stages =
         "rescale: {scale: 0.37, offset: -11.3}, unsharp: {amount: 0.7}, rescale: {scale: 3.1}";
     ctpipe_volume image = noise(67, 45, 23);
@@ -104,8 +102,11 @@ int main(void) {
     test_devices();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unsharp_follows_its_formula_for_every_type),
-        cmocka_unit_test(unsharp_rounds_as_on_the_cpu),
         cmocka_unit_test(embed_reads_back_voxels_and_results),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest on_a_gpu[] = {cmocka_unit_test(unsharp_rounds_as_on_the_cpu)};
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    if (strcmp(test_device(), "cuda") == 0)
+        failed |= cmocka_run_group_tests(on_a_gpu, NULL, NULL);
+    return failed;
 }
