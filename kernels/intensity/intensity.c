@@ -29,6 +29,10 @@ CT_INLINE void gray_loop(const uint8_t *restrict in, int channels, uint8_t *rest
 CT_INLINE void map_from(ctpipe_type type, ct_intensity with, const ctpipe_tile *tile) {
     if (with.op == CT_DIVIDE)
         float_loop(CT_DIVIDE, with, tile->in, type, tile->out, tile->count);
+    else if (with.op == CT_DIVIDE_NONZERO)
+        float_loop(CT_DIVIDE_NONZERO, with, tile->in, type, tile->out, tile->count);
+    else if (with.op == CT_RAMP)
+        float_loop(CT_RAMP, with, tile->in, type, tile->out, tile->count);
     else if (with.op == CT_RESCALE)
         float_loop(CT_RESCALE, with, tile->in, type, tile->out, tile->count);
     else if (with.op == CT_WINDOW)

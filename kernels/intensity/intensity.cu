@@ -26,6 +26,8 @@ template <ctpipe_type In>
 static ctpipe_status map_from(ct_exec *exec, ct_intensity with, const ctpipe_tile *tile) {
     switch (with.op) {
     case CT_DIVIDE: return to_floats<CT_DIVIDE, In>(exec, with, tile);
+    case CT_DIVIDE_NONZERO: return to_floats<CT_DIVIDE_NONZERO, In>(exec, with, tile);
+    case CT_RAMP: return to_floats<CT_RAMP, In>(exec, with, tile);
     case CT_RESCALE: return to_floats<CT_RESCALE, In>(exec, with, tile);
     case CT_WINDOW: return to_floats<CT_WINDOW, In>(exec, with, tile);
     default: CT_BY_TYPE(tile->out_type, Out, return convert<In, Out>(exec, with, tile))

@@ -6,9 +6,11 @@
 #include "core/volume/voxel.h"
 
 typedef enum ct_intensity_op {
-    CT_DIVIDE,  /* (v - origin) / divisor */
-    CT_RESCALE, /* v * scale + offset */
-    CT_WINDOW,  /* ct_window(v, origin, divisor) * scale + offset */
+    CT_DIVIDE,         /* (v - origin) / divisor */
+    CT_DIVIDE_NONZERO, /* the same, but 0 stays */
+    CT_RESCALE,        /* v * scale + offset */
+    CT_WINDOW,         /* ct_window(v, origin, divisor) * scale + offset */
+    CT_RAMP,           /* the same for a window that starts at `origin` */
     CT_CONVERT, /* to the output type, half to even, and clamped to `low_key` and `high_key` */
     CT_GRAYSCALE,
 } ct_intensity_op;
@@ -19,17 +21,24 @@ typedef struct ct_intensity {
     int32_t low_key, high_key;
 } ct_intensity;
 
-/* From 0 to 1. */
-CT_SHARED float ct_window(float value, float center, float width) {
-    float share = (value - center) / width + 0.5f;
+CT_SHARED float ct_clamp_share(float share) {
     share = share < 0.0f ? 0.0f : share;
     return share > 1.0f ? 1.0f : share;
+}
+
+/* From 0 to 1. */
+CT_SHARED float ct_window(float value, float center, float width) {
+    return ct_clamp_share((value - center) / width + 0.5f);
 }
 
 /* The operations whose result is float32 whatever came in. */
 CT_SHARED float ct_intensity_float(ct_intensity_op op, const ct_intensity *with, float value) {
     if (op == CT_DIVIDE)
         return (value - with->origin) / with->divisor;
+    if (op == CT_DIVIDE_NONZERO)
+        return (value - (value == 0.0f ? 0.0f : with->origin)) / with->divisor;
+    if (op == CT_RAMP)
+        value = ct_clamp_share((value - with->origin) / with->divisor);
     if (op == CT_WINDOW)
         value = ct_window(value, with->origin, with->divisor);
     return value * with->scale + with->offset;
