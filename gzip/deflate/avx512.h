@@ -18,7 +18,8 @@ CT_VECTOR_STEP __m512i ct_word_offsets(void) {
     return _mm512_setr_epi32(0, 4, 8, 12, 16, 20, 24, 28, 32, 36, 40, 44, 48, 52, 56, 60);
 }
 
-/* Lanes 8 * `half` onward of both, as the halves of eight 64-bit lanes. */
+/* Pairs eight 32-bit vector lanes of `low` with the same eight of `high`, as the halves of 64-bit
+ * lanes. `half` is 0 for the first eight and 1 for the last. */
 CT_VECTOR_STEP __m512i ct_widen(__m512i low, __m512i high, int half) {
     __m512i pairs = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
     return _mm512_permutex2var_epi32(low, _mm512_add_epi32(pairs, ct_all(8 * half)), high);

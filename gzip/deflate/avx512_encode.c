@@ -1,4 +1,4 @@
-/* From tokens to bits. */
+/* From tokens to bits. A "lane" in this file is one element of a 512-bit vector. */
 #include "gzip/deflate/avx512.h"
 
 #if defined(__x86_64__)

@@ -1,6 +1,8 @@
 /* A block of threads makes one deflate block from one chunk, and each of its warps takes one
  * segment of the chunk, a group at a time. Three passes: give each word a distance; count the
- * symbols and make the codes, which tells where every segment's bits go; write the bits. */
+ * symbols and make the codes, which tells where every segment's bits go; write the bits.
+ *
+ * A "lane" in this file is one of the 32 threads of a warp. */
 #include "kernels/cuda/lanes.cuh"
 #include "kernels/cuda/launch.cuh"
 

@@ -1,6 +1,8 @@
 /* Each piece of the input gets a guessed start, from which a warp decodes until it stands on
  * another piece's. Only the pieces that a chain from the first one reaches count. They are decoded
- * again, now into their places, and then all matches are followed at once. */
+ * again, now into their places, and then all matches are followed at once.
+ *
+ * A "lane" in this file is one of the 32 threads of a warp. */
 #include "gzip/inflate/block_header.h"
 #include "kernels/cuda/lanes.cuh"
 #include "kernels/cuda/launch.cuh"
