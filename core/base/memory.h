@@ -43,7 +43,13 @@ void ct_arena_free(ct_arena *arena);
  * cleared. One serves one thread at a time, unless its maker says otherwise. */
 typedef struct ct_allocator {
     void *(*take)(struct ct_allocator *self, size_t bytes, ctpipe_error *error);
-    void (*give)(struct ct_allocator *self, void *buffer); /* takes NULL */
+    void (*give)(struct ct_allocator *self, void *buffer);      /* takes NULL */
+    bool (*can_spare)(struct ct_allocator *self, size_t bytes); /* NULL: it has no budget */
 } ct_allocator;
+
+/* For work that goes faster with more memory than it planned: whether it may now take `bytes`. */
+static inline bool ct_can_spare(ct_allocator *from, size_t bytes) {
+    return !from->can_spare || from->can_spare(from, bytes);
+}
 
 #endif

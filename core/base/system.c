@@ -83,16 +83,46 @@ static double cores_v2(const char *folder) {
     return period > 0 ? read_number(folder, "/cpu.max", 0) / period : 0;
 }
 
-static double memory_v1(const char *folder) {
-    return read_number(folder, "/memory.limit_in_bytes", 0);
-}
-
-static double memory_v2(const char *folder) {
-    return read_number(folder, "/memory.max", 0);
-}
-
 static double within(double amount, double limit) {
     return limit > 0 && limit < amount ? limit : amount;
+}
+
+/* The sum of the named lines of the group's memory.stat. `names` ends with NULL. */
+static double read_statistics(const char *folder, const char *const *names) {
+    char text[KERNEL_FILE_BYTES], *rest;
+    double sum = 0;
+    read_kernel_file(folder, "/memory.stat", text);
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        const char *name = strsep(&line, " ");
+        for (const char *const *wanted = names; *wanted && line; wanted++)
+            if (strcmp(name, *wanted) == 0)
+                sum += (double)strtoll(line, NULL, 10);
+    }
+    return sum;
+}
+
+/* What is left below `limit`. Caches that the kernel drops when it must are not use; files in
+ * tmpfs are, and it does not count them among these. A full group has 1 byte, as 0 is no limit. */
+static double memory_left(const char *folder, double limit, const char *usage_file,
+                          const char *const *caches) {
+    if (limit <= 0)
+        return 0;
+    double used = read_number(folder, usage_file, 0) - read_statistics(folder, caches);
+    return CT_MAX(limit - CT_MAX(used, 0), 1);
+}
+
+static double memory_v1(const char *folder) {
+    return memory_left(folder, read_number(folder, "/memory.limit_in_bytes", 0),
+                       "/memory.usage_in_bytes",
+                       (const char *[]){"total_active_file", "total_inactive_file", NULL});
+}
+
+/* Past memory.high a group is not killed, but slowed to a crawl. */
+static double memory_v2(const char *folder) {
+    double max = read_number(folder, "/memory.max", 0);
+    double high = read_number(folder, "/memory.high", 0);
+    return memory_left(folder, max > 0 ? within(max, high) : high, "/memory.current",
+                       (const char *[]){"active_file", "inactive_file", "slab_reclaimable", NULL});
 }
 
 double ct_cgroup_cores(const char *root) {

@@ -8,7 +8,8 @@
 int ct_usable_cores(void);
 /* Available memory, within cgroup and address-space limits. */
 size_t ct_usable_memory(void);
-/* The cgroup limits behind those two, or 0 without one. `root` is "", or a test's folder. */
+/* The cgroup's cores and the memory that it has left, or 0 without a limit. `root` is "", or a
+ * test's folder. */
 double ct_cgroup_cores(const char *root);
 double ct_cgroup_memory(const char *root);
 /* Monotonic. */

@@ -142,7 +142,7 @@ static void give(ct_allocator *self, void *bytes) {
 }
 
 ct_buffers ct_buffers_make(void) {
-    return (ct_buffers){.allocator = {take, give}};
+    return (ct_buffers){.allocator = {.take = take, .give = give}};
 }
 
 void ct_buffers_keep(ct_buffers *buffers, size_t bytes) {

@@ -54,11 +54,19 @@ static void give(ct_allocator *self, void *buffer) {
     unlock_and_free_if_unused(store);
 }
 
+static bool can_spare(ct_allocator *self, size_t bytes) {
+    const ct_store *store = (ct_store *)self;
+    ct_fork_lock();
+    bool fits = store->limit == 0 || store->call_bytes + bytes <= store->limit;
+    ct_fork_unlock();
+    return fits;
+}
+
 ct_store *ct_store_new(ctpipe_error *error) {
     ct_store *store = ct_alloc(1, sizeof *store, error);
     if (!store)
         return NULL;
-    *store = (ct_store){.allocator = {take, give},
+    *store = (ct_store){.allocator = {take, give, can_spare},
                         .buffers = ct_buffers_make(),
                         .generation = ct_process_generation()};
     store->buffers.has_slack = true;

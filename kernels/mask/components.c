@@ -7,9 +7,16 @@ int64_t ct_voxels_to_fill(const ctpipe_grid *grid, double cubic_mm) {
     return (int64_t)fmin(ceil(voxels * (1 - 2e-7)), (double)CT_MAX_VOXELS + 1);
 }
 
+/* Rows lie along x, or along an axis of the axial plane when holes are filled in slices or lines.
+ */
 size_t ct_components_scratch_bytes(const ctpipe_grid *grid) {
-    size_t words = ct_divide_up(grid->size[0], 64) * grid->size[1] * grid->size[2];
-    return words * (1 + USUAL_RUNS_PER_WORD) * (sizeof(uint64_t) + sizeof(uint32_t));
+    int64_t words = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        int64_t length = grid->size[axis];
+        if ((ct_axial_axes(grid) | 1) >> axis & 1)
+            words = CT_MAX(words, ct_divide_up(length, 64) * (ct_voxel_count(grid) / length));
+    }
+    return (size_t)words * (1 + USUAL_RUNS_PER_WORD) * (sizeof(uint64_t) + sizeof(uint32_t));
 }
 
 typedef struct pass {
@@ -118,14 +125,27 @@ static ctpipe_status take_census(ct_exec *exec, const ct_runs *runs, ct_componen
     return CTPIPE_OK;
 }
 
-static ctpipe_status filter_runs(ct_exec *exec, ct_runs *runs, ct_component_counts *counts) {
-    const struct ct_scratch_entry *mark = exec->scratch;
-    CT_TRY(count_runs(exec, runs));
+/* Noise has many more runs than were planned for. Numbering them is still the faster way, so it is
+ * given up only where the memory for it cannot be spared. */
+static bool has_room_for_numbers(const ct_exec *exec, const ct_runs *runs) {
+    size_t run_bytes = sizeof *runs->parent + sizeof *runs->tally;
+    size_t bytes = runs->count * (run_bytes + (runs->marker ? sizeof *runs->marked : 0));
+    return exec->stream || bytes <= (size_t)runs->words * USUAL_RUNS_PER_WORD * run_bytes ||
+           ct_can_spare(exec->host, bytes);
+}
+
+static ctpipe_status filter_by_numbers(ct_exec *exec, ct_runs *runs, ct_component_counts *counts) {
     CT_TRY(label_runs(exec, runs));
     CT_TRY(select_components(exec, runs));
     CT_TRY(step_words(exec, runs, CT_PAINT_WORDS));
-    if (counts)
-        CT_TRY(take_census(exec, runs, counts));
+    return counts ? take_census(exec, runs, counts) : CTPIPE_OK;
+}
+
+static ctpipe_status filter_runs(ct_exec *exec, ct_runs *runs, ct_component_counts *counts) {
+    const struct ct_scratch_entry *mark = exec->scratch;
+    CT_TRY(count_runs(exec, runs));
+    CT_TRY(has_room_for_numbers(exec, runs) ? filter_by_numbers(exec, runs, counts)
+                                            : ct_flood_components(exec, runs, counts));
     ct_scratch_release(exec, mark);
     return CTPIPE_OK;
 }

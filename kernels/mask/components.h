@@ -32,7 +32,8 @@ typedef struct ct_component_counts {
 
 /* The fewest voxels that hold `cubic_mm`, give or take the rounding of float32 spacings. */
 int64_t ct_voxels_to_fill(const ctpipe_grid *grid, double cubic_mm);
-/* Allows for a few runs in each row; noise can take up to 6 bytes a voxel. */
+/* Allows for a few runs in each row. Noise takes up to 10 bytes a voxel, on a device and where
+ * ct_can_spare allows it; otherwise it stays within this, and takes longer. */
 size_t ct_components_scratch_bytes(const ctpipe_grid *grid);
 /* `counts` may be NULL. */
 ctpipe_status ct_keep_components(ct_exec *exec, const ctpipe_grid *grid,

@@ -216,12 +216,16 @@ CT_SHARED void ct_tally_word(const ct_runs *runs, int64_t word, ct_pending_voxel
     }
 }
 
+/* Whether a component is large enough, and has enough of its voxels in the marker. */
+CT_SHARED bool ct_rule_allows(const ct_runs *runs, uint64_t voxels, uint64_t marked) {
+    return voxels >= runs->min_voxels &&
+           (!runs->marker || 100 * marked >= CT_MAX(runs->marked_percent * voxels, 1));
+}
+
 /* 0 for a component that is dropped whatever the others are. */
 CT_SHARED uint64_t ct_component_key(const ct_runs *runs, uint32_t root) {
     uint64_t tally = runs->tally[root];
-    if (tally & CT_AT_BORDER || tally < runs->min_voxels)
-        return 0;
-    if (runs->marker && 100 * runs->marked[root] < CT_MAX(runs->marked_percent * tally, 1))
+    if (tally & CT_AT_BORDER || !ct_rule_allows(runs, tally, runs->marker ? runs->marked[root] : 0))
         return 0;
     return tally << runs->number_bits | (runs->count - 1 - root);
 }
@@ -303,6 +307,10 @@ CT_SHARED uint32_t ct_running_sums(uint32_t *counts, int64_t length, uint32_t su
     }
     return sum;
 }
+
+/* On the CPU, all that follows CT_COUNT_WORDS, within the memory that two runs a word would take.
+ * It uses up `bits` and `first_run`. `counts` may be NULL. */
+ctpipe_status ct_flood_components(ct_exec *exec, const ct_runs *runs, ct_component_counts *counts);
 
 ctpipe_status ct_step_words_cuda(ct_exec *exec, const ct_runs *runs, ct_word_step step);
 ctpipe_status ct_running_sums_cuda(ct_exec *exec, uint32_t *counts, int64_t length,

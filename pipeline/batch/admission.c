@@ -45,7 +45,21 @@ static void wait_in_turn(ct_share *share, size_t bytes) {
     pthread_mutex_unlock(&admission->lock);
 }
 
+/* Grows the share if no other job wants that memory. It shrinks again at the next case. */
+static bool can_spare(ct_allocator *self, size_t bytes) {
+    const size_t outside_buffers = 8 * CT_MIB; /* a case's record and tables, and rounding */
+    ct_share *share = (ct_share *)((char *)self - offsetof(ct_share, buffers.allocator));
+    size_t needed = share->buffers.live_bytes + bytes + outside_buffers;
+    if (needed <= share->bytes)
+        return true;
+    if (!resize_without_waiting(share, needed))
+        return false;
+    ct_buffers_keep(&share->buffers, needed);
+    return true;
+}
+
 void ct_share_reserve(ct_share *share, size_t bytes) {
+    share->buffers.allocator.can_spare = can_spare;
     size_t counted = CT_MIN(bytes, share->admission->budget);
     ct_buffers_keep(&share->buffers, bytes);
     if (resize_without_waiting(share, counted))

@@ -132,6 +132,34 @@ static void the_tightest_cgroup_above_the_process_counts(void **state) {
     assert_float_equal(ct_cgroup_cores(v1), 3, 0);
 }
 
+static void a_cgroup_gives_what_is_left_below_its_lower_limit(void **state) {
+    const char *v2 = test_folder(), *v1 = test_folder();
+    put(v2, "proc/self/cgroup", "0::/job/step\n");
+    put(v2, "sys/fs/cgroup/job/step/memory.max", "max\n");
+    put(v2, "sys/fs/cgroup/job/step/memory.high", "8000\n");
+    assert_float_equal(ct_cgroup_memory(v2), 8000, 0);
+    put(v2, "sys/fs/cgroup/job/step/memory.max", "9000\n");
+    assert_float_equal(ct_cgroup_memory(v2), 8000, 0);
+    put(v2, "sys/fs/cgroup/job/step/memory.current", "7000\n");
+    put(v2, "sys/fs/cgroup/job/step/memory.stat",
+        "anon 1000\nfile 5700\nshmem 700\ninactive_file 3000\nactive_file 2000\n"
+        "slab_reclaimable 300\n");
+    assert_float_equal(ct_cgroup_memory(v2), 8000 - 1000 - 700, 0);
+    /* The job has the higher limit, but its other steps have taken most of it. */
+    put(v2, "sys/fs/cgroup/job/memory.max", "20000\n");
+    put(v2, "sys/fs/cgroup/job/memory.current", "19500\n");
+    assert_float_equal(ct_cgroup_memory(v2), 500, 0);
+    put(v2, "sys/fs/cgroup/job/memory.high", "19000\n");
+    assert_float_equal(ct_cgroup_memory(v2), 1, 0);
+
+    put(v1, "proc/self/cgroup", "3:memory:/a\n");
+    put(v1, "sys/fs/cgroup/memory/a/memory.limit_in_bytes", "8000\n");
+    put(v1, "sys/fs/cgroup/memory/a/memory.usage_in_bytes", "7000\n");
+    put(v1, "sys/fs/cgroup/memory/a/memory.stat",
+        "inactive_file 10\ntotal_inactive_file 3000\ntotal_active_file 2000\n");
+    assert_float_equal(ct_cgroup_memory(v1), 6000, 0);
+}
+
 static void every_storage_order_keeps_its_voxels_in_place(void **state) {
     ctpipe_grid grid = ct_grid_make((int64_t[]){4, 5, 6}, (double[]){-1, 2, 3});
     grid.affine[1][2] = 1;
@@ -161,6 +189,7 @@ int main(void) {
         cmocka_unit_test(populating_keeps_the_contents_and_stays_within_bounds),
         cmocka_unit_test(numbers_and_names_are_spelled_safely),
         cmocka_unit_test(the_tightest_cgroup_above_the_process_counts),
+        cmocka_unit_test(a_cgroup_gives_what_is_left_below_its_lower_limit),
         cmocka_unit_test(every_storage_order_keeps_its_voxels_in_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -43,7 +43,7 @@ static void check_volume(const ct_scan *scan, const ctpipe_volume *volume, int64
 
 void fuzz_read_scan(const char *path, unsigned choice) {
     ctpipe_error error = {0};
-    ct_allocator host = {take, give};
+    ct_allocator host = {.take = take, .give = give};
     ct_exec exec = {.host = &host, .error = &error, .simd = choice & 16 ? ct_simd_best() : 0};
     ct_read_settings settings = {.has_frame = choice & 1,
                                  .frame = (choice & 3) == 3,

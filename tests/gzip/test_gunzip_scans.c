@@ -191,7 +191,8 @@ static void forget_nothing(void *context) {}
 
 static ctpipe_error read_disturbed(int buffers, off_t new_size, bool in_pieces) {
     ct_exec *exec = test_exec_new("cpu", 3, ct_simd_best());
-    disturbed d = {{take_or_fail, give_back}, exec->host, buffers, path_of(packed), new_size, 0};
+    disturbed d = {
+        {take_or_fail, give_back, NULL}, exec->host, buffers, path_of(packed), new_size, 0};
     exec->host = &d.allocator;
     ct_arena arena = {0};
     ct_warnings warnings = {.arena = &arena};

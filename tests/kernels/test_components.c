@@ -67,6 +67,20 @@ static flood flooded(const ctpipe_volume *mask, uint8_t value, int most_axes, in
     return job;
 }
 
+static bool never(ct_allocator *self, size_t bytes) {
+    return false;
+}
+
+/* With no memory to spare, a mask of many runs takes another way on the CPU. */
+static test_outcome run_in_planned_memory(const char *stages, const ctpipe_volume *image) {
+    ct_exec *exec = test_exec_new("cpu", 2, ct_simd_best());
+    exec->host->can_spare = never;
+    test_outcome outcome = test_run_config(exec, test_format("stages: %s", stages), image, NULL);
+    assert_ok(outcome.error.status, &outcome.error);
+    test_exec_free(exec);
+    return outcome;
+}
+
 /* Checks that `stage` sets the chosen components, and where they are background, the mask. */
 static void check(const char *stage, const flood *job, int keep, int min_voxels, unsigned drop) {
     size_t count = ct_voxel_count(&job->mask->grid);
@@ -79,9 +93,14 @@ static void check(const char *stage, const flood *job, int keep, int min_voxels,
     chosen[0] = job->value == 0;
     for (size_t i = 0; i < count; i++)
         expected[i] = chosen[job->first_of[i]];
-    ctpipe_volume actual = test_change_mask(stage, job->mask);
-    test_assert_same_voxels(&actual, &(ctpipe_volume){job->mask->grid, CTPIPE_UINT8, expected},
-                            stage);
+    const char *stages = test_format("[{threshold: {min: 1}}, {%s}]", stage);
+    test_outcome outcomes[] = {test_apply(stages, job->mask, NULL),
+                               run_in_planned_memory(stages, job->mask)};
+    for (size_t i = 0; i < CT_COUNT(outcomes); i++)
+        test_assert_same_voxels(&outcomes[i].volumes[CTPIPE_MASK],
+                                &(ctpipe_volume){job->mask->grid, CTPIPE_UINT8, expected}, stage);
+    assert_string_equal(outcomes[1].results, outcomes[0].results);
+    assert_false(outcomes[0].came_back_early);
 }
 
 static void check_components(const ctpipe_volume *mask, int most_axes) {
@@ -165,6 +184,23 @@ static void a_snake_is_one_component_and_a_cut_makes_two(void **state) {
     check("components: {keep: 1}", &job, 1, 0, 0);
 }
 
+/* Finding the body also keeps components by how much of them another mask covers. */
+static void a_noisy_body_is_the_same_in_planned_memory(void **state) {
+    enum { SIDE = 72, SLICES = 30 };
+    ctpipe_volume scan = test_volume(CTPIPE_INT16, SIDE, SIDE, SLICES);
+    test_arrange(&scan, (double[]){3, 3, 3}, 2);
+    uint64_t seed = 5;
+    for (int i = 0; i < SIDE * SIDE * SLICES; i++) {
+        double radius = hypot(i % SIDE - SIDE / 2.0, i / SIDE % SIDE - SIDE / 2.0);
+        bool is_wall = radius > 12 && radius < 26;
+        ((int16_t *)scan.voxels)[i] = is_wall ? 40 : (int16_t)test_uniform(&seed, -1700, -100);
+    }
+    const char *stages = "[body_mask]";
+    test_outcome spacious = test_apply(stages, &scan, NULL);
+    test_outcome tight = run_in_planned_memory(stages, &scan);
+    test_assert_same_voxels(&tight.volumes[CTPIPE_MASK], &spacious.volumes[CTPIPE_MASK], stages);
+}
+
 static void a_tie_goes_to_the_first_in_memory(void **state) {
     uint8_t voxels[] = {0, 1, 0, 1, 1, 0, 1, 1, 0, 1, 1, 1},
             kept[] = {0, 0, 0, 1, 1, 0, 0, 0, 0, 1, 1, 1};
@@ -215,6 +251,7 @@ int main(void) {
         cmocka_unit_test(random_masks_that_span_many_tasks_and_blocks),
         cmocka_unit_test(empty_full_and_nearly_full_masks),
         cmocka_unit_test(a_snake_is_one_component_and_a_cut_makes_two),
+        cmocka_unit_test(a_noisy_body_is_the_same_in_planned_memory),
         cmocka_unit_test(a_tie_goes_to_the_first_in_memory),
         cmocka_unit_test(min_volume_is_inclusive_and_in_cubic_mm),
         cmocka_unit_test(min_volume_counts_the_true_volume_of_sheared_voxels),

@@ -81,14 +81,15 @@ ct_exec *test_exec_new(const char *device, int threads, ct_simd simd) {
     made->buffers = ct_buffers_make();
     made->on_host = (ct_exec){.simd = simd, .error = &made->own_error};
     assert_ok(ct_pool_new(threads, &made->on_host.pool, &made->error), &made->error);
-    made->host = (guarded_allocator){{take, give}, &made->buffers.allocator, &made->on_host, NULL};
+    made->host =
+        (guarded_allocator){{take, give, NULL}, &made->buffers.allocator, &made->on_host, NULL};
     made->exec = made->on_device = made->on_host;
     made->exec.error = &made->error;
     made->exec.host = &made->host.allocator;
     if (strcmp(device, "cuda") == 0) {
         made->exec.stream = made->on_device.stream = shared_stream();
         made->device = (guarded_allocator){
-            {take, give}, ct_stream_allocator(made->exec.stream), &made->on_device, NULL};
+            {take, give, NULL}, ct_stream_allocator(made->exec.stream), &made->on_device, NULL};
         made->exec.device = &made->device.allocator;
     }
     return &made->exec;

@@ -122,7 +122,8 @@ ctpipe_status ct_stream_new(int device, ct_stream **stream, ctpipe_error *error)
     *stream = ct_alloc(1, sizeof **stream, error);
     if (!*stream)
         return CTPIPE_ERROR_MEMORY;
-    **stream = (ct_stream){.allocator = {take, give}, .holders = 1, .device = device};
+    **stream =
+        (ct_stream){.allocator = {.take = take, .give = give}, .holders = 1, .device = device};
     ctpipe_status status = set_up(*stream, error);
     if (status != CTPIPE_OK) {
         ct_stream_free(*stream);

@@ -48,6 +48,28 @@ static void peak_memory_stays_under_the_limit_on_mixed_sizes(void **state) {
     assert_in_range(limited, 40, 99);
 }
 
+/* Every second voxel is set, which is the most pieces that a mask can have. */
+static void a_speckled_mask_stays_under_the_limit(void **state) {
+    if (IS_SANITIZED)
+        skip();
+    enum { SIDE = 256, SLICES = 160 };
+    const char *project = batch_project(0, "[{threshold: {min: 0}}, fill_holes, {threshold: {min: "
+                                           "0}}, {components: {keep: 5}}, write_npy]");
+    ctpipe_volume scan = test_volume(CTPIPE_INT16, SIDE, SIDE, SLICES);
+    for (int i = 0; i < SIDE * SIDE * SLICES; i++)
+        ((int16_t *)scan.voxels)[i] = (i + i / SIDE + i / SIDE / SIDE) % 2 ? 100 : -1000;
+    /* The peak is read once the first case is done, so a second keeps the program alive. */
+    assert_int_equal(link(test_save(batch_path(project, "scans/a.nii"), &scan),
+                          batch_path(project, "scans/b.nii")),
+                     0);
+    size_t unlimited = peak_mib(project, (const char *[]){"--jobs", "1", NULL});
+    size_t limited =
+        peak_mib(project, (const char *[]){"--jobs", "1", "--force", "--memory", "96M", NULL});
+    print_message("peak: %zu MiB without a limit, %zu MiB under 96 MiB\n", unlimited, limited);
+    assert_true(unlimited > 96);
+    assert_in_range(limited, 30, 95);
+}
+
 static void a_case_that_fits_nowhere_fails_alone(void **state) {
     const char *project = batch_project(2, "[{resample: {spacing: 0.1}}, write_nifti]");
     batch_scan(project, "scans/big.nii", 64, 64, 1);
@@ -127,6 +149,7 @@ static void a_disk_without_room_for_a_record_leaves_finished_cases_whole(void **
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(peak_memory_stays_under_the_limit_on_mixed_sizes),
+        cmocka_unit_test(a_speckled_mask_stays_under_the_limit),
         cmocka_unit_test(a_case_that_fits_nowhere_fails_alone),
         cmocka_unit_test(after_a_crop_only_what_is_left_has_to_fit),
         cmocka_unit_test(a_file_size_limit_fails_one_case),
