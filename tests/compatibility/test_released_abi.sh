@@ -6,12 +6,29 @@ command -v abidiff >/dev/null || exit 77
 [[ $(uname -m) == x86_64 ]] || exit 77 # the baselines were taken there
 folder=$CTPIPE_SOURCE_DIR/tests/compatibility
 
+# Succeeds if abidiff's report lists nothing but new members at the end of the structs that may grow.
+# A suppression file cannot say that: in libabigail 2.2, has_data_member_inserted_at hides every
+# other change to the struct too, and to the types that it points to.
+is_only_growth() {
+    awk '/^$/ || /^[^ ].* summary: / { next }
+         /^.struct ctpipe_(stage|parameter|value|event)[ \047].*changed:$/ { old_size = 0; next }
+         /^  type size changed from / { old_size = $5; next }
+         /^  [0-9]+ data member insertions?:$/ { next }
+         old_size && sub(/^    .*, at offset /, "") && $1 >= old_size { ++added; next }
+         { other = 1 }
+         END { exit other || !added }'
+}
+
 # compare BASELINE BINARY
 compare() {
     # Without debugging information abidiff would compare only the names of the functions.
     grep -q debug_info <<<"$(readelf -S "$2")"
-    abidiff --no-added-syms --no-default-suppression --suppressions "$folder/growth.abignore" \
-        --headers-dir2 "$CTPIPE_SOURCE_DIR/include" --drop-private-types "$1" "$2"
+    local report
+    report=$(abidiff --leaf-changes-only --no-added-syms --no-default-suppression "$1" "$2") ||
+        is_only_growth <<<"$report" || {
+        echo "$report"
+        exit 1
+    }
 }
 
 for release in "$folder"/*/; do

@@ -1,9 +1,29 @@
 #!/usr/bin/env bash
 # Today's program takes up the output folders that each release wrote: it redoes no case, reports
-# on them and restores from them. Made again, they hold the same voxels.
+# on them and restores from them. Made again, they hold the same voxels, and their records and
+# summary have at least the same members and columns.
 set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
+
+# A record's lines, without the values that may differ from run to run.
+members() {
+    sed -E 's/,$//
+        s/^( *"(path|bytes|mtime_ns|checksum|seconds|version|thumbnail|message)"):.*/\1/
+        s/^( *"[^"]*"): (\{\}?|\[\]?)$/\1/' "$1" | grep -v '^ *[][{}]$'
+}
+
+columns() { head -n 1 "$1" | tr -d '\r' | tr , '\n'; }
+
+# keeps LISTER OLD NEW: all that the lister prints for OLD, it prints for NEW too.
+keeps() {
+    local lost
+    lost=$(comm -23 <("$1" "$2" | sort) <("$1" "$3" | sort))
+    [[ -s $2 && -z $lost ]] || {
+        printf '%s lacks:\n%s\n' "$3" "$lost"
+        exit 1
+    }
+}
 
 for release in "$CTPIPE_SOURCE_DIR"/tests/compatibility/*/; do
     cd "$(mktemp -d -p "$work")"
@@ -21,7 +41,17 @@ for release in "$CTPIPE_SOURCE_DIR"/tests/compatibility/*/; do
         while read -r file; do
             cmp <(zcat -f "$out/$file") <(zcat -f "again/$out/$file")
         done < <(cd "$out" && find . -name '*.nii.gz' -o -name '*.npy')
+        keeps columns "$release/study/$out/summary.csv" "again/$out/summary.csv"
+        for record in "$out"/records/*.json; do
+            keeps members "$release/study/$record" "again/$record"
+        done
     done
+
+    # A record from before a stage had some parameter stands for that parameter's default.
+    grep -q '"interpolation": "linear",$' every_stage.out/records/a.json
+    sed -i '/"interpolation": "linear",$/d' every_stage.out/records/a.json
+    "$CTPIPE" run every_stage.yaml --device cpu 2>&1 | tee log
+    grep -q '^0 done' log
 
     "$CTPIPE" restore every_stage.out "every_stage.out/{case}_labels.nii.gz" -o back
     for file in restored/*; do
