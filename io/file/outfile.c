@@ -105,10 +105,15 @@ ctpipe_status ct_outfile_sink(void *file, const void *bytes, size_t size, ctpipe
     return ct_outfile_append(file, bytes, size, error);
 }
 
+/* EINVAL comes from a file system that cannot sync this kind of file, or any. */
+static bool sync_descriptor(int descriptor) {
+    return fsync(descriptor) == 0 || errno == EINVAL;
+}
+
 static ctpipe_status complete(ct_outfile *file, ct_file_facts *facts, ctpipe_error *error) {
     if (!file->replaces)
         sync_file_range(file->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
-    else if (fsync(file->descriptor) != 0)
+    else if (!sync_descriptor(file->descriptor))
         return ct_fail_errno(error, CTPIPE_ERROR_OUTPUT, "write", file->shown_path);
     int descriptor = file->descriptor;
     file->descriptor = -1;
@@ -143,8 +148,7 @@ ctpipe_status ct_outfile_finish(ct_outfile *file, ctpipe_status status, ct_file_
 
 ctpipe_status ct_file_sync(const char *path, ctpipe_error *error) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    /* EINVAL: some file systems cannot sync a folder. */
-    bool synced = descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL);
+    bool synced = descriptor >= 0 && sync_descriptor(descriptor);
     ctpipe_status status =
         synced ? CTPIPE_OK : ct_fail_errno(error, CTPIPE_ERROR_OUTPUT, "sync", path);
     if (descriptor >= 0)

@@ -1,6 +1,7 @@
 #include "pipeline/batch/batch.h"
 
 #include "core/base/system.h"
+#include "pipeline/batch/reporting.h"
 
 static ctpipe_status wait_for_device(ct_batch *batch, ctpipe_error *error) {
     if (!batch->needs_devices || ct_devices_wait(&batch->devices, error) == CTPIPE_OK)
@@ -14,6 +15,7 @@ static ctpipe_status open_folder(ct_batch *batch, ctpipe_error *error) {
         return CTPIPE_OK;
     CT_TRY(ct_folder_open(&batch->folder, batch->config->output, error));
     batch->has_folder = true;
+    ct_adopt_old_reports(&batch->driver.exec, &batch->folder);
     if (!batch->folder.has_locks)
         ct_batch_warn(batch, "no_locks",
                       "the output folder's file system has no locks, so nothing keeps two runs "

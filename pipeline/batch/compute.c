@@ -21,6 +21,7 @@ ctpipe_status ct_job_open(ct_job *job) {
         return ct_case_open(&job->item, batch->config, job->input, ct_threads(job->exec),
                             job->error);
     job->item = (ct_case){.config = batch->config, .input = job->input};
+    job->item.warnings.arena = &job->item.arena;
     return CTPIPE_OK;
 }
 

@@ -1,10 +1,7 @@
 #include "pipeline/batch/driver.h"
 
 #include "core/base/system.h"
-
-#include <time.h>
-
-#define PAUSE_NS 20000000
+#include "pipeline/results/folder/folder.h"
 
 static bool should_stop(void *user) {
     ct_driver *driver = user;
@@ -24,10 +21,6 @@ void ct_driver_stop(ct_driver *driver, const ctpipe_error *reason) {
     if (!atomic_exchange(&driver->is_stopping, true))
         driver->stop_reason = *reason;
     pthread_mutex_unlock(&driver->lock);
-}
-
-void ct_pause_for_others(void) {
-    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
 }
 
 /* Every case comes once in order, and then those that were put back. */
@@ -96,7 +89,7 @@ static void *job(void *argument) {
             continue;
         ct_share_release(&share);
         if (was_busy)
-            ct_pause_for_others();
+            ct_folder_pause();
         put_back(driver, index);
     }
     ct_share_release(&share);

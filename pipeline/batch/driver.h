@@ -64,7 +64,4 @@ ctpipe_status ct_driver_run(ct_driver *driver, ct_work work);
 /* For any thread: ends the work early, with the first such reason. */
 void ct_driver_stop(ct_driver *driver, const ctpipe_error *reason);
 
-/* Sleeps before another try for something that another process holds. */
-void ct_pause_for_others(void);
-
 #endif

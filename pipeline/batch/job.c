@@ -2,6 +2,7 @@
 #include "pipeline/batch/job.h"
 
 #include "core/base/system.h"
+#include "pipeline/batch/publishing/make_room.h"
 #include "pipeline/batch/resume.h"
 
 #include <string.h>
@@ -10,6 +11,7 @@ typedef struct attempt {
     ct_job *job;
     ct_turn *turn; /* its arena holds `earlier`, since a case that is redone gets a new one */
     ct_record earlier;
+    bool is_up_to_date;
 } attempt;
 
 static ctpipe_status read_earlier(attempt *state, ctpipe_error *error) {
@@ -18,12 +20,14 @@ static ctpipe_status read_earlier(attempt *state, ctpipe_error *error) {
                              &state->earlier, error);
 }
 
-static ctpipe_status make_record(const attempt *state, ct_record *record, ctpipe_error *error) {
+static ctpipe_status make_record(attempt *state, ct_record *record, ctpipe_error *error) {
     ct_job *job = state->job;
     CT_TRY(ct_record_of_case(&job->item, record, error));
     record->device = job->device[0] ? job->device : NULL;
-    if (state->earlier.name && !ct_same_stages(record, &state->earlier) &&
-        !atomic_exchange(&job->batch->has_warned_of_stages, true))
+    bool is_same = true;
+    if (state->earlier.name)
+        CT_TRY(ct_same_stages(&job->item, record, &state->earlier, &is_same, error));
+    if (!is_same && !atomic_exchange(&job->batch->has_warned_of_stages, true))
         ct_batch_warn(job->batch, "stages_changed",
                       "the stages differ from those of an earlier run into this output folder, "
                       "whose results are being replaced");
@@ -45,6 +49,7 @@ static ctpipe_status withdraw(attempt *state, ct_record_status status, const cha
     record.error = reason;
     record.output_count = 0;
     CT_TRY(ct_staging_begin(&job->staging, &job->batch->folder, &job->item, error));
+    CT_TRY(ct_check_same_scan(&job->staging, &job->batch->list, &state->earlier, &record));
     return ct_withdraw(&job->staging, &job->batch->list, &state->earlier, &record);
 }
 
@@ -58,7 +63,6 @@ static void fail(attempt *state) {
                                                              .name = job->input->name,
                                                              .code = "not_recorded",
                                                              .message = unrecorded.message});
-    ct_context_emit_warnings(job->batch->context, job->input->name, &job->item.warnings);
 }
 
 static ctpipe_status pass_over(attempt *state) {
@@ -79,6 +83,7 @@ static void skip(attempt *state, ct_verdict verdict) {
     if (verdict == CT_VERDICT_TOUCHED &&
         ct_staging_begin(&job->staging, &job->batch->folder, &job->item, job->error) == CTPIPE_OK)
         (void)ct_replace_record(&job->staging, &state->earlier);
+    state->is_up_to_date = true;
     state->turn->skip_reason = "up to date";
 }
 
@@ -104,9 +109,11 @@ static ctpipe_status publish(attempt *state) {
     CT_TRY(make_record(state, &record, job->error));
     CT_TRY(add_checksums(&record, job->error));
     record.thumbnail = job->thumbnail;
-    CT_TRY(ct_publish(&job->staging, job->exec, &job->batch->list, &state->earlier, &record));
+    const ct_case_list *cases = &job->batch->list;
+    CT_TRY(ct_check_same_scan(&job->staging, cases, &state->earlier, &record));
+    CT_TRY(ct_make_room(&job->staging, &job->batch->owners, cases, &state->earlier, &record));
+    CT_TRY(ct_publish(&job->staging, job->exec, cases, &state->earlier, &record));
     ct_batch_time(job->batch, job->input->name, "sync and publish", &job->clock);
-    ct_context_emit_warnings(job->batch->context, job->input->name, &job->item.warnings);
     return CTPIPE_OK;
 }
 
@@ -171,6 +178,9 @@ ctpipe_status ct_job_take(void *batch, ct_turn *turn) {
         status = bring_up_to_date(&state);
     if (granted && status != CTPIPE_OK && !ct_cancelled(job.exec))
         fail(&state);
+    /* After a cancel, too, they may say where a file has gone. */
+    if (granted && !state.is_up_to_date)
+        ct_context_emit_warnings(job.batch->context, job.input->name, &job.item.warnings);
     ct_job_close(&job);
     if (!granted)
         return CTPIPE_ERROR_CANCELLED;

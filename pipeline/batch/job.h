@@ -3,7 +3,7 @@
 #define CT_PIPELINE_BATCH_JOB_H
 
 #include "pipeline/batch/batch.h"
-#include "pipeline/batch/publish.h"
+#include "pipeline/batch/publishing/publish.h"
 
 typedef struct ct_job {
     ct_batch *batch;

@@ -1,22 +1,31 @@
 #include "pipeline/batch/reporting.h"
 
-#include "pipeline/batch/driver.h"
-#include "pipeline/batch/sweep.h"
+#include "pipeline/api/context.h"
+#include "pipeline/batch/publishing/sweep.h"
+#include "pipeline/results/folder/place.h"
 #include "pipeline/results/record/record.h"
 #include "pipeline/results/report/report.h"
+
+void ct_adopt_old_reports(const ct_exec *exec, const ct_folder *folder) {
+    static const char *const names[] = {CT_REPORT_PAGE, CT_REPORT_TABLE};
+    ctpipe_error ignored;
+    ct_exec own = {.cancel = exec->cancel, .error = &ignored};
+    for (size_t i = 0; i < CT_COUNT(names); i++) {
+        ct_checksum checksum;
+        if (ct_place_is_unlisted(folder, names[i]) &&
+            ct_report_is_from_first_release(folder->path, names[i], &checksum))
+            (void)ct_place_adopt(&own, folder->path, names[i], &checksum);
+    }
+}
 
 /* One writer at a time, so that the report that stays has seen the records of all. */
 static ctpipe_status write_in_turn(ctpipe_context *context, const ct_folder *folder,
                                    bool thumbnails, ctpipe_totals *totals, ctpipe_error *error) {
     ct_exec exec;
     CT_TRY(ct_context_exec(context, &exec, error));
-    for (bool granted = false; !granted;) {
-        CT_TRY(ct_poll(&exec));
-        CT_TRY(ct_folder_lock(folder, CT_REPORT_LOCK, &granted, error));
-        if (!granted)
-            ct_pause_for_others();
-    }
+    CT_TRY(ct_folder_await_lock(folder, CT_REPORT_LOCK, &exec));
     ct_sweep_reports(folder);
+    ct_adopt_old_reports(&exec, folder);
     ctpipe_status status = ct_report_write(context, folder->path, thumbnails, totals, error);
     ct_folder_unlock(folder, CT_REPORT_LOCK);
     return status;

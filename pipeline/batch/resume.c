@@ -32,7 +32,7 @@ static bool same_text(const char *a, const char *b) {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-bool ct_same_stages(const ct_record *a, const ct_record *b) {
+static bool equal_stages(const ct_record *a, const ct_record *b) {
     if (a->stage_count != b->stage_count)
         return false;
     for (size_t i = 0; i < a->stage_count; i++) {
@@ -59,6 +59,13 @@ static ctpipe_status adopt_new_defaults(ct_case *item, const ct_record *planned,
         if (same_text(filled, now->parameters))
             then->parameters = now->parameters;
     }
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_same_stages(ct_case *item, const ct_record *planned, ct_record *earlier,
+                             bool *same, ctpipe_error *error) {
+    CT_TRY(adopt_new_defaults(item, planned, earlier, error));
+    *same = equal_stages(planned, earlier);
     return CTPIPE_OK;
 }
 
@@ -126,11 +133,11 @@ ctpipe_status ct_judge_record(ct_case *item, const ct_exec *exec, const char *ou
         return CTPIPE_OK;
     ct_record planned;
     CT_TRY(ct_record_of_case(item, &planned, error));
-    CT_TRY(adopt_new_defaults(item, &planned, earlier, error));
+    bool same;
+    CT_TRY(ct_same_stages(item, &planned, earlier, &same, error));
     judge state = {.exec = exec};
-    bool same = ct_same_stages(&planned, earlier) &&
-                same_text(planned.settings, earlier->settings) &&
-                same_inputs(&state, &planned, earlier);
+    same = same && same_text(planned.settings, earlier->settings) &&
+           same_inputs(&state, &planned, earlier);
     CT_TRY(check_outputs(&state, &item->arena, output_folder, earlier, &same, error));
     if (same)
         *verdict = state.is_touched ? CT_VERDICT_TOUCHED : CT_VERDICT_CURRENT;

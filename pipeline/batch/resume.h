@@ -14,7 +14,10 @@ typedef enum ct_verdict {
  * read just now is an error, since replacing it would lose track of its outputs. */
 ctpipe_status ct_earlier_record(ct_arena *arena, const char *output_folder, const char *name,
                                 ct_record *record, ctpipe_error *error);
-bool ct_same_stages(const ct_record *a, const ct_record *b);
+/* Whether `earlier` has the stages of the open case, whose record is `planned`. Defaults that a
+ * stage has gained since make no difference, and are added to `earlier`. */
+ctpipe_status ct_same_stages(ct_case *item, const ct_record *planned, ct_record *earlier,
+                             bool *same, ctpipe_error *error);
 /* Compares `earlier` with the open case and with the files. After CT_VERDICT_TOUCHED it holds their
  * present times and places. Without `exec`, for a quick guess, it reads no file for its checksum
  * and takes one of the same size for unchanged. */

@@ -2,10 +2,10 @@
 #include "core/base/system.h"
 #include "pipeline/batch/estimate.h"
 #include "pipeline/batch/job.h"
+#include "pipeline/batch/publishing/sweep.h"
 #include "pipeline/batch/reporting.h"
 #include "pipeline/batch/resume.h"
 #include "pipeline/batch/selection.h"
-#include "pipeline/batch/sweep.h"
 
 enum { SAMPLED_CASES = 16 };
 
@@ -91,8 +91,9 @@ static ctpipe_status run_batch(ct_batch *batch, double clock, ctpipe_error *erro
     }
     if (!batch->has_folder)
         return status;
-    ct_sweep_staging(&batch->folder);
-    if (status == CTPIPE_OK && batch->context->options.shard_count == 0) {
+    bool is_shard = batch->context->options.shard_count > 0;
+    ct_sweep_staging(&batch->folder, is_shard ? &batch->list : NULL);
+    if (status == CTPIPE_OK && !is_shard) {
         status = ct_write_report(batch->context, &batch->folder, error);
         ct_batch_time(batch, NULL, "report", &clock);
     }
@@ -106,12 +107,14 @@ ctpipe_status ctpipe_pipeline_run(ctpipe_pipeline *pipeline, ctpipe_totals *tota
     *totals = (ctpipe_totals){0};
     ct_batch batch = {.context = pipeline->context,
                       .config = &pipeline->config,
+                      .owners = {.lock = PTHREAD_MUTEX_INITIALIZER},
                       .lock = PTHREAD_MUTEX_INITIALIZER};
     CT_TRY(ct_driver_init(&batch.driver, batch.context, error));
     ctpipe_status status = ct_select_cases(pipeline, &batch.driver.exec, &batch.list);
     if (status == CTPIPE_OK)
         status = run_batch(&batch, began, error);
     *totals = batch.driver.totals;
+    ct_owners_free(&batch.owners);
     ct_case_list_free(&batch.list);
     pthread_mutex_destroy(&batch.lock);
     return status;

@@ -7,6 +7,7 @@
 #include "io/formats/foreign.h"
 #include "pipeline/inputs/finding.h"
 #include "pipeline/inputs/manifest.h"
+#include "pipeline/inputs/old_outputs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -126,6 +127,18 @@ static ctpipe_status found_nothing(finder *self, const char *cause, bool allow_e
     return ct_blame_pattern(self->config, pattern, self->error);
 }
 
+/* Of what `written` has added to the first `scans_before` scans and `dicom_before` DICOM files. */
+static ctpipe_status drop_old_outputs(finder *self, const char *written, size_t scans_before,
+                                      size_t dicom_before) {
+    size_t count = self->scans.count - scans_before;
+    if (count == 0)
+        return CTPIPE_OK;
+    CT_TRY(ct_drop_old_outputs(&self->search, written, self->dicom_files.count > dicom_before,
+                               self->scans.items + scans_before, &count));
+    self->scans.count = scans_before + count;
+    return CTPIPE_OK;
+}
+
 static ctpipe_status add_pattern(finder *self, const ct_pattern *pattern, bool allow_empty) {
     size_t scans_before = self->scans.count, dicom_before = self->dicom_files.count;
     self->pattern = pattern;
@@ -133,6 +146,9 @@ static ctpipe_status add_pattern(finder *self, const ct_pattern *pattern, bool a
     CT_TRY(ct_search_pattern(&self->search, pattern, false, add_match, self));
     drop_repeats(&self->scans, scans_before);
     drop_repeats(&self->dicom_files, dicom_before);
+    const char *written = ct_path_join(self->arena, pattern->folder, pattern->text, self->error);
+    CT_TRY(written ? drop_old_outputs(self, written, scans_before, dicom_before)
+                   : ct_failure(self->error));
     if (found_count(self) > scans_before + dicom_before)
         return CTPIPE_OK;
     if (self->match_count == 0)
@@ -152,9 +168,10 @@ static ctpipe_status add_row(finder *self, const char *folder, const ct_manifest
         return ct_failure(self->error);
     origin.match.is_folder = ct_is_folder(origin.match.path);
     origin.match.is_spelled_out = true;
-    size_t before = found_count(self);
+    size_t scans_before = self->scans.count, dicom_before = self->dicom_files.count;
     CT_TRY(add_origin(self, &origin));
-    if (found_count(self) > before)
+    CT_TRY(drop_old_outputs(self, origin.match.path, scans_before, dicom_before));
+    if (found_count(self) > scans_before + dicom_before)
         return CTPIPE_OK;
     /* A folder without a scan becomes a case that fails, as a missing file does. */
     return add_file(self, &origin.match);

@@ -9,3 +9,6 @@ set_tests_properties(faults PROPERTIES TIMEOUT 3600) # for CTPIPE_TEST_SLOW unde
 
 target_sources(test_early_sync PRIVATE $<TARGET_OBJECTS:ctpipe_objects>)
 target_link_options(test_early_sync PRIVATE LINKER:--wrap=fdatasync)
+
+target_sources(test_no_sync PRIVATE $<TARGET_OBJECTS:ctpipe_objects>)
+target_link_options(test_no_sync PRIVATE LINKER:--wrap=fsync)

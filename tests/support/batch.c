@@ -93,6 +93,17 @@ const char *batch_files(const char *project, const char *folder) {
     return test_keep_text(&listing);
 }
 
+const char *batch_results(const char *project, const char *folder) {
+    ct_text listing = {0};
+    for (const char *line = batch_files(project, folder); *line;) {
+        size_t length = strcspn(line, "\n") + 1;
+        if (!memmem(line, length, "written/", strlen("written/")))
+            ct_text_append(&listing, line, length);
+        line += length;
+    }
+    return test_keep_text(&listing);
+}
+
 void batch_assert_truthful(const char *project, const char *folder) {
     const char *out = batch_path(project, folder);
     ct_arena arena = {0};

@@ -4,6 +4,7 @@
 #include "pipeline/api/load.h"
 #include "pipeline/batch/driver.h"
 #include "pipeline/results/json.h"
+#include "pipeline/results/report/tally.h"
 
 #include <unistd.h>
 
@@ -13,6 +14,7 @@ typedef struct data_survey {
     ct_config config; /* the user's input, with the stages that find the foreground */
     ct_case_measures *all_measures;
     ct_foreground_histogram *histogram;
+    ct_tally orientations;
 } data_survey;
 
 static ctpipe_status measure(data_survey *survey, ct_turn *turn, ct_case *item) {
@@ -65,6 +67,35 @@ static ctpipe_status survey_cases(data_survey *survey, const ct_config *source) 
         (ct_work){.count = survey->list.count, .take = survey_case, .user = survey});
 }
 
+static ctpipe_status count_orientations(data_survey *survey, ctpipe_error *error) {
+    ct_tally *tally = &survey->orientations;
+    ct_warnings warnings = {.arena = &survey->list.arena};
+    for (size_t i = 0; i < survey->list.count; i++)
+        if (survey->all_measures[i].orientation[0])
+            CT_TRY(ct_tally_add(tally, warnings.arena, survey->all_measures[i].orientation, error));
+    ct_tally_sort(tally);
+    if (tally->count < 2)
+        return CTPIPE_OK;
+    const char *counts = ct_tally_text(tally, warnings.arena, error);
+    if (!counts)
+        return CTPIPE_ERROR_MEMORY;
+    CT_TRY(ct_warn(
+        &warnings, error, "mixed_orientations",
+        "the scans are stored in different orientations (%s), and sizes and spacings "
+        "are taken in storage order; first write them with `reorient: {to: %s}`, and measure those",
+        counts, tally->kinds[0].name));
+    ct_context_emit_warnings(survey->driver.context, NULL, &warnings);
+    return CTPIPE_OK;
+}
+
+static json_t *tally_json(const ct_tally *tally) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < tally->count; i++)
+        object = ct_json_put(object, tally->kinds[i].name,
+                             json_integer((json_int_t)tally->kinds[i].cases));
+    return object;
+}
+
 static json_t *spread_json(const ct_spread *spread) {
     return json_pack("{so so so}", "min", ct_json_numbers(spread->min, 3), "median",
                      ct_json_numbers(spread->median, 3), "max", ct_json_numbers(spread->max, 3));
@@ -88,11 +119,12 @@ static ctpipe_status publish(const data_survey *survey, const ct_config *source,
                                     &summary, error));
     if (config_path)
         CT_TRY(ct_fingerprint_write_config(&summary, source, has_labels, config_path, error));
-    json_t *root = json_pack("{sI sI so so so so}", "cases", (json_int_t)summary.cases, "failed",
-                             (json_int_t)survey->driver.totals.failed, "size",
-                             spread_json(&summary.size), "spacing", spread_json(&summary.spacing),
-                             "target_spacing", ct_json_numbers(summary.target_spacing, 3),
-                             "foreground", foreground_json(&summary, has_labels));
+    json_t *root = json_pack("{sI sI so so so so so}", "cases", (json_int_t)summary.cases, "failed",
+                             (json_int_t)survey->driver.totals.failed, "orientations",
+                             tally_json(&survey->orientations), "size", spread_json(&summary.size),
+                             "spacing", spread_json(&summary.spacing), "target_spacing",
+                             ct_json_numbers(summary.target_spacing, 3), "foreground",
+                             foreground_json(&summary, has_labels));
     ctpipe_status status = ct_json_dump(root, json, error);
     json_decref(root);
     return status;
@@ -109,6 +141,8 @@ ctpipe_status ctpipe_pipeline_fingerprint(ctpipe_pipeline *pipeline, const char 
     CT_TRY(ct_driver_init(&survey.driver, pipeline->context, error));
     ctpipe_status status = survey_cases(&survey, &pipeline->config);
     *totals = survey.driver.totals;
+    if (status == CTPIPE_OK)
+        status = count_orientations(&survey, error);
     if (status == CTPIPE_OK)
         status = publish(&survey, &pipeline->config, config_path, json, error);
     ct_config_free(&survey.config);

@@ -8,6 +8,7 @@
 typedef struct ct_case_measures {
     bool is_measured, has_foreground;
     double size[3], spacing[3]; /* the size after cropping to what is not 0 */
+    char orientation[4];        /* empty if the scan gives none */
     double mean, variance;
 } ct_case_measures;
 

@@ -1,5 +1,6 @@
 /* From voxels to a case's numbers, and from those to the data set's. */
 #include "kernels/statistics/statistics.h"
+#include "core/volume/grid.h"
 #include "pipeline/commands/fingerprint/fingerprint.h"
 
 #include <stdatomic.h>
@@ -65,6 +66,8 @@ ctpipe_status ct_fingerprint_case(ct_case *item, ct_exec *exec, ctpipe_role fore
     }
     *measures = (ct_case_measures){true, moments.count > 0, .mean = moments.mean,
                                    .variance = moments.std * moments.std};
+    if (image->stored.grid.space_code != 0)
+        ct_grid_orientation(&image->stored.grid, measures->orientation);
     for (int axis = 0; axis < 3; axis++) {
         measures->size[axis] = (double)image->stored.grid.size[axis];
         measures->spacing[axis] = image->stored.grid.spacing[axis];

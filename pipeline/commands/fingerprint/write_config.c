@@ -80,8 +80,7 @@ static void add_stages(ct_text *text, const ct_fingerprint *summary, bool has_la
                    "      interpolation: cubic\n"
                    "      clamp: true\n"
                    "      separate_z: auto\n"
-                   "      label_interpolation: indicator  # argmax, to match batchgenerators "
-                   "0.25.4 and later\n"
+                   "      label_interpolation: argmax\n"
                    "  - write_nifti: {path: \"images/{case}.nii.gz\"}\n",
                    ct_number(summary->low).text, ct_number(summary->high).text,
                    ct_rounded(summary->mean, 9).text, ct_rounded(summary->std, 9).text,

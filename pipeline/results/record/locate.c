@@ -41,3 +41,29 @@ ctpipe_status ct_record_list(ct_arena *arena, const char *output_folder, char **
     }
     return CTPIPE_OK;
 }
+
+static ctpipe_status visit_file(const char *path, ct_record_function *visit, void *context,
+                                ctpipe_error *error) {
+    ct_arena arena = {0};
+    ct_record record;
+    ctpipe_error damage;
+    ctpipe_status status = ct_record_load(&arena, path, &record, &damage);
+    if (status == CTPIPE_OK)
+        status = visit(context, &record, error);
+    else
+        status = status == CTPIPE_ERROR_MEMORY ? ct_fail_memory(error) : CTPIPE_OK;
+    ct_arena_free(&arena);
+    return status;
+}
+
+ctpipe_status ct_record_each(const char *output_folder, ct_record_function *visit, void *context,
+                             ctpipe_error *error) {
+    ct_arena arena = {0};
+    char **paths = NULL;
+    size_t count;
+    ctpipe_status status = ct_record_list(&arena, output_folder, &paths, &count, error);
+    for (size_t i = 0; status == CTPIPE_OK && i < count; i++)
+        status = visit_file(paths[i], visit, context, error);
+    ct_arena_free(&arena);
+    return status;
+}

@@ -74,6 +74,11 @@ ctpipe_status ct_record_check_folder(const char *output_folder, ctpipe_status re
 /* The paths of an output folder's records, sorted; CTPIPE_ERROR_INPUT without records/. */
 ctpipe_status ct_record_list(ct_arena *arena, const char *output_folder, char ***paths,
                              size_t *count, ctpipe_error *error);
+/* Calls `visit` for each record in turn, which lives only that long. Passes over damaged ones. */
+typedef ctpipe_status ct_record_function(void *context, const ct_record *record,
+                                         ctpipe_error *error);
+ctpipe_status ct_record_each(const char *output_folder, ct_record_function *visit, void *context,
+                             ctpipe_error *error);
 char *ct_record_path(ct_arena *arena, const char *output_folder, const char *case_name,
                      ctpipe_error *error);
 

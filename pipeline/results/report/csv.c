@@ -48,7 +48,8 @@ void ct_csv_header(ct_text *text, const ct_summary *summary) {
     ct_text_add(text, "case,status,error,warnings");
     for (size_t column = 0; column < ct_summary_column_count(summary); column++)
         add_next_cell(text, ct_summary_column_name(summary, column));
-    ct_text_add(text, ",orientation,device\n");
+    ct_text_add(text, ",orientation,device");
+    ct_text_add(text, summary->stages.count > 1 ? ",stages\n" : "\n");
 }
 
 void ct_csv_row(ct_text *text, const ct_summary *summary, const ct_summary_row *row) {
@@ -64,5 +65,7 @@ void ct_csv_row(ct_text *text, const ct_summary *summary, const ct_summary_row *
     }
     add_next_cell(text, row->orientation);
     add_next_cell(text, row->device);
+    if (summary->stages.count > 1)
+        add_next_cell(text, row->stages ? ct_number((double)row->stages_number).text : "");
     ct_text_add(text, "\n");
 }

@@ -57,12 +57,22 @@ void ct_page_thumbnail(ct_text *text, const char *base64) {
     ct_text_add(text, "\n");
 }
 
+static void add_tally(ct_text *text, const char *key, const ct_tally *tally) {
+    ct_text_printf(text, ",\"%s\":[", key);
+    for (size_t i = 0; i < tally->count; i++)
+        add_string(text, i > 0 ? "," : "", tally->kinds[i].name);
+    ct_text_add(text, "]");
+}
+
 void ct_page_header(ct_text *text, const ct_summary *summary) {
     ct_text_add(text, "</script>\n<script type=\"application/json\" id=\"batch\">\n"
                       "{\"version\":\"" CT_VERSION "\",\"columns\":[");
     for (size_t column = 0; column < ct_summary_column_count(summary); column++)
         add_string(text, column > 0 ? "," : "", ct_summary_column_name(summary, column));
-    ct_text_printf(text, "],\"firstResult\":%d,\"cases\":[", CT_MEASURE_COUNT);
+    ct_text_add(text, "]");
+    add_tally(text, "stages", &summary->stages);
+    add_tally(text, "orientations", &summary->orientations);
+    ct_text_printf(text, ",\"firstResult\":%d,\"cases\":[", CT_MEASURE_COUNT);
 }
 
 void ct_page_row(ct_text *text, const ct_summary *summary, const ct_summary_row *row) {
@@ -70,6 +80,8 @@ void ct_page_row(ct_text *text, const ct_summary *summary, const ct_summary_row 
     add_string(text, ",\"status\":", row->status);
     add_string(text, ",\"error\":", row->error);
     add_string(text, ",\"orientation\":", row->orientation);
+    if (row->stages_number > 0)
+        ct_text_printf(text, ",\"stages\":%zu", row->stages_number);
     ct_text_add(text, ",\"warnings\":[");
     for (size_t i = 0; i < row->warnings.count; i++) {
         add_string(text, i > 0 ? ",{\"code\":" : "{\"code\":", row->warnings.items[i].code);

@@ -77,6 +77,31 @@ function showWarnings(batch, select) {
   }
 }
 
+// Lists the kinds that the finished cases fall into, if there are several.
+function showKinds(batch, select, section, kinds) {
+  if (kinds.length < 2) return;
+  for (const { title, text, belongs } of kinds) {
+    const isSelected = (row) => row.status === "ok" && belongs(row);
+    const count = element("b", {}, countCases(batch.cases.filter(isSelected).length));
+    addEntry(section, "", title, () => select(title, isSelected), count, text);
+  }
+}
+
+function showMixtures(batch, select) {
+  const stages = batch.stages.map((text, index) => ({
+    title: `stages ${index + 1}`,
+    text: `: ${text}`,
+    belongs: (row) => row.stages === index + 1,
+  }));
+  const orientations = batch.orientations.map((code) => ({
+    title: code,
+    text: "",
+    belongs: (row) => row.orientation === code,
+  }));
+  showKinds(batch, select, "#stages", stages);
+  showKinds(batch, select, "#orientations", orientations);
+}
+
 function showReport() {
   const batch = readBatch();
   const table = new CaseTable(batch);
@@ -85,6 +110,7 @@ function showReport() {
   showCounts(batch, select);
   showFailures(batch, select);
   showWarnings(batch, select);
+  showMixtures(batch, select);
   showPlots(batch, select);
 }
 

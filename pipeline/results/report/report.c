@@ -1,7 +1,7 @@
 #include "pipeline/results/report/report.h"
 
-#include "io/file/path.h"
 #include "pipeline/api/context.h"
+#include "pipeline/results/folder/place.h"
 #include "pipeline/results/report/files.h"
 
 enum { RECORDS_AT_ONCE = 64, FLUSH_BYTES = 256 << 10 };
@@ -90,6 +90,7 @@ static void emit_batch_warnings(report *self) {
                 warn(self, row->name, warning->code, warning->message);
         }
     }
+    ct_context_emit_warnings(self->context, NULL, &self->summary.warnings);
     if (self->summary.has_more_results)
         warn(self, NULL, "too_many_results",
              "the reports show the first 1000 kinds of result; the records hold them all");
@@ -112,6 +113,7 @@ static ctpipe_status write_page(report *self) {
     ct_page_begin(&self->pending);
     CT_TRY(read_records(self));
     CT_TRY(ct_summary_flag_outliers(&self->summary, self->exec.error));
+    CT_TRY(ct_summary_flag_mixtures(&self->summary, self->exec.error));
     emit_batch_warnings(self);
     ct_page_header(&self->pending, &self->summary);
     CT_TRY(write_rows(self, ct_page_row));
@@ -128,18 +130,23 @@ static ctpipe_status write_csv(report *self) {
 static ctpipe_status replace_file(report *self, const char *name,
                                   ctpipe_status (*fill)(report *self)) {
     ctpipe_error *error = self->exec.error;
-    const char *path = ct_path_join(&self->summary.arena, self->folder, name, error);
-    if (!path)
-        return CTPIPE_ERROR_MEMORY;
-    CT_TRY(ct_outfile_replace(path, &self->file, error));
-    return ct_outfile_finish(self->file, fill(self), NULL, error);
+    ct_placement place;
+    CT_TRY(ct_place_begin(&place, &self->exec, self->folder, name));
+    ctpipe_status status =
+        ct_outfile_create(place.staged_path, place.final_path, &self->file, error);
+    if (status == CTPIPE_OK)
+        status = ct_outfile_finish(self->file, fill(self), NULL, error);
+    ct_warnings warnings = {.arena = &self->summary.arena};
+    status = ct_place_end(&place, status, &warnings);
+    ct_context_emit_warnings(self->context, NULL, &warnings);
+    return status;
 }
 
 static ctpipe_status write_files(report *self, ctpipe_error *error) {
     CT_TRY(ct_context_exec(self->context, &self->exec, error));
     CT_TRY(ct_record_list(&self->summary.arena, self->folder, &self->paths, &self->count, error));
-    CT_TRY(replace_file(self, "report.html", write_page));
-    return replace_file(self, "summary.csv", write_csv);
+    CT_TRY(replace_file(self, CT_REPORT_PAGE, write_page));
+    return replace_file(self, CT_REPORT_TABLE, write_csv);
 }
 
 ctpipe_status ct_report_write(ctpipe_context *context, const char *folder, bool thumbnails,
@@ -148,6 +155,7 @@ ctpipe_status ct_report_write(ctpipe_context *context, const char *folder, bool 
     if (!self)
         return CTPIPE_ERROR_MEMORY;
     self->context = context;
+    self->summary.registry = &context->registry;
     self->folder = folder;
     self->thumbnails = thumbnails;
     ctpipe_status status = write_files(self, error);

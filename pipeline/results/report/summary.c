@@ -151,6 +151,8 @@ ctpipe_status ct_summary_add(ct_summary *summary, const ct_record *record, ctpip
     const ct_record_file *image = ct_record_image(record);
     if (image && image->grid.space_code != 0)
         ct_grid_orientation(&image->grid, row->orientation);
+    if (record->status == CT_RECORD_OK && !summary->is_as_first_release)
+        CT_TRY(ct_summary_note_result(summary, record, row, error));
     return keep_numbers(summary, record, row, error);
 }
 

@@ -3,7 +3,9 @@
 #define CT_PIPELINE_RESULTS_REPORT_SUMMARY_H
 
 #include "core/base/text.h"
+#include "pipeline/config/registry/registry.h"
 #include "pipeline/results/record/record.h"
+#include "pipeline/results/report/tally.h"
 
 #include <ctpipe/ctpipe.h>
 
@@ -24,15 +26,20 @@ typedef enum ct_measure {
 
 typedef struct ct_summary_row {
     const char *name, *status, *error, *device; /* "" where there is none */
-    char orientation[4];
+    char orientation[4], result_orientation[4];
+    const char *stages;   /* as the summary's tally has them; NULL unless the case is ok */
+    size_t stages_number; /* from 1, the commonest first, if the cases differ in them; else 0 */
     bool is_skipped;
     ct_warnings warnings;
     double *numbers; /* by column; NaN where there is none. Use ct_summary_number. */
     size_t number_count;
 } ct_summary_row;
 
-/* Starts as {0}, and may not move once it has rows. */
+/* Starts with its first two members set, and may not move once it has rows. */
 typedef struct ct_summary {
+    const ct_registry *registry; /* for the stages' defaults */
+    bool is_as_first_release;    /* leaves out whatever the table has gained since 0.1.0 */
+
     ct_arena arena;
     ct_summary_row *rows;
     size_t row_count;
@@ -40,6 +47,14 @@ typedef struct ct_summary {
     size_t result_count;
     bool has_more_results;
     ctpipe_totals totals;
+    ct_warnings warnings; /* of the batch as a whole */
+
+    /* Of the cases that are ok. */
+    ct_tally stages, orientations, result_orientations;
+    const char *latest_stages;
+    uint64_t latest_stages_key;
+    struct ct_claim *claims;
+    size_t claim_count;
 } ct_summary;
 
 /* Makes room for all the rows that will be added. */
@@ -56,5 +71,11 @@ double ct_summary_number(const ct_summary_row *row, size_t column);
 /* Adds a warning to each case that lies far from the rest. Those that it adds begin so: */
 #define CT_OUTLIER_PREFIX "outlier_"
 ctpipe_status ct_summary_flag_outliers(ct_summary *summary, ctpipe_error *error);
+
+/* ct_summary_add calls this for a case that is ok. */
+ctpipe_status ct_summary_note_result(ct_summary *summary, const ct_record *record,
+                                     ct_summary_row *row, ctpipe_error *error);
+/* Warns, in the rows and for the batch, of mixed stages, mixed orientations and shared files. */
+ctpipe_status ct_summary_flag_mixtures(ct_summary *summary, ctpipe_error *error);
 
 #endif

@@ -65,6 +65,7 @@ function columnsOf(batch) {
       key: (row) => SEVERITY.indexOf(stateOf(row)),
       cell: (row) => [element("b", { className: stateOf(row) }, row.status)],
     },
+    { title: "Stages", key: (row) => row.stages ?? null, cell: (row) => [row.stages ?? ""] },
     { title: "Result", key: (row) => (row.thumbnail ? 1 : null), cell: thumbnailCell },
     {
       title: "Messages",

@@ -102,7 +102,7 @@ static void assert_only_the_large_case_failed(const char *project, test_process 
     assert_contains(run.err, test_format("c001-large.npy: cannot write: %s", cause));
     assert_contains(batch_record(project, "c001-large").error, cause);
     assert_false(batch_has(project, "out/c001-large.npy"));
-    assert_string_equal(batch_files(project, "out/.ctpipe"), "lock\n");
+    assert_string_equal(batch_results(project, "out/.ctpipe"), "lock\n");
     batch_assert_truthful(project, "out");
 }
 

@@ -318,7 +318,7 @@ static void check_fault(const char *project, const char *device, outcome result)
     if (result.status != CTPIPE_OK)
         assert_contains(result.error.message, "mock fault");
     if (result.status != CTPIPE_ERROR_USAGE)
-        assert_string_equal(batch_files(project, "out/.ctpipe"), "lock\n");
+        assert_string_equal(batch_results(project, "out/.ctpipe"), "lock\n");
     install(1, PLENTY);
     expect(run_on(project, device, "2"), CASES - (int)result.totals.done, 0);
 }
@@ -379,7 +379,8 @@ static void only_a_sticky_error_retires_the_device(void **state) {
     outcome stopped = fail_in_second_case(project, "cuda", STICKY_ERROR);
     assert_int_equal(stopped.status, CTPIPE_ERROR_DEVICE);
     assert_contains(stopped.error.message, "c001 (run again to resume)");
-    assert_string_equal(batch_files(project, "out"), ".ctpipe/lock\nc000.npy\nrecords/c000.json\n");
+    assert_string_equal(batch_results(project, "out"),
+                        ".ctpipe/lock\nc000.npy\nrecords/c000.json\n");
 }
 
 int main(void) {

@@ -13,7 +13,8 @@ static void a_case_leaves_its_files_and_a_full_record(void **state) {
     memcpy(volume.voxels, (int16_t[]){-1000, 0, 100, 500}, 8);
     const char *scan = test_save(batch_path(project, "scans/c000.nii"), &volume);
     assert_string_equal(batch_run(project, 1, 0, 0, NULL).out, "");
-    assert_string_equal(batch_files(project, "out"), ".ctpipe/lock\nc000.nii.gz\n" BESIDE_OUTPUTS);
+    assert_string_equal(batch_results(project, "out"),
+                        ".ctpipe/lock\nc000.nii.gz\n" BESIDE_OUTPUTS);
     batch_assert_truthful(project, "out");
 
     ct_record record = batch_record(project, "c000");
@@ -46,7 +47,7 @@ static void a_failed_case_stops_no_other_and_leaves_only_its_record(void **state
     assert_contains(closing, "  b: scans/b.nii: ");
     assert_contains(closing, "  late: ");
     assert_false(batch_has(project, "out/late.npy"));
-    assert_string_equal(batch_files(project, "out/.ctpipe"), "lock\n");
+    assert_string_equal(batch_results(project, "out/.ctpipe"), "lock\n");
     ct_record record = batch_record(project, "late");
     assert_true(record.status == CT_RECORD_FAILED && record.output_count == 0);
     assert_contains(record.error, "normalize");
@@ -60,7 +61,7 @@ static void earlier_outputs_are_set_aside_until_the_case_succeeds(void **state) 
     test_write_text(batch_path(project, "scans/c000.nii.gz"), "broken");
     for (int run = 0; run < 2; run++) {
         batch_run(project, 0, 0, 1, NULL);
-        assert_string_equal(batch_files(project, "out"),
+        assert_string_equal(batch_results(project, "out"),
                             ".ctpipe/lock\n.ctpipe/stale/c000/c000/deep/image.npy\n"
                             ".ctpipe/stale/c000/c000.nii.gz\n" BESIDE_OUTPUTS);
         assert_false(batch_has(project, "out/c000"));
@@ -79,7 +80,7 @@ static void only_superseded_outputs_are_removed(void **state) {
     batch_touch(project, "out/c000.npy", 3);
     batch_config(project, NULL, "[write_nifti]");
     batch_run(project, 1, 0, 0, NULL);
-    assert_string_equal(batch_files(project, "out"),
+    assert_string_equal(batch_results(project, "out"),
                         ".ctpipe/lock\nbc000.npy\nc000.nii.gz\nnotes.txt\n" BESIDE_OUTPUTS);
     assert_false(batch_has(project, "out/c000"));
 }

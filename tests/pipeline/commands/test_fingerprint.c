@@ -96,6 +96,8 @@ static void the_written_config_runs_from_anywhere(void **state) {
         assert_float_equal(ct_load_double(image.voxels, image.type, 5000), (5 - 500) / std, 1e-5);
         assert_true(test_exists(test_format("%s/labels/a.nii.gz", out)));
     }
+    assert_contains(test_read(test_format("%s/nnunet.yaml", folder), NULL),
+                    "label_interpolation: argmax\n");
     test_process again =
         test_ctpipe(folder, "fingerprint", "config.yaml", "--write-config", "config.yaml");
     assert_int_equal(again.status, 2);
@@ -120,6 +122,25 @@ static void without_labels_the_body_counts_and_a_bad_file_is_named(void **state)
     json_decref(root);
 }
 
+static void mixed_orientations_are_counted_and_announced(void **state) {
+    const char *folder = test_folder();
+    add_case(folder, "a", CTPIPE_INT16, 8, 1, 1, 9);
+    add_case(folder, "b", CTPIPE_INT16, 8, 1, 1, 9);
+    assert_null(strstr(test_ctpipe(folder, "fingerprint", "config.yaml").err, "mixed_"));
+    for (int i = 0; i < 2; i++) {
+        const char *kind = i ? "labels" : "images";
+        ctpipe_volume volume = test_load(test_format("%s/data set/%s/a.nii", folder, kind));
+        volume.grid.affine[1][1] *= -1;
+        test_save(test_format("%s/data set/%s/c.nii", folder, kind), &volume);
+    }
+    test_process run = test_ctpipe(folder, "fingerprint", "config.yaml");
+    json_t *root = result_of(run, 0), *counts = json_object_get(root, "orientations");
+    assert_contains(run.err, "mixed_orientations");
+    assert_int_equal(json_integer_value(json_object_get(counts, "RAS")), 2);
+    assert_int_equal(json_integer_value(json_object_get(counts, "RPS")), 1);
+    json_decref(root);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_small_case_weighs_as_much_as_a_large_one),
@@ -127,6 +148,7 @@ int main(void) {
         cmocka_unit_test(a_coarse_short_axis_takes_its_tenth_percentile),
         cmocka_unit_test(the_written_config_runs_from_anywhere),
         cmocka_unit_test(without_labels_the_body_counts_and_a_bad_file_is_named),
+        cmocka_unit_test(mixed_orientations_are_counted_and_announced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

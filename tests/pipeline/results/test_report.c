@@ -252,6 +252,53 @@ static void results_past_the_last_column_are_announced(void **state) {
     assert_contains(made.err, "too_many_results");
 }
 
+static ct_record made_by(const char *name, const char *parameters) {
+    ct_record record = usual_record(name);
+    record.stages[1].name = "rescale";
+    record.stages[1].parameters = parameters;
+    return record;
+}
+
+static void cases_made_by_other_stages_stand_apart(void **state) {
+    const char *folder = test_folder();
+    /* As if `offset` had been added to the stage between the two. */
+    save(folder, "new", made_by("new", "{\"scale\": 2, \"offset\": 0}"));
+    save(folder, "old", made_by("old", "{\"scale\": 2}"));
+    reports made = report_on(folder, NULL);
+    assert_string_equal(made.err, "");
+    assert_contains(made.csv, ",device\n");
+
+    save(folder, "a", made_by("a", "{\"scale\": 3, \"offset\": 0}"));
+    made = report_on(folder, NULL);
+    assert_contains(made.err, "made by 2 different lists of stages");
+    assert_contains(made.csv, ",device,stages\na,ok,,mixed_stages,");
+    assert_contains(made.csv, ",cpu,2\nnew,ok,,,");
+    assert_int_equal(count_in(made.csv, ",cpu,1\n"), 2);
+    json_t *batch = json_loads(script_in(made.page, "batch"), 0, NULL);
+    assert_contains(json_string_value(json_array_get(json_object_get(batch, "stages"), 1)),
+                    "; rescale {\"scale\": 3, \"offset\": 0");
+    json_decref(batch);
+}
+
+static void mixed_orientations_are_flagged_unless_reoriented(void **state) {
+    const char *folder = test_folder();
+    save(folder, "a", usual_record("a"));
+    save(folder, "b", usual_record("b"));
+    ct_record flipped = usual_record("c");
+    flipped.inputs->grid.affine[0][0] *= -1;
+    save(folder, "c", flipped);
+    reports made = report_on(folder, NULL);
+    assert_string_equal(made.err, "");
+    assert_contains(script_in(made.page, "batch"), "[\"RAS\",\"LAS\"]");
+
+    flipped.stages[1].grid.affine[0][0] *= -1;
+    save(folder, "c", flipped);
+    made = report_on(folder, NULL);
+    assert_contains(made.err, "different orientations (2 RAS, 1 LAS)");
+    assert_contains(made.csv, "\nc,ok,,mixed_orientations,");
+    assert_int_equal(count_in(made.csv, "mixed_"), 1);
+}
+
 static void a_folder_without_records_is_refused(void **state) {
     const char *folder = test_folder();
     test_process run = test_ctpipe(folder, "report", ".");
@@ -270,6 +317,8 @@ int main(void) {
         cmocka_unit_test(outliers_are_flagged_in_both_files),
         cmocka_unit_test(a_small_or_mixed_batch_has_no_outliers),
         cmocka_unit_test(results_past_the_last_column_are_announced),
+        cmocka_unit_test(cases_made_by_other_stages_stand_apart),
+        cmocka_unit_test(mixed_orientations_are_flagged_unless_reoriented),
         cmocka_unit_test(a_folder_without_records_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,13 +1,15 @@
-#include "pipeline/batch/publish.h"
+#include "pipeline/batch/publishing/publish.h"
 
 #include "io/file/path.h"
 #include "pipeline/batch/preflight.h"
+#include "pipeline/results/folder/replaced.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define STAGED_INCOMPLETE "incomplete.json"
+#define STAGED_EARLIER "earlier.json"
 #define STAGED_FINAL "final.json"
 
 static const char *below(const ct_staging *staging, const char *folder, const char *name) {
@@ -60,10 +62,10 @@ static ctpipe_status sync_record(ct_staging *staging, const char *name) {
     return path ? ct_file_sync(path, staging->error) : CTPIPE_ERROR_MEMORY;
 }
 
-static ctpipe_status install_record(ct_staging *staging, const char *name) {
+static ctpipe_status install_record(ct_staging *staging, const ct_record *record,
+                                    const char *name) {
     const char *from = below(staging, staging->relative, name);
-    const char *to =
-        ct_record_path(&staging->item->arena, ".", staging->item->input->name, staging->error);
+    const char *to = ct_record_path(&staging->item->arena, ".", record->name, staging->error);
     return from && to ? ct_folder_move(staging->folder, from, to, staging->error)
                       : CTPIPE_ERROR_MEMORY;
 }
@@ -71,7 +73,7 @@ static ctpipe_status install_record(ct_staging *staging, const char *name) {
 ctpipe_status ct_replace_record(ct_staging *staging, const ct_record *record) {
     CT_TRY(stage_record(staging, record, STAGED_FINAL));
     CT_TRY(sync_record(staging, STAGED_FINAL));
-    return install_record(staging, STAGED_FINAL);
+    return install_record(staging, record, STAGED_FINAL);
 }
 
 /* ---- Earlier outputs ---- */
@@ -111,28 +113,19 @@ static int by_path(const void *a, const void *b) {
     return strcmp(((const ct_record_file *)a)->facts.path, ((const ct_record_file *)b)->facts.path);
 }
 
-static ctpipe_status is_as_recorded(ct_staging *staging, const ct_file_facts *recorded, bool *is) {
-    const char *path = full_path(staging, recorded->path);
-    if (!path)
-        return CTPIPE_ERROR_MEMORY;
-    ct_file_facts present;
-    CT_TRY(ct_file_stat(path, &present, staging->error));
-    *is = present.bytes == recorded->bytes;
-    if (*is && present.mtime_ns != recorded->mtime_ns) {
-        CT_TRY(ct_file_checksum(path, &present, staging->error));
-        *is = strcmp(present.checksum.text, recorded->checksum.text) == 0;
-    }
-    return CTPIPE_OK;
-}
-
 /* One run's output may have become the next one's input. And a file that is no longer the one
  * recorded may be another case's, or the user's own. */
 static ctpipe_status may_take_away(ct_staging *staging, const ct_case_list *cases,
                                    const ct_file_facts *recorded, bool *may) {
     struct stat present;
     CT_TRY(ct_folder_find_file(staging->folder, recorded->path, &present, may, staging->error));
-    *may = *may && !ct_case_list_reads(cases, &present);
-    return *may ? is_as_recorded(staging, recorded, may) : CTPIPE_OK;
+    *may = *may && !ct_case_list_reads(cases, &present) && present.st_size == recorded->bytes;
+    if (!*may)
+        return CTPIPE_OK;
+    ct_occupant occupant;
+    CT_TRY(ct_find_occupant(staging->folder, recorded->path, &occupant, staging->error));
+    *may = ct_occupant_is(&occupant, &recorded->checksum);
+    return CTPIPE_OK;
 }
 
 static ctpipe_status remove_output(ct_staging *staging, const ct_case_list *cases,
@@ -157,20 +150,37 @@ static ctpipe_status remove_superseded(ct_staging *staging, const ct_case_list *
     return CTPIPE_OK;
 }
 
-static ctpipe_status set_aside(ct_staging *staging, const ct_case_list *cases, file_list old) {
-    const char *stale = below(staging, CT_STALE_FOLDER, staging->item->input->name);
-    for (size_t i = 0; stale && i < old.count; i++) {
-        const char *path = old.files[i].facts.path, *to = below(staging, stale, path);
-        if (!to)
-            return CTPIPE_ERROR_MEMORY;
+/* The paths of those that may be taken away, each once, with room for one more. */
+static ctpipe_status list_movable(ct_staging *staging, const ct_case_list *cases, file_list old,
+                                  const char ***paths, size_t *count) {
+    *count = 0;
+    *paths = ct_arena_alloc(&staging->item->arena, old.count + 1, sizeof **paths, staging->error);
+    if (!*paths)
+        return CTPIPE_ERROR_MEMORY;
+    qsort(old.files, old.count, sizeof *old.files, by_path);
+    for (size_t i = 0; i < old.count; i++) {
+        const char *path = old.files[i].facts.path;
         bool may;
         CT_TRY(may_take_away(staging, cases, &old.files[i].facts, &may));
-        if (!may)
-            continue;
-        CT_TRY(ct_folder_move(staging->folder, path, to, staging->error));
-        ct_folder_prune(staging->folder, path);
+        if (may && (*count == 0 || strcmp((*paths)[*count - 1], path) != 0))
+            (*paths)[(*count)++] = path;
     }
-    return stale ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
+    return CTPIPE_OK;
+}
+
+typedef ctpipe_status move_function(const ct_folder *folder, const char *from, const char *to,
+                                    ctpipe_error *error);
+
+static ctpipe_status move_below(ct_staging *staging, const char *folder, const char **paths,
+                                size_t count, move_function *move) {
+    for (size_t i = 0; i < count; i++) {
+        const char *to = below(staging, folder, paths[i]);
+        if (!to)
+            return CTPIPE_ERROR_MEMORY;
+        CT_TRY(move(staging->folder, paths[i], to, staging->error));
+        ct_folder_prune(staging->folder, paths[i]);
+    }
+    return CTPIPE_OK;
 }
 
 /* ---- Whole cases ---- */
@@ -181,13 +191,16 @@ static ctpipe_status set_aside(ct_staging *staging, const ct_case_list *cases, f
 static ctpipe_status stage_records(ct_staging *staging, const ct_record *record, file_list old) {
     for (size_t i = 0; i < record->output_count; i++)
         old.files[old.count + i] = record->outputs[i];
-    ct_record incomplete = *record;
+    ct_record final = *record;
+    final.warnings = staging->item->warnings.items;
+    final.warning_count = staging->item->warnings.count;
+    ct_record incomplete = final;
     incomplete.status = CT_RECORD_INCOMPLETE;
     incomplete.thumbnail = NULL;
     incomplete.outputs = old.files;
     incomplete.output_count = old.count + record->output_count;
     CT_TRY(stage_record(staging, &incomplete, STAGED_INCOMPLETE));
-    CT_TRY(stage_record(staging, record, STAGED_FINAL));
+    CT_TRY(stage_record(staging, &final, STAGED_FINAL));
     if (old.count > 0)
         CT_TRY(sync_record(staging, STAGED_INCOMPLETE));
     return sync_record(staging, STAGED_FINAL);
@@ -238,21 +251,54 @@ ctpipe_status ct_publish(ct_staging *staging, ct_exec *exec, const ct_case_list 
     CT_TRY(find_earlier_outputs(staging, earlier, record->output_count, &old));
     CT_TRY(stage_records(staging, record, old));
     CT_TRY(sync_outputs(staging, exec));
-    CT_TRY(install_record(staging, STAGED_INCOMPLETE));
+    CT_TRY(install_record(staging, record, STAGED_INCOMPLETE));
     CT_TRY(install_outputs(staging));
     CT_TRY(remove_superseded(staging, cases, old, record->output_count));
     CT_TRY(ct_folder_remove(staging->folder, stale, staging->error));
-    return install_record(staging, STAGED_FINAL);
+    return install_record(staging, record, STAGED_FINAL);
 }
 
 ctpipe_status ct_withdraw(ct_staging *staging, const ct_case_list *cases, const ct_record *earlier,
                           const ct_record *record) {
     file_list old;
     CT_TRY(find_earlier_outputs(staging, earlier, 0, &old));
-    if (old.count == 0)
-        return ct_replace_record(staging, record);
+    const char *stale = below(staging, CT_STALE_FOLDER, record->name), **paths;
+    size_t count;
+    CT_TRY(stale ? list_movable(staging, cases, old, &paths, &count) : CTPIPE_ERROR_MEMORY);
+    if (count > 0)
+        CT_TRY(ct_warn(&staging->item->warnings, staging->error, "outputs_set_aside",
+                       "its earlier results are now below %s/%s, until it next succeeds",
+                       staging->folder->path, stale));
     CT_TRY(stage_records(staging, record, old));
-    CT_TRY(install_record(staging, STAGED_INCOMPLETE));
-    CT_TRY(set_aside(staging, cases, old));
-    return install_record(staging, STAGED_FINAL);
+    if (count > 0)
+        CT_TRY(install_record(staging, record, STAGED_INCOMPLETE));
+    CT_TRY(move_below(staging, stale, paths, count, ct_folder_move));
+    return install_record(staging, record, STAGED_FINAL);
+}
+
+ctpipe_status ct_retire(ct_staging *staging, const ct_case_list *cases, const ct_record *earlier,
+                        const char **kept) {
+    ct_arena *arena = &staging->item->arena;
+    file_list old;
+    const char **paths;
+    size_t count;
+    *kept = NULL;
+    CT_TRY(find_earlier_outputs(staging, earlier, 0, &old));
+    CT_TRY(list_movable(staging, cases, old, &paths, &count));
+    if (count == 0)
+        return CTPIPE_OK;
+    paths[count] = ct_record_path(arena, ".", earlier->name, staging->error);
+    *kept = paths[count]
+                ? ct_replaced_folder(staging->folder, arena, paths, count + 1, staging->error)
+                : NULL;
+    const char *copy = below(staging, staging->relative, STAGED_EARLIER);
+    const char *copy_to = *kept ? below(staging, *kept, paths[count]) : NULL;
+    if (!copy || !copy_to)
+        return ct_failure(staging->error);
+    CT_TRY(stage_record(staging, earlier, STAGED_EARLIER));
+    ct_record incomplete = *earlier;
+    incomplete.status = CT_RECORD_INCOMPLETE;
+    CT_TRY(ct_replace_record(staging, &incomplete));
+    CT_TRY(move_below(staging, *kept, paths, count, ct_folder_move_to_new));
+    return ct_folder_move_to_new(staging->folder, copy, copy_to, staging->error);
 }

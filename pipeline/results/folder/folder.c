@@ -1,4 +1,4 @@
-#include "pipeline/batch/folder.h"
+#include "pipeline/results/folder/folder.h"
 
 #include "io/file/path.h"
 #include "pipeline/results/record/record.h"
@@ -9,10 +9,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #define LOCK_FILE ".ctpipe/lock"
+#define LOCK_PAUSE_NS 20000000
 #define FOLDER_FLAGS (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
 
 enum { MAX_DEPTH = 128, MOVE_ATTEMPTS = 8 };
@@ -126,15 +128,22 @@ static ctpipe_status open_lock_file(ct_folder *folder, ctpipe_error *error) {
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_folder_open(ct_folder *folder, const char *path, ctpipe_error *error) {
+ctpipe_status ct_folder_open_without_records(ct_folder *folder, const char *path,
+                                             ctpipe_error *error) {
     *folder = (ct_folder){.path = path, .root = -1, .lock_file = -1};
     ctpipe_status status = open_root(folder, error);
-    if (status == CTPIPE_OK)
-        status = make_folder(folder, CT_RECORDS_FOLDER, error);
     if (status == CTPIPE_OK)
         status = make_folder(folder, CT_STAGING_FOLDER, error);
     if (status == CTPIPE_OK)
         status = open_lock_file(folder, error);
+    if (status != CTPIPE_OK)
+        ct_folder_close(folder);
+    return status;
+}
+
+ctpipe_status ct_folder_open(ct_folder *folder, const char *path, ctpipe_error *error) {
+    CT_TRY(ct_folder_open_without_records(folder, path, error));
+    ctpipe_status status = make_folder(folder, CT_RECORDS_FOLDER, error);
     if (status != CTPIPE_OK)
         ct_folder_close(folder);
     return status;
@@ -165,23 +174,60 @@ ctpipe_status ct_folder_lock(const ct_folder *folder, const char *name, bool *gr
     return CTPIPE_OK;
 }
 
+ctpipe_status ct_folder_await_lock(const ct_folder *folder, const char *name, ct_exec *exec) {
+    for (;;) {
+        bool granted;
+        CT_TRY(ct_poll(exec));
+        CT_TRY(ct_folder_lock(folder, name, &granted, exec->error));
+        if (granted)
+            return CTPIPE_OK;
+        ct_folder_pause();
+    }
+}
+
 void ct_folder_unlock(const ct_folder *folder, const char *name) {
     (void)set_lock(folder, name, F_UNLCK);
 }
 
-ctpipe_status ct_folder_find_file(const ct_folder *folder, const char *path, struct stat *facts,
-                                  bool *found, ctpipe_error *error) {
+void ct_folder_pause(void) {
+    nanosleep(&(struct timespec){.tv_nsec = LOCK_PAUSE_NS}, NULL);
+}
+
+static bool look(const ct_folder *folder, const char *path, struct stat *facts) {
     place at;
-    bool exists = walk(folder, path, false, &at);
-    if (exists) {
-        exists = fstatat(at.parent, at.name, facts, AT_SYMLINK_NOFOLLOW) == 0;
-        leave(folder, &at);
-    }
-    *found = exists && S_ISREG(facts->st_mode);
-    if (exists || errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EINVAL ||
+    if (!walk(folder, path, false, &at))
+        return false;
+    bool exists = fstatat(at.parent, at.name, facts, AT_SYMLINK_NOFOLLOW) == 0;
+    leave(folder, &at);
+    return exists;
+}
+
+ctpipe_status ct_folder_look(const ct_folder *folder, const char *path, struct stat *facts,
+                             ctpipe_error *error) {
+    if (look(folder, path, facts))
+        return CTPIPE_OK;
+    facts->st_mode = 0;
+    if (errno == ENOENT || errno == ENOTDIR || errno == ELOOP || errno == EINVAL ||
         errno == ENAMETOOLONG)
         return CTPIPE_OK;
     return fail_at(folder, "look at", path, error);
+}
+
+ctpipe_status ct_folder_is_free(const ct_folder *folder, const char *path, bool *is_free,
+                                ctpipe_error *error) {
+    struct stat facts;
+    bool exists = look(folder, path, &facts);
+    *is_free = !exists && errno == ENOENT;
+    if (exists || errno == ENOENT || errno == ENOTDIR || errno == ELOOP)
+        return CTPIPE_OK;
+    return fail_at(folder, "look at", path, error);
+}
+
+ctpipe_status ct_folder_find_file(const ct_folder *folder, const char *path, struct stat *facts,
+                                  bool *found, ctpipe_error *error) {
+    ctpipe_status status = ct_folder_look(folder, path, facts, error);
+    *found = S_ISREG(facts->st_mode);
+    return status;
 }
 
 static bool remove_tree(int parent, const char *name, int depth) {
@@ -230,26 +276,49 @@ ctpipe_status ct_folder_make_empty(const ct_folder *folder, const char *path, ct
     return made ? CTPIPE_OK : fail_at(folder, "make the folder", path, error);
 }
 
-static bool move_to(const ct_folder *folder, const place *from, const char *to) {
+/* NFS and others lack RENAME_NOREPLACE, and there a look beforehand has to do. */
+static bool rename_to_new(const place *from, const place *to) {
+    if (renameat2(from->parent, from->name, to->parent, to->name, RENAME_NOREPLACE) == 0)
+        return true;
+    if (errno != EINVAL && errno != ENOSYS)
+        return false;
+    struct stat facts;
+    if (fstatat(to->parent, to->name, &facts, AT_SYMLINK_NOFOLLOW) == 0)
+        errno = EEXIST;
+    return errno == ENOENT && renameat(from->parent, from->name, to->parent, to->name) == 0;
+}
+
+static bool move_to(const ct_folder *folder, const place *from, const char *to, bool replaces) {
     place at;
     if (!walk(folder, to, true, &at))
         return false;
-    bool moved = renameat(from->parent, from->name, at.parent, at.name) == 0;
+    bool moved = replaces ? renameat(from->parent, from->name, at.parent, at.name) == 0
+                          : rename_to_new(from, &at);
     leave(folder, &at);
     return moved;
 }
 
-ctpipe_status ct_folder_move(const ct_folder *folder, const char *from, const char *to,
-                             ctpipe_error *error) {
+static ctpipe_status move(const ct_folder *folder, const char *from, const char *to, bool replaces,
+                          ctpipe_error *error) {
     place at;
     if (!walk(folder, from, false, &at))
         return fail_at(folder, "move", from, error);
     /* Another case may prune a folder between its making and the rename. */
-    bool moved = move_to(folder, &at, to);
+    bool moved = move_to(folder, &at, to, replaces);
     for (int attempt = 1; !moved && errno == ENOENT && attempt < MOVE_ATTEMPTS; attempt++)
-        moved = move_to(folder, &at, to);
+        moved = move_to(folder, &at, to, replaces);
     leave(folder, &at);
     return moved ? CTPIPE_OK : fail_at(folder, "write", to, error);
+}
+
+ctpipe_status ct_folder_move(const ct_folder *folder, const char *from, const char *to,
+                             ctpipe_error *error) {
+    return move(folder, from, to, true, error);
+}
+
+ctpipe_status ct_folder_move_to_new(const ct_folder *folder, const char *from, const char *to,
+                                    ctpipe_error *error) {
+    return move(folder, from, to, false, error);
 }
 
 void ct_folder_prune(const ct_folder *folder, const char *path) {

@@ -1,0 +1,37 @@
+/* Putting in place a file that no record lists, such as a report or a restored prediction, without
+ * losing what was there.
+ *
+ * .ctpipe/written/ holds the checksum of each such file. An earlier file that has it, or that
+ * equals the new one, is simply replaced. Any other is kept: see replaced.h. */
+#ifndef CT_PIPELINE_RESULTS_FOLDER_PLACE_H
+#define CT_PIPELINE_RESULTS_FOLDER_PLACE_H
+
+#include "core/exec/exec.h"
+#include "pipeline/results/folder/replaced.h"
+
+typedef struct ct_placement {
+    const char *staged_path; /* write the new file here; it ends in the file's name */
+    const char *final_path;
+
+    /* Its own. */
+    ct_arena arena;
+    ct_folder folder;
+    const char *name, *staging;
+    ctpipe_error *error;
+} ct_placement;
+
+/* Makes `folder` if need be, and waits for other writers of the file `name` in it. It keeps both
+ * pointers. Only a success needs ct_place_end. */
+ctpipe_status ct_place_begin(ct_placement *placement, ct_exec *exec, const char *folder,
+                             const char *name);
+/* Puts the staged file in place if `status` is CTPIPE_OK, and removes it otherwise. Returns how it
+ * went. */
+ctpipe_status ct_place_end(ct_placement *placement, ctpipe_status status, ct_warnings *warnings);
+
+/* Whether the folder has the file `name` but no checksum of it, as when release 0.1.0 wrote it. */
+bool ct_place_is_unlisted(const ct_folder *folder, const char *name);
+/* Notes a file with this checksum as ctpipe's own. */
+ctpipe_status ct_place_adopt(ct_exec *exec, const char *folder, const char *name,
+                             const ct_checksum *checksum);
+
+#endif
