@@ -127,9 +127,9 @@ static bool read_part(worker *w) {
     job *j = w->job;
     size_t carried = carried_bytes(&j->sizes), kept = w->part > 0 ? carried : 0, got;
     size_t wanted = j->sizes.part + carried - kept;
-    ctpipe_error ignored;
+    const ct_gzip_source *source = &j->request->source;
     memcpy(w->input, j->overlap, kept);
-    if (ct_infile_read(j->request->file, w->input + kept, wanted, &got, &ignored) != CTPIPE_OK)
+    if (!source->read(source->context, w->input + kept, wanted, &got))
         return false;
     memset(w->input + kept + got, 0, wanted - got);
     memcpy(j->overlap, w->input + j->sizes.part, carried);
@@ -324,7 +324,7 @@ size_t ct_gunzip_bytes(int64_t packed_size) {
 bool ct_gunzip(ct_exec *exec, ct_gunzip_request *request) {
     ct_member member;
     request->bytes_guessed = 0;
-    if (!ct_member_peek(request->file, request->size, &member))
+    if (!ct_member_peek(&request->source, request->size, &member))
         return false;
     sizes s = sizes_for(request->piece_bytes ? request->piece_bytes : PIECE_BYTES);
     job *j = ct_alloc(1, sizeof *j + carried_bytes(&s), exec->error);

@@ -4,14 +4,14 @@
 #define CT_GZIP_GUNZIP_H
 
 #include "core/exec/exec.h"
-#include "io/file/file.h"
+#include "gzip/source.h"
 
 /* About how many times faster it gets with all the threads it can use. */
 #define CT_GUNZIP_SPEEDUP 4
 
 typedef struct ct_gunzip_request {
-    ct_infile *file; /* not yet read from */
-    int64_t size;    /* what it must unpack to */
+    ct_gzip_source source; /* not yet read from */
+    int64_t size;          /* what it must unpack to */
     /* Gets the bytes in order, one call at a time from any thread, and before they are proven.
      * False stops the work. */
     bool (*take)(void *context, const uint8_t *bytes, size_t size);
@@ -38,6 +38,6 @@ bool ct_gunzip(ct_exec *exec, ct_gunzip_request *request);
 size_t ct_gunzip_device_bytes(int64_t packed_size, int64_t size);
 /* Answers as ct_gunzip does, but fills `bytes`, which is device memory. A device that fails gives
  * false too. */
-bool ct_gunzip_on_device(ct_exec *exec, ct_infile *file, void *bytes, int64_t size);
+bool ct_gunzip_on_device(ct_exec *exec, const ct_gzip_source *source, void *bytes, int64_t size);
 
 #endif

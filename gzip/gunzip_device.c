@@ -10,11 +10,11 @@
 enum { READ_BYTES = 512 << 10 };
 
 /* With a `to` of NULL the bytes only go into the file's checksum. */
-static bool send(ct_exec *exec, ct_infile *file, size_t size, char *buffer, char *to) {
+static bool send(ct_exec *exec, const ct_gzip_source *source, size_t size, char *buffer, char *to) {
     for (size_t done = 0, got; done < size; done += got) {
         size_t wanted = CT_MIN(size - done, (size_t)READ_BYTES);
-        if (ct_cancelled(exec) ||
-            ct_infile_read(file, buffer, wanted, &got, exec->error) != CTPIPE_OK || got < wanted ||
+        if (ct_cancelled(exec) || !source->read(source->context, buffer, wanted, &got) ||
+            got < wanted ||
             (to &&
              ct_stream_upload(exec->stream, to + done, buffer, got, exec->error) != CTPIPE_OK))
             return false;
@@ -22,14 +22,14 @@ static bool send(ct_exec *exec, ct_infile *file, size_t size, char *buffer, char
     return true;
 }
 
-static bool unpack(ct_exec *exec, ct_infile *file, const ct_member *member, void *bytes,
-                   size_t size) {
+static bool unpack(ct_exec *exec, const ct_gzip_source *source, const ct_member *member,
+                   void *bytes, size_t size) {
     size_t packed_size = (size_t)(member->end - member->begin);
     char *buffer = ct_host_scratch(exec, READ_BYTES);
     char *packed = buffer ? ct_scratch(exec, packed_size + CT_LOOKAHEAD) : NULL;
     bool is_whole = false;
-    return packed && send(exec, file, (size_t)member->begin, buffer, NULL) &&
-           send(exec, file, packed_size, buffer, packed) &&
+    return packed && send(exec, source, (size_t)member->begin, buffer, NULL) &&
+           send(exec, source, packed_size, buffer, packed) &&
            ct_fill(exec, packed + packed_size, 0, CT_LOOKAHEAD) == CTPIPE_OK &&
            CT_CUDA(ct_inflate_cuda(exec, packed, packed_size, bytes, size, &is_whole)) ==
                CTPIPE_OK &&
@@ -57,14 +57,13 @@ size_t ct_gunzip_device_bytes(int64_t packed_size, int64_t size) {
            ct_inflate_device_scratch((size_t)packed_size, (size_t)size);
 }
 
-bool ct_gunzip_on_device(ct_exec *exec, ct_infile *file, void *bytes, int64_t size) {
+bool ct_gunzip_on_device(ct_exec *exec, const ct_gzip_source *source, void *bytes, int64_t size) {
     ct_member member;
-    if (ct_gunzip_device_bytes(ct_infile_facts(file)->bytes, size) == 0 ||
-        !ct_member_peek(file, size, &member))
+    if (ct_gunzip_device_bytes(source->size, size) == 0 || !ct_member_peek(source, size, &member))
         return false;
     const struct ct_scratch_entry *mark = exec->scratch;
     uint32_t crc;
-    bool is_whole = unpack(exec, file, &member, bytes, (size_t)size) &&
+    bool is_whole = unpack(exec, source, &member, bytes, (size_t)size) &&
                     find_crc(exec, bytes, (size_t)size, &crc) == CTPIPE_OK && crc == member.crc;
     ct_scratch_release(exec, mark);
     return is_whole;

@@ -1,5 +1,7 @@
 #include "gzip/member.h"
 
+#include "core/base/memory.h"
+
 #include <string.h>
 
 enum { FIXED_BYTES = 10, LONGEST_HEADER = 4096, TRAILER_BYTES = 8 };
@@ -28,12 +30,12 @@ static size_t header_size(const uint8_t *bytes, size_t size) {
     return bytes[3] & HAS_COMMENT ? after_text(bytes, size, at) : at;
 }
 
-bool ct_member_peek(ct_infile *file, int64_t size, ct_member *member) {
+bool ct_member_peek(const ct_gzip_source *source, int64_t size, ct_member *member) {
     uint8_t header[LONGEST_HEADER], trailer[TRAILER_BYTES];
-    member->end = ct_infile_facts(file)->bytes - TRAILER_BYTES;
+    member->end = source->size - TRAILER_BYTES;
     int64_t seen = CT_MIN(member->end, LONGEST_HEADER);
-    if (seen <= 0 || !ct_infile_peek(file, 0, header, (size_t)seen) ||
-        !ct_infile_peek(file, member->end, trailer, sizeof trailer))
+    if (seen <= 0 || !source->peek(source->context, 0, header, (size_t)seen) ||
+        !source->peek(source->context, member->end, trailer, sizeof trailer))
         return false;
     member->begin = (int64_t)header_size(header, (size_t)seen);
     member->crc = word_at(trailer);

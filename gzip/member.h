@@ -2,7 +2,7 @@
 #ifndef CT_GZIP_MEMBER_H
 #define CT_GZIP_MEMBER_H
 
-#include "io/file/file.h"
+#include "gzip/source.h"
 
 typedef struct ct_member {
     int64_t begin, end; /* of the stream, in bytes of the file */
@@ -11,6 +11,6 @@ typedef struct ct_member {
 
 /* False unless the file begins with a plain header and ends with a trailer for `size` bytes. That
  * turns away nearly all files that are cut short, padded or of several members, at no cost. */
-bool ct_member_peek(ct_infile *file, int64_t size, ct_member *member);
+bool ct_member_peek(const ct_gzip_source *source, int64_t size, ct_member *member);
 
 #endif

@@ -134,3 +134,16 @@ ctpipe_status ct_reader_need(ct_reader *reader, void *bytes, size_t size, const 
                        reader->facts.path, part);
     return CTPIPE_OK;
 }
+
+static bool read_packed(void *file, void *bytes, size_t size, size_t *got) {
+    ctpipe_error ignored;
+    return ct_infile_read(file, bytes, size, got, &ignored) == CTPIPE_OK;
+}
+
+static bool peek_packed(void *file, int64_t offset, void *bytes, size_t size) {
+    return ct_infile_peek(file, offset, bytes, size);
+}
+
+ct_gzip_source ct_infile_as_gzip_source(ct_infile *file) {
+    return (ct_gzip_source){ct_infile_facts(file)->bytes, read_packed, peek_packed, file};
+}

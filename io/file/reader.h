@@ -3,6 +3,7 @@
 #define CT_IO_FILE_READER_H
 
 #include "gzip/inflater.h"
+#include "gzip/source.h"
 #include "io/file/file.h"
 
 typedef struct ct_reader {
@@ -32,5 +33,8 @@ ctpipe_status ct_reader_read(ct_reader *reader, void *bytes, size_t size, size_t
 /* The same, where an early end is an error: "cut short in its <part>". */
 ctpipe_status ct_reader_need(ct_reader *reader, void *bytes, size_t size, const char *part,
                              ctpipe_error *error);
+
+/* For gzip/gunzip.h, which unpacks a whole file faster than a reader does. */
+ct_gzip_source ct_infile_as_gzip_source(ct_infile *file);
 
 #endif

@@ -1,5 +1,6 @@
 #include "io/voxels/block_device.h"
 
+#include "io/file/reader.h"
 #include "kernels/intensity/intensity.h"
 #include "kernels/statistics/range.h"
 
@@ -18,13 +19,18 @@ size_t ct_block_device_bytes(const ct_scan *scan, const ct_encoding *encoding, c
     return scratch > 0 && is_taken(scan, encoding) ? scratch + (size_t)place.total : 0;
 }
 
+static bool unpack_file(ct_exec *exec, ct_infile *file, void *bytes, int64_t size) {
+    ct_gzip_source source = ct_infile_as_gzip_source(file);
+    return ct_gunzip_on_device(exec, &source, bytes, size);
+}
+
 static bool unpack_frame(ct_exec *exec, ct_frame_place place, ct_file_facts *facts, void **voxels) {
     size_t size = (size_t)(place.end - place.begin);
     char *bytes = ct_scratch(exec, (size_t)place.total);
     ct_infile *file = NULL;
     bool is_read = bytes && ct_infile_open(facts->path, &file, exec->error) == CTPIPE_OK &&
                    ct_infile_check_same(file, facts, exec->error) == CTPIPE_OK &&
-                   ct_gunzip_on_device(exec, file, bytes, place.total) &&
+                   unpack_file(exec, file, bytes, place.total) &&
                    ct_infile_finish(file, facts, exec->error) == CTPIPE_OK;
     ct_infile_close(file);
     return is_read && (*voxels = exec->device->take(exec->device, size, exec->error)) &&

@@ -2,6 +2,7 @@
 
 #include "core/exec/buffers.h"
 #include "core/volume/volume.h"
+#include "io/file/reader.h"
 
 #include <stdatomic.h>
 
@@ -62,7 +63,7 @@ static bool clear_a_page(void *context) {
 
 static bool read_whole(frame_sink *sink, ct_infile *file, ct_file_facts *facts) {
     ct_exec *exec = sink->values->exec;
-    ct_gunzip_request request = {.file = file,
+    ct_gunzip_request request = {.source = ct_infile_as_gzip_source(file),
                                  .size = sink->place.total,
                                  .take = take_bytes,
                                  .prepare = clear_a_page,

@@ -1,5 +1,6 @@
 /* Unpacking in pieces, against zlib. test_unpack compares the bytes. */
 #include "gzip/gunzip.h"
+#include "io/file/reader.h"
 #include "tests/support/gunzip.h"
 
 #include <string.h>
@@ -127,10 +128,12 @@ static void a_member_may_unpack_to_over_4_gib(void **state) {
         int64_t count = 0;
         ct_gunzip_request request = {
             .size = mib << 20, .take = count_bytes, .context = &count, .persists = true};
-        assert_ok(ct_infile_open(path, &request.file, exec->error), exec->error);
+        ct_infile *opened;
+        assert_ok(ct_infile_open(path, &opened, exec->error), exec->error);
+        request.source = ct_infile_as_gzip_source(opened);
         assert_int_equal(ct_gunzip(exec, &request), mib == TIMES);
         assert_true(mib == TIMES ? count == request.size : count <= request.size);
-        ct_infile_close(request.file);
+        ct_infile_close(opened);
     }
     test_exec_free(exec);
 }

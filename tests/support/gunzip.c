@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "gzip/gunzip.h"
+#include "io/file/reader.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -101,7 +102,7 @@ static bool unpack_on_device(ct_exec *exec, const ct_gunzip_request *request) {
         return false;
     size_t size = (size_t)request->size;
     void *bytes = ct_scratch(exec, size), *fetched = ct_host_scratch(exec, size);
-    bool is_whole = ct_gunzip_on_device(exec, request->file, bytes, request->size);
+    bool is_whole = ct_gunzip_on_device(exec, &request->source, bytes, request->size);
     require(exec->error->status == CTPIPE_OK, "the device does not fail");
     if (is_whole && ct_fetch(exec, fetched, bytes, size) == CTPIPE_OK)
         request->take(request->context, fetched, size);
@@ -117,10 +118,12 @@ test_unpacking test_unpack(ct_exec *exec, const char *path, const uint8_t *packe
     /* The size that the file claims, so that damage has to be found by decoding. */
     for (size_t i = 1; i <= 4 && i <= size; i++)
         request.size = request.size << 8 | packed[size - i];
-    require(ct_infile_open(path, &request.file, exec->error) == CTPIPE_OK, "the file opens");
+    ct_infile *file;
+    require(ct_infile_open(path, &file, exec->error) == CTPIPE_OK, "the file opens");
+    request.source = ct_infile_as_gzip_source(file);
     result.in_pieces = exec->stream ? unpack_on_device(exec, &request) : ct_gunzip(exec, &request);
     result.guessed = (double)request.bytes_guessed / (double)CT_MAX(size, 1);
-    ct_infile_close(request.file);
+    ct_infile_close(file);
 
     size_t common = CT_MIN(expected.length, got.length);
     require(common == 0 || memcmp(expected.data, got.data, common) == 0, "the bytes are zlib's");
