@@ -35,6 +35,8 @@ test_dicom test_dicom_slice(int z) {
 }
 
 int64_t test_dicom_value(const test_dicom *file, int x, int y, int z) {
+    if (file->pixels)
+        return file->pixels[y * file->columns + x];
     int64_t span = (int64_t)1 << file->bits_stored;
     int64_t value = (x * 37 + y * 211 + z * 1009) * (span / 4096 + 1) % span;
     return file->is_signed ? value - span / 2 : value;
@@ -158,6 +160,10 @@ static void put_image(writer *out, const test_dicom *file) {
     put_short(out, 0x00280101, file->bits_stored);
     put_short(out, 0x00280102, file->high_bit);
     put_short(out, 0x00280103, file->is_signed);
+    for (int i = 0; i < file->padding_tags; i++) {
+        put_head(out, 0x00280120 + (uint32_t)i, file->is_signed ? "SS" : "US", 2);
+        put_number(out, (uint64_t)file->padding[i], 2);
+    }
     put_text(out, 0x00281052, "DS", is_plain ? file->intercept : NULL);
     put_text(out, 0x00281053, "DS", is_plain ? file->slope : NULL);
     put_text(out, 0x00282110, "CS", file->lossy);

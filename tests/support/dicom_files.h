@@ -23,7 +23,9 @@ typedef struct test_dicom {
     int columns, rows; /* 0 rows: no image */
     int bits_allocated, bits_stored, high_bit;
     bool is_signed, fills_unused_bits;
-    int z; /* which slice of test_dicom_value's it holds */
+    int padding_tags, padding[2]; /* how many of PixelPaddingValue and its range limit, and those */
+    const int32_t *pixels; /* stored values for every frame, or NULL for test_dicom_value's */
+    int z;                 /* which slice of test_dicom_value's it holds */
     /* An enhanced file has `frames` slices from z downwards, at test_dicom_slice's positions and
      * with an intercept of -1000 - z each. The last `unplaced_frames` have no position. */
     int frames, unplaced_frames;

@@ -84,6 +84,7 @@ static ctpipe_status take_reply(header_reader *self, ct_dicom_worker *worker,
     header->storage.frame_count = reply.frame_count;
     header->storage.flags = reply.flags;
     header->storage.layout = reply.layout;
+    header->storage.padding = reply.padding;
     self->previous = *header;
     const char *problem = problem_of(&reply);
     return problem ? set_problem(self, header, problem) : CTPIPE_OK;

@@ -32,10 +32,10 @@ const Tag MEDIA_CLASS(0x0002, 0x0002), IMAGE_TYPE(0x0008, 0x0008), SOP_CLASS(0x0
     SAMPLES(0x0028, 0x0002), PHOTOMETRIC(0x0028, 0x0004), FRAMES(0x0028, 0x0008),
     ROWS(0x0028, 0x0010), COLUMNS(0x0028, 0x0011), PIXEL_SPACING(0x0028, 0x0030),
     BITS_ALLOCATED(0x0028, 0x0100), BITS_STORED(0x0028, 0x0101), HIGH_BIT(0x0028, 0x0102),
-    REPRESENTATION(0x0028, 0x0103), INTERCEPT(0x0028, 0x1052), SLOPE(0x0028, 0x1053),
-    LOSSY(0x0028, 0x2110), LOOKUP_TABLE(0x0028, 0x3000), MEASURES_GROUP(0x0028, 0x9110),
-    RESCALE_GROUP(0x0028, 0x9145), SHARED_GROUPS(0x5200, 0x9229), FRAME_GROUPS(0x5200, 0x9230),
-    PIXELS(0x7fe0, 0x0010);
+    REPRESENTATION(0x0028, 0x0103), PADDING(0x0028, 0x0120), PADDING_LIMIT(0x0028, 0x0121),
+    INTERCEPT(0x0028, 0x1052), SLOPE(0x0028, 0x1053), LOSSY(0x0028, 0x2110),
+    LOOKUP_TABLE(0x0028, 0x3000), MEASURES_GROUP(0x0028, 0x9110), RESCALE_GROUP(0x0028, 0x9145),
+    SHARED_GROUPS(0x5200, 0x9229), FRAME_GROUPS(0x5200, 0x9230), PIXELS(0x7fe0, 0x0010);
 
 /* SOP classes. With its dot, each stands for its enhanced forms too. */
 const char DIRECTORY[] = "1.2.840.10008.1.3.10.", CT_IMAGE[] = "1.2.840.10008.5.1.4.1.1.2.",
@@ -147,6 +147,21 @@ std::vector<ct_dicom_frame> read_frames(const DataSet &set, ct_dicom_reply &repl
     return frames;
 }
 
+/* Both tags are signed if the pixels are, whatever their own VR says. Only CT has air to put in
+ * the padding's place. */
+void read_padding(const DataSet &set, ct_dicom_reply &reply) {
+    auto has = [&](const Tag &tag) { return bytes_of(set, tag).size() == sizeof(uint16_t); };
+    auto value = [&](const Tag &tag) -> int32_t {
+        uint16_t bits = short_of(set, tag);
+        return reply.flags & CT_DICOM_IS_SIGNED ? static_cast<int16_t>(bits) : bits;
+    };
+    if (!has(PADDING) || text_of(set, MODALITY) != "CT")
+        return;
+    int32_t one = value(PADDING), other = has(PADDING_LIMIT) ? value(PADDING_LIMIT) : one;
+    reply.padding = {std::min(one, other), std::max(one, other)};
+    reply.flags |= CT_DICOM_HAS_PADDING;
+}
+
 void describe(const gdcm::File &file, ct_dicom_reply &reply) {
     const DataSet &set = file.GetDataSet();
     put(reply.uid, text_of(set, SERIES_UID));
@@ -173,6 +188,7 @@ void describe(const gdcm::File &file, ct_dicom_reply &reply) {
     flag(CT_DICOM_IS_BIG_ENDIAN, syntax == gdcm::TransferSyntax::ExplicitVRBigEndian);
     flag(CT_DICOM_NEEDS_DECODING, syntax != gdcm::TransferSyntax::ImplicitVRLittleEndian &&
                                       syntax != gdcm::TransferSyntax::ExplicitVRLittleEndian);
+    read_padding(set, reply);
 }
 
 uint32_t word_at(std::istream &stream, int64_t offset, bool is_big_endian = false) {

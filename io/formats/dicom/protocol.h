@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define CT_DICOM_PROTOCOL 2
+#define CT_DICOM_PROTOCOL 3
 #define CT_DICOM_MAX_FRAMES (1 << 20)
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
@@ -33,13 +33,19 @@ enum {
     CT_DICOM_IS_SIGNED = 1 << 6,
     CT_DICOM_HAS_LOOKUP_TABLE = 1 << 7,
     CT_DICOM_IS_BIG_ENDIAN = 1 << 8,
-    CT_DICOM_NEEDS_DECODING = 1 << 9 /* else its pixels lie little-endian at `pixel_offset` */
+    CT_DICOM_NEEDS_DECODING = 1 << 9, /* else its pixels lie little-endian at `pixel_offset` */
+    CT_DICOM_HAS_PADDING = 1 << 10    /* it is a CT with a PixelPaddingValue */
 };
 
 /* 0 where the file does not say. */
 typedef struct ct_dicom_layout {
     uint16_t rows, columns, bits_allocated, bits_stored, high_bit;
 } ct_dicom_layout;
+
+/* The stored values from `first` to `last` are padding. */
+typedef struct ct_dicom_padding {
+    int32_t first, last;
+} ct_dicom_padding;
 
 typedef struct ct_dicom_reply {
     char problem[240]; /* "" if there is none; else the rest is as far as it could be read */
@@ -48,6 +54,7 @@ typedef struct ct_dicom_reply {
     int64_t pixel_offset, pixel_length;
     uint32_t flags;
     ct_dicom_layout layout;
+    ct_dicom_padding padding;
 } ct_dicom_reply;
 
 enum { CT_DICOM_HAS_SLOPE = 1 << 0, CT_DICOM_HAS_INTERCEPT = 1 << 1 };

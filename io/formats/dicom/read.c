@@ -1,5 +1,5 @@
 #include "core/base/system.h"
-#include "io/formats/dicom/stack.h"
+#include "io/formats/dicom/padding.h"
 #include "io/formats/dicom/worker.h"
 #include "io/formats/format.h"
 #include "io/voxels/values.h"
@@ -87,16 +87,18 @@ static ctpipe_status open_series(const ct_opening *opening, ct_scan *scan, ctpip
     if (!scan->files)
         return ct_failure(error);
     uint32_t flags = 0;
+    size_t padding_bytes = 0;
     for (size_t i = 0; i < series->file_count; i++) {
         CT_TRY(ct_file_stat(series->files[i], &scan->files[i], error));
         CT_TRY(check_unchanged(&scan->files[i], &stack->storage[i], error));
         scan->file_count++;
         flags |= stack->storage[i].flags;
+        padding_bytes = CT_MAX(padding_bytes, ct_dicom_padding_bytes(&stack->storage[i]));
     }
     scan->compressed = flags & CT_DICOM_NEEDS_DECODING;
     CT_TRY(plan_values(stack, scan, error));
     size_t buffer = largest_file(stack, scan->file_count);
-    scan->peak_bytes += buffer;
+    scan->peak_bytes += buffer + padding_bytes;
     if (scan->compressed)
         scan->peak_bytes +=
             (size_t)ct_dicom_worker_count(ct_usable_cores(), scan->file_count, FILES_FOR_A_WORKER) *
@@ -203,6 +205,8 @@ static ctpipe_status load_file(series_reader *self, size_t index) {
 
 static ctpipe_status read_slices(series_reader *self, ct_values *values) {
     const ct_dicom_stack *stack = self->stack;
+    ctpipe_error *error = self->exec->error;
+    ct_dicom_padding_count padding = {0};
     CT_TRY(keep_workers_busy(self));
     for (int64_t z = 0; z < stack->grid.size[2]; z++) {
         const ct_dicom_slice *slice = &stack->slices[z];
@@ -210,11 +214,13 @@ static ctpipe_status read_slices(series_reader *self, ct_values *values) {
         if (starts_file(stack, z))
             CT_TRY(load_file(self, slice->file));
         ct_encoding encoding = encoding_of(stack, slice);
-        int64_t offset = slice->frame * ct_dicom_frame_bytes(&stack->storage[slice->file].layout);
-        CT_TRY(ct_values_add(values, &encoding, self->pixels + offset,
-                             stack->grid.size[0] * stack->grid.size[1]));
+        const ct_dicom_storage *storage = &stack->storage[slice->file];
+        void *pixels = self->pixels + slice->frame * ct_dicom_frame_bytes(&storage->layout);
+        if (!self->scan->settings.as_labels)
+            CT_TRY(ct_dicom_padding_to_air(storage, &encoding, pixels, &padding, error));
+        CT_TRY(ct_values_add(values, &encoding, pixels, stack->grid.size[0] * stack->grid.size[1]));
     }
-    return CTPIPE_OK;
+    return ct_dicom_warn_of_padding(&padding, self->scan, error);
 }
 
 static ctpipe_status read_series(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,

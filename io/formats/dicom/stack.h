@@ -18,6 +18,7 @@ typedef struct ct_dicom_storage {
     int64_t pixel_offset, frame_count;
     uint32_t flags;
     ct_dicom_layout layout;
+    ct_dicom_padding padding;
 } ct_dicom_storage;
 
 typedef struct ct_dicom_header {

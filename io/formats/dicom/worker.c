@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -24,25 +25,45 @@ int ct_dicom_worker_count(int threads, size_t file_count, size_t files_each) {
     return (int)CT_MIN(file_count / files_each + 1, (size_t)CT_MIN(threads, CT_DICOM_MAX_WORKERS));
 }
 
-/* Installed, it lies in ctpipe/ beside the library; in the build folder, right beside it. */
+/* The library's folder as the loader found it, and that of the file behind any links. Each ends in
+ * a slash, or is empty. They are written once, on loading, because the loader's path may be
+ * relative and the program may change its working folder before it reads a series. */
+static char library_folders[2][PATH_MAX];
+
+__attribute__((constructor)) static void note_library_folders(void) {
+    Dl_info library;
+    if (!dladdr(helper_name, &library) || !library.dli_fname)
+        return;
+    const char *own = library.dli_fname;
+    char working[PATH_MAX] = "";
+    if (own[0] == '/' || getcwd(working, sizeof working))
+        if (snprintf(library_folders[0], PATH_MAX, "%s%s%s", working, *working ? "/" : "", own) >=
+            PATH_MAX)
+            library_folders[0][0] = '\0';
+    if (!realpath(own, library_folders[1]))
+        library_folders[1][0] = '\0';
+    for (size_t i = 0; i < CT_COUNT(library_folders); i++)
+        library_folders[i][ct_path_name(library_folders[i]) - library_folders[i]] = '\0';
+}
+
+/* Installed, it lies in ctpipe/ beside the library. In the build folder and in a Python wheel it
+ * lies right beside it. */
 static ctpipe_status find_helper(char path[PATH_MAX], ctpipe_error *error) {
     if (!CT_HAVE_DICOM)
         return ct_fail(error, CTPIPE_ERROR_INPUT,
                        "this build of ctpipe cannot read DICOM: install GDCM (libgdcm-dev on "
                        "Debian and Ubuntu) and build again with -DCTPIPE_DICOM=ON");
-    Dl_info library;
-    const char *own = dladdr(helper_name, &library) && library.dli_fname ? library.dli_fname : "";
-    int folder_length = (int)(ct_path_name(own) - own);
     static const char *const places[] = {"ctpipe/", ""};
-    for (size_t i = 0; i < CT_COUNT(places) && folder_length > 0; i++) {
-        snprintf(path, PATH_MAX, "%.*s%s%s", folder_length, own, places[i], helper_name);
-        if (access(path, X_OK) == 0)
-            return CTPIPE_OK;
-    }
+    for (size_t i = 0; i < CT_COUNT(library_folders); i++)
+        for (size_t k = 0; k < CT_COUNT(places) && *library_folders[i]; k++)
+            if (snprintf(path, PATH_MAX, "%s%s%s", library_folders[i], places[k], helper_name) <
+                    PATH_MAX &&
+                access(path, X_OK) == 0)
+                return CTPIPE_OK;
     return ct_fail(error, CTPIPE_ERROR_INPUT,
-                   "reading DICOM needs the program %.*sctpipe/%s, which is missing: install "
+                   "reading DICOM needs the program %sctpipe/%s, which is missing: install "
                    "ctpipe again",
-                   folder_length, own, helper_name);
+                   library_folders[1], helper_name);
 }
 
 /* In a process group of its own, so that Ctrl-C cancels a case and does not look like a crash. It

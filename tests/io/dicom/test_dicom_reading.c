@@ -388,6 +388,59 @@ static void a_file_that_changes_after_it_was_found_fails(void **state) {
                     "s1: it has changed");
 }
 
+/* Corners of `padding[0]` and `padding[1]`, around a disc of `inside` with one pixel of
+ * `padding[0]` at its centre. Checks that they read as the first three of `hu`, and the last. */
+static void assert_padding(test_dicom model, int inside, const double hu[4], const char *syntax,
+                           const char *warning) {
+    enum { WIDTH = TEST_DICOM_COLUMNS, COUNT = WIDTH * TEST_DICOM_ROWS };
+    int32_t pixels[COUNT];
+    double expected[3 * COUNT];
+    for (int i = 0; i < 3 * COUNT; i++) {
+        int x = i % WIDTH - 11, y = i % COUNT / WIDTH - 8, square = x * x + y * y;
+        int part = square > 100 ? 0 : square > 60 ? 1 : square > 0 ? 2 : 3;
+        pixels[i % COUNT] = part == 2 ? inside : model.padding[part == 1];
+        expected[i] = hu[part];
+    }
+    model.pixels = pixels;
+    const char *folder = series_like(model, 3);
+    if (syntax)
+        compress(folder, syntax);
+    outcome result = read_touching(folder, NULL);
+    assert_ok(result.error.status, &result.error);
+    test_assert_values(&result.volume, CTPIPE_INT16, expected);
+    assert_string_equal(result.warning, warning);
+}
+
+static void padding_above_air_becomes_air(void **state) {
+    test_dicom model = test_dicom_slice(0);
+    model.padding[0] = 4095;
+    model.padding[1] = 4000;
+    assert_padding(model, 1064, (double[]){3071, 2976, 40, 3071}, NULL, "");
+    model.padding_tags = 1;
+    assert_padding(model, 1064, (double[]){-1000, 2976, 40, 3071}, NULL, "dicom_padding");
+    model.padding_tags = 2;
+    const double both[] = {-1000, -1000, 40, 3071};
+    assert_padding(model, 1064, both, JPEG_LS, "dicom_padding");
+    for (model.syntax = 0; model.syntax <= TEST_DICOM_BIG_ENDIAN; model.syntax++)
+        assert_padding(model, 1064, both, NULL, "dicom_padding");
+
+    model.syntax = TEST_DICOM_IMPLICIT;
+    model.modality = "MR";
+    assert_padding(model, 1064, (double[]){3071, 2976, 40, 3071}, NULL, "");
+}
+
+static void padding_at_or_below_air_stays(void **state) {
+    test_dicom model = test_dicom_slice(0);
+    model.is_signed = true;
+    model.padding_tags = 2;
+    model.padding[0] = -2000;
+    model.padding[1] = 24;
+    assert_padding(model, 1064, (double[]){-3024, -1000, 40, -3024}, NULL, "");
+    model.padding[1] = 25;
+    model.slope = "2";
+    assert_padding(model, 532, (double[]){-5024, -1000, 40, -5024}, NULL, "dicom_padding");
+}
+
 int main(void) {
     if (!CT_HAVE_DICOM)
         return TEST_SKIPPED;
@@ -410,6 +463,8 @@ int main(void) {
         cmocka_unit_test(damaged_compressed_pixels_fail),
         cmocka_unit_test(pixels_of_another_size_than_the_header_s_fail),
         cmocka_unit_test(a_file_that_changes_after_it_was_found_fails),
+        cmocka_unit_test(padding_above_air_becomes_air),
+        cmocka_unit_test(padding_at_or_below_air_stays),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
