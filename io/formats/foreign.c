@@ -7,7 +7,12 @@
 
 #define SIGNATURE(offset, text) offset, text, sizeof(text) - 1
 
-static const char DICOM[] = "a DICOM file; give the folder that holds its series instead";
+static const char DICOM[] =
+    "a DICOM file; give the folder that holds its series instead, or convert it to NIfTI if it is "
+    "not the image";
+static const char GZIPPED_DICOM[] =
+    "a DICOM file that was gzipped; unpack the files of its series and give their folder";
+static const char GZIPPED_METAIMAGE[] = "a MetaImage that was gzipped; unpack it first";
 static const char WEB_PAGE[] = "a web page, as a failed download leaves";
 static const char ARCHIVE[] = "an archive; unpack it first";
 static const char COMPRESSED[] =
@@ -26,6 +31,9 @@ static const struct {
     {SIGNATURE(0, "\x08\0\0\0"), DICOM},
     {SIGNATURE(0, "\x08\0\x05\0"), DICOM},
     {SIGNATURE(0, "\x08\0\x08\0"), DICOM},
+    /* A MetaImage gets this far only inside gzip. */
+    {SIGNATURE(0, "ObjectType"), GZIPPED_METAIMAGE},
+    {SIGNATURE(0, "NDims"), GZIPPED_METAIMAGE},
     {SIGNATURE(0, "NRRD"), "NRRD; convert it to NIfTI or MetaImage"},
     {SIGNATURE(0, "version https://git-lfs"),
      "a Git LFS pointer; fetch the file with git lfs pull"},
@@ -48,11 +56,12 @@ static const struct {
     {SIGNATURE(0, "<html"), WEB_PAGE},
 };
 
-const char *ct_foreign_format(const uint8_t *bytes, size_t size) {
+const char *ct_foreign_format(const uint8_t *bytes, size_t size, bool was_gzipped) {
     for (size_t i = 0; i < CT_COUNT(SIGNATURES); i++)
         if (size >= SIGNATURES[i].offset + SIGNATURES[i].length &&
             memcmp(bytes + SIGNATURES[i].offset, SIGNATURES[i].text, SIGNATURES[i].length) == 0)
-            return SIGNATURES[i].meaning;
+            return was_gzipped && SIGNATURES[i].meaning == DICOM ? GZIPPED_DICOM
+                                                                 : SIGNATURES[i].meaning;
     return NULL;
 }
 

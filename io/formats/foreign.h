@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* What a file that starts with these bytes looks like and what to do about it, or NULL. */
-const char *ct_foreign_format(const uint8_t *bytes, size_t size);
+const char *ct_foreign_format(const uint8_t *bytes, size_t size, bool was_gzipped);
 /* Whether a file's name is that of a scan in a format that cannot be read. */
 bool ct_foreign_scan_name(const char *name);
 

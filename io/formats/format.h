@@ -38,6 +38,6 @@ typedef struct ct_format {
 
 /* Fails for a file of no known format, and says from its first bytes what it seems to be. */
 ctpipe_status ct_format_refuse(const char *path, const uint8_t *start, size_t size,
-                               ctpipe_error *error);
+                               bool was_gzipped, ctpipe_error *error);
 
 #endif

@@ -60,10 +60,10 @@ ct_format_list ct_scan_formats(const char *conjunction) {
 /* ---- Opening ---- */
 
 ctpipe_status ct_format_refuse(const char *path, const uint8_t *start, size_t size,
-                               ctpipe_error *error) {
+                               bool was_gzipped, ctpipe_error *error) {
     if (size == 0)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: the file is empty", path);
-    const char *format = ct_foreign_format(start, size);
+    const char *format = ct_foreign_format(start, size, was_gzipped);
     if (!format && ct_ends_with(path, ".img"))
         format = "the voxels of a .hdr and .img pair, and the .hdr is missing";
     return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: not %s%s%s", path,
@@ -92,7 +92,26 @@ static ctpipe_status probe_and_open(const ct_opening *opening, ct_scan *scan, ct
         scan->has_position = !format->is_array;
         return format->open(opening, scan, error);
     }
-    return ct_format_refuse(reader->facts.path, reader->unread.bytes, reader->unread.size, error);
+    return ct_format_refuse(reader->facts.path, reader->unread.bytes, reader->unread.size, false,
+                            error);
+}
+
+/* `frame` is no advice for labels: of one-hot labels it would keep a single class. */
+static ctpipe_status refuse_frames(const ct_scan *scan, ctpipe_error *error) {
+    const ct_read_settings *settings = &scan->settings;
+    if (settings->is_from_config && !settings->as_labels)
+        return ct_fail(error, CTPIPE_ERROR_INPUT,
+                       "%s: it is 4D, with %" PRId64 " volumes; set the input's frame to one of "
+                       "0 to %" PRId64,
+                       scan->path, scan->frames, scan->frames - 1);
+    const char *advice = "save the one that you want as a 3D file";
+    if (settings->as_labels)
+        advice = "if each is a class (one-hot), save one 3D map of label values instead";
+    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: it is 4D, with %" PRId64 " volumes; %s%s",
+                   scan->path, scan->frames, advice,
+                   settings->is_from_config ? ", or a 3D mask for each class, and name those as "
+                                              "labels: {1: FILE, 2: FILE}"
+                                            : "");
 }
 
 static ctpipe_status check_frame(const ct_scan *scan, ctpipe_error *error) {
@@ -101,15 +120,33 @@ static ctpipe_status check_frame(const ct_scan *scan, ctpipe_error *error) {
     if (scan->frames == 1 && settings->as_labels)
         return CTPIPE_OK;
     if (scan->frames > 1 && !settings->has_frame)
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: it is 4D, with %" PRId64 " volumes; set the input's frame to one of "
-                       "0 to %" PRId64,
-                       scan->path, scan->frames, scan->frames - 1);
+        return refuse_frames(scan, error);
     if (settings->frame < 0 || settings->frame >= scan->frames)
         return ct_fail(error, CTPIPE_ERROR_INPUT,
                        "%s: it has no frame %" PRId64 "; its last is %" PRId64, scan->path,
                        settings->frame, scan->frames - 1);
     return CTPIPE_OK;
+}
+
+/* What nibabel's eye(4) and a new ITK image give, in RAS and in LPS: no scanner's own grid. */
+static bool is_placeholder(const ctpipe_grid *grid) {
+    const double sign = grid->affine[0][0] < 0 ? -1 : 1;
+    for (int row = 0; row < 3; row++)
+        for (int column = 0; column < 4; column++)
+            if (grid->affine[row][column] != (row != column ? 0 : row < 2 ? sign : 1))
+                return false;
+    return true;
+}
+
+/* A file that names no space at all has had its warning. */
+static ctpipe_status warn_of_placeholder(const ct_scan *scan, ctpipe_error *error) {
+    if (!scan->has_position || scan->grid.space_code == 0 || !is_placeholder(&scan->grid))
+        return CTPIPE_OK;
+    return ct_warn(scan->warnings, error, "placeholder_affine",
+                   "%s: its affine is the identity (1 mm voxels from the origin), as when a file "
+                   "was saved without its geometry; if the spacing is another, give it in the "
+                   "config as input.spacing",
+                   scan->path);
 }
 
 ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *settings,
@@ -123,7 +160,10 @@ ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *sett
     ctpipe_status status =
         probe_and_open(&(ct_opening){source, &reader, settings->image_grid}, scan, error);
     ct_reader_close(&reader);
-    return status == CTPIPE_OK ? check_frame(scan, error) : status;
+    CT_TRY(status);
+    CT_TRY(check_frame(scan, error));
+    bool goes_with_an_image = settings->as_labels || settings->image_grid;
+    return goes_with_an_image ? CTPIPE_OK : warn_of_placeholder(scan, error);
 }
 
 /* ---- Reading ---- */

@@ -20,6 +20,7 @@ typedef struct ct_read_settings {
     double non_finite;
     bool as_labels;        /* an integer type; a value that is not whole is an error */
     bool keeps_non_finite; /* for describing and comparing files, never for stages */
+    bool is_from_config;   /* so that a message may advise the keys of a config's `input` */
     bool takes_arrays;     /* also a file without spacing or position, such as .npy */
     /* For a file that goes with an image: that image's grid. Only ct_scan_open looks at it. */
     const ctpipe_grid *image_grid;

@@ -101,6 +101,7 @@ typedef struct tile {
     int64_t count;
     int32_t min, max; /* of `whole` */
     bool all_whole;   /* `whole` equals `real` */
+    double label_tolerance;
 } tile;
 
 CT_VECTORISED(find_whole, (tile * t), (t)) {
@@ -176,9 +177,12 @@ static ctpipe_status mend_value(ct_values *values, int64_t index, double *value)
         if (settings->keeps_non_finite)
             return CTPIPE_OK;
         if (!settings->replaces_non_finite)
-            return refuse_voxel(values, index, *value,
-                                "; set the input's non_finite to a number that replaces NaN and "
-                                "infinity");
+            return refuse_voxel(
+                values, index, *value,
+                settings->is_from_config
+                    ? "; set the input's non_finite to a number that replaces NaN and "
+                      "infinity"
+                    : "; save the file with numbers in place of NaN and infinity");
         *value = replacement(settings);
         values->replaced++;
     }
@@ -187,9 +191,18 @@ static ctpipe_status mend_value(ct_values *values, int64_t index, double *value)
     return CTPIPE_OK;
 }
 
-static ctpipe_status mend_label(ct_values *values, int64_t index, double *value) {
+/* nibabel saves float labels as integers by spreading them over the whole type, which leaves each
+ * up to half a step from its value. From steps of 0.5 on, that would excuse any value at all. */
+static double label_tolerance(const ct_encoding *encoding) {
+    const double step = fabs(encoding->slope), rounding_of_slope = 1.002;
+    if (!ct_stored_traits_of(encoding->type)->is_integer || step >= 0.5)
+        return LABEL_TOLERANCE;
+    return fmax(LABEL_TOLERANCE, step / 2 * rounding_of_slope);
+}
+
+static ctpipe_status mend_label(ct_values *values, int64_t index, double tolerance, double *value) {
     double label = rint(*value);
-    if (!(fabs(label - *value) <= LABEL_TOLERANCE))
+    if (!(fabs(label - *value) <= tolerance))
         return refuse_voxel(values, index, *value, ", but labels must be whole numbers");
     if (!ct_type_holds(CTPIPE_INT32, label))
         return refuse_voxel(values, index, *value, ", but labels must fit int32");
@@ -201,7 +214,7 @@ static ctpipe_status mend_tile(ct_values *values, tile *t) {
     for (int64_t i = 0; i < t->count; i++) {
         CT_TRY(mend_value(values, values->count + i, &t->real[i]));
         if (values->scan->settings.as_labels)
-            CT_TRY(mend_label(values, values->count + i, &t->real[i]));
+            CT_TRY(mend_label(values, values->count + i, t->label_tolerance, &t->real[i]));
     }
     return CTPIPE_OK;
 }
@@ -274,6 +287,7 @@ static ctpipe_status add_converted(ct_values *values, const ct_encoding *encodin
                                    const char *stored, int64_t count) {
     size_t size = ct_stored_traits_of(encoding->type)->size;
     tile t;
+    t.label_tolerance = label_tolerance(encoding);
     for (int64_t first = 0; first < count; first += TILE) {
         t.count = CT_MIN(count - first, TILE);
         ct_stored_decode(values->exec->simd, encoding, stored + (size_t)first * size, t.count,

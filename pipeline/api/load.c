@@ -32,6 +32,7 @@ static ctpipe_status read_config(ct_config *config, const char *text, const ct_r
             root->kind == CT_NODE_NULL ? "the config is empty; it should be a map"
                                        : "a config is a map");
     CT_TRY(ct_read_top_level(&document, root, overrides ? overrides : &(ct_overrides){0}, config));
+    config->input.read.is_from_config = true;
     const ct_member *stages = root->first;
     while (stages && !ct_same_word(stages->key->text, "stages"))
         stages = stages->next;

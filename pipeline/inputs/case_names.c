@@ -178,8 +178,9 @@ static bool is_data_of(const char *data, const char *header) {
 static ctpipe_status refuse_twins(const ct_config *config, const ct_found_scan *first,
                                   const ct_found_scan *second, ctpipe_error *error) {
     const char *hint = second->origin->row_line > 0 ? "give each row its own `case`"
-                       : strcmp(first->source.path, second->source.path) == 0
-                           ? "name it only once"
+                       : strcmp(first->source.path, second->source.path) == 0 ? "name it only once"
+                       : config->input.case_name
+                           ? "put the captures that tell them apart into `case`"
                            : "rename one, or capture what tells them apart, as in "
                              "\"{case}/ct.nii.gz\"";
     ct_set_error(error, CTPIPE_ERROR_USAGE, "two cases have the name \"%s\": %s and %s; %s",

@@ -98,13 +98,20 @@ json_t *ct_json_value(const ctpipe_value *value) {
 
 /* Jansson's own dump gives 0.1 seventeen digits and each number of a matrix a line. */
 
-static void write_string(ct_text *text, const char *string, size_t length) {
+typedef struct writer {
+    ct_text *text;
+    bool is_for_page;
+} writer;
+
+static void write_string(const writer *out, const char *string, size_t length) {
     const unsigned char *bytes = (const unsigned char *)string;
+    ct_text *text = out->text;
     ct_text_add(text, "\"");
     for (size_t i = 0; i < length; i++) {
         bool is_c1_control = bytes[i] == 0xc2 && bytes[i + 1] < 0xa0;
         i += is_c1_control;
-        if (is_c1_control || bytes[i] < ' ' || bytes[i] == 0x7f)
+        bool is_control = is_c1_control || bytes[i] < ' ' || bytes[i] == 0x7f;
+        if (is_control || (out->is_for_page && strchr("\"\\<>&", bytes[i])))
             ct_text_printf(text, "\\u%04x", bytes[i]);
         else if (bytes[i] == '"' || bytes[i] == '\\')
             ct_text_printf(text, "\\%c", bytes[i]);
@@ -119,68 +126,77 @@ static void write_real(ct_text *text, double number) {
     ct_text_printf(text, "%s%s", digits.text, strpbrk(digits.text, ".e") ? "" : ".0");
 }
 
-static void new_line(ct_text *text, int depth) {
-    ct_text_printf(text, "\n%*s", 2 * depth, "");
+static void new_line(const writer *out, int depth) {
+    if (!out->is_for_page)
+        ct_text_printf(out->text, "\n%*s", 2 * depth, "");
 }
 
-static void write_value(ct_text *text, const json_t *value, int depth);
+static void write_value(const writer *out, const json_t *value, int depth);
 
-static void write_array(ct_text *text, const json_t *array, int depth) {
+static void write_array(const writer *out, const json_t *array, int depth) {
     size_t count = json_array_size(array);
     bool nested = false;
     for (size_t i = 0; i < count; i++) {
         const json_t *item = json_array_get(array, i);
         nested |= json_is_array(item) || json_is_object(item);
     }
-    ct_text_add(text, "[");
+    ct_text_add(out->text, "[");
     for (size_t i = 0; i < count; i++) {
-        ct_text_add(text, i == 0 ? "" : nested ? "," : ", ");
+        ct_text_add(out->text, i == 0 ? "" : nested || out->is_for_page ? "," : ", ");
         if (nested)
-            new_line(text, depth + 1);
-        write_value(text, json_array_get(array, i), depth + 1);
+            new_line(out, depth + 1);
+        write_value(out, json_array_get(array, i), depth + 1);
     }
     if (nested)
-        new_line(text, depth);
-    ct_text_add(text, "]");
+        new_line(out, depth);
+    ct_text_add(out->text, "]");
 }
 
-static void write_object(ct_text *text, const json_t *object, int depth) {
+static void write_object(const writer *out, const json_t *object, int depth) {
     const char *key, *separator = "";
     json_t *member;
-    ct_text_add(text, "{");
+    ct_text_add(out->text, "{");
     json_object_foreach((json_t *)object, key, member) {
-        ct_text_add(text, separator);
+        ct_text_add(out->text, separator);
         separator = ",";
-        new_line(text, depth + 1);
-        write_string(text, key, strlen(key));
-        ct_text_add(text, ": ");
-        write_value(text, member, depth + 1);
+        new_line(out, depth + 1);
+        write_string(out, key, strlen(key));
+        ct_text_add(out->text, out->is_for_page ? ":" : ": ");
+        write_value(out, member, depth + 1);
     }
     if (json_object_size(object) > 0)
-        new_line(text, depth);
-    ct_text_add(text, "}");
+        new_line(out, depth);
+    ct_text_add(out->text, "}");
 }
 
-static void write_value(ct_text *text, const json_t *value, int depth) {
+static void write_value(const writer *out, const json_t *value, int depth) {
     switch (json_typeof(value)) {
-    case JSON_OBJECT: write_object(text, value, depth); break;
-    case JSON_ARRAY: write_array(text, value, depth); break;
-    case JSON_STRING:
-        write_string(text, json_string_value(value), json_string_length(value));
+    case JSON_OBJECT: write_object(out, value, depth); break;
+    case JSON_ARRAY: write_array(out, value, depth); break;
+    case JSON_STRING: write_string(out, json_string_value(value), json_string_length(value)); break;
+    case JSON_INTEGER:
+        ct_text_printf(out->text, "%lld", (long long)json_integer_value(value));
         break;
-    case JSON_INTEGER: ct_text_printf(text, "%lld", (long long)json_integer_value(value)); break;
-    case JSON_REAL: write_real(text, json_real_value(value)); break;
-    case JSON_TRUE: ct_text_add(text, "true"); break;
-    case JSON_FALSE: ct_text_add(text, "false"); break;
-    case JSON_NULL: ct_text_add(text, "null"); break;
+    case JSON_REAL: write_real(out->text, json_real_value(value)); break;
+    case JSON_TRUE: ct_text_add(out->text, "true"); break;
+    case JSON_FALSE: ct_text_add(out->text, "false"); break;
+    case JSON_NULL: ct_text_add(out->text, "null"); break;
     }
+}
+
+static void write_root(const writer *out, const json_t *value) {
+    if (value)
+        write_value(out, value, 0);
+    else
+        out->text->failed = true;
 }
 
 void ct_json_write(ct_text *text, const json_t *value) {
-    if (value)
-        write_value(text, value, 0);
-    else
-        text->failed = true;
+    write_root(&(writer){.text = text}, value);
+}
+
+void ct_json_write_in_page(ct_text *text, const json_t *value) {
+    write_root(&(writer){.text = text, .is_for_page = true}, value);
 }
 
 ctpipe_status ct_json_dump(const json_t *value, char **string, ctpipe_error *error) {

@@ -32,7 +32,9 @@ json_t *ct_json_put(json_t *object, const char *key, json_t *value);
 /* Indented, with a list of plain values on one line, the shortest numbers that read back the
  * same, and no control characters. A NULL `value` marks the text as failed. */
 void ct_json_write(ct_text *text, const json_t *value);
-/* The same and a newline, for ct_free. */
+/* The same without spaces, for an HTML script element: with no literal <, nothing can end that. */
+void ct_json_write_in_page(ct_text *text, const json_t *value);
+/* As ct_json_write, with a newline, for ct_free. */
 ctpipe_status ct_json_dump(const json_t *value, char **string, ctpipe_error *error);
 /* The same without the newline, in the arena. Equal values in one order give equal text. */
 const char *ct_json_text(ct_arena *arena, const json_t *value, ctpipe_error *error);

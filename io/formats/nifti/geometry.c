@@ -7,6 +7,7 @@
 #include <float.h>
 #include <math.h>
 #include <nifti2_io.h>
+#include <stdio.h>
 
 /* Near a half turn, a quaternion in float32 fixes directions to no better than this. */
 static const double QFORM_DIRECTION_NOISE = 2e-3;
@@ -112,6 +113,31 @@ static void set_lengths(const ct_nifti_fields *fields, ctpipe_grid *grid) {
         grid->spacing[axis] = ct_block_spacing(grid, axis, to_mm(fields, voxel_size(fields, axis)));
 }
 
+static ct_grid_text three_lengths(const double lengths[3]) {
+    ct_grid_text result;
+    (void)snprintf(result.text, sizeof result.text, "%sx%sx%s mm", ct_rounded(lengths[0], 5).text,
+                   ct_rounded(lengths[1], 5).text, ct_rounded(lengths[2], 5).text);
+    return result;
+}
+
+/* Only an sform can disagree: the other two ways to a grid are built from pixdim. */
+static ctpipe_status warn_of_pixdim(const ct_nifti_fields *fields, const ct_scan *scan,
+                                    ctpipe_error *error) {
+    const double *used = scan->grid.spacing;
+    double stated[3];
+    bool differs = false;
+    for (int axis = 0; axis < 3; axis++) {
+        stated[axis] = axis < fields->rank ? to_mm(fields, voxel_size(fields, axis)) : used[axis];
+        differs |= !(fabs(stated[axis] - used[axis]) <= 0.01 * used[axis]);
+    }
+    if (!differs)
+        return CTPIPE_OK;
+    return ct_warn(scan->warnings, error, "pixdim_differs",
+                   "%s: its pixdim says %s and its sform %s; the sform is used, and ITK and MONAI "
+                   "may use pixdim. If pixdim is right, give it in the config as input.spacing",
+                   scan->path, three_lengths(stated).text, three_lengths(used).text);
+}
+
 static ctpipe_status warn_of_doubts(const ct_nifti_fields *fields, const ct_scan *scan,
                                     ctpipe_error *error) {
     if (fields->sform_code && fields->qform_code && !forms_agree(fields))
@@ -145,7 +171,8 @@ ctpipe_status ct_nifti_grid(const ct_nifti_fields *fields, ct_scan *scan, ctpipe
     set_lengths(fields, &scan->grid);
     if (ct_grid_check(&scan->grid, CTPIPE_ERROR_INPUT, error) != CTPIPE_OK)
         return ct_blame(error, "%s", scan->path);
-    return warn_of_doubts(fields, scan, error);
+    CT_TRY(warn_of_doubts(fields, scan, error));
+    return warn_of_pixdim(fields, scan, error);
 }
 
 void ct_nifti_place(const ctpipe_grid *grid, ct_nifti_fields *fields) {

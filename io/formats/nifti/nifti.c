@@ -175,7 +175,8 @@ static ctpipe_status read_header_bytes(ct_reader *reader, uint8_t header[CT_NIFT
     CT_TRY(ct_reader_read(reader, header, CT_NIFTI1_SIZE, &got, error));
     size_t size = ct_nifti_header_size(header, got);
     if (size == 0)
-        return ct_format_refuse(reader->facts.path, header, got, error);
+        return ct_format_refuse(reader->facts.path, header, got, reader->packing != CT_PACKING_NONE,
+                                error);
     return ct_reader_need(reader, header + got, size - got, "header", error);
 }
 

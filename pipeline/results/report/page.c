@@ -1,5 +1,6 @@
 /* report.html is page.html with the style, the scripts and the batch put in at its markers. The
  * batch is JSON, which the scripts show as text and never as markup. */
+#include "pipeline/results/json.h"
 #include "pipeline/results/report/files.h"
 
 /* Embedded by the build from the files beside this one. */
@@ -9,6 +10,7 @@ extern const char ct_report_elements_js[], ct_report_plots_js[], ct_report_table
 
 #define STYLE_MARKER "<!-- style -->"
 #define BATCH_MARKER "<!-- batch -->"
+#define END_OF_CASES "]}"
 #define PNG_IN_BASE64 "iVBORw0KGgo"
 #define MAX_THUMBNAIL_LENGTH 65536
 
@@ -20,22 +22,19 @@ static void add_until(ct_text *text, const char *from, const char *marker) {
     ct_text_append(text, from, (size_t)(strstr(from, marker) - from));
 }
 
-/* Without a literal < nothing can end the element that holds it. */
-static void add_string(ct_text *text, const char *before, const char *string) {
+/* Control characters are spelled out, since a browser would show nothing for them. */
+static json_t *shown_string(const char *string) {
     ct_text printable = {0};
     ct_text_add_printable(&printable, string);
-    text->failed |= printable.failed;
-    ct_text_add(text, before);
-    ct_text_add(text, "\"");
-    for (const char *at = printable.data; at && *at;) {
-        size_t plain = strcspn(at, "\"\\<>&");
-        ct_text_append(text, at, plain);
-        at += plain;
-        if (*at)
-            ct_text_printf(text, "\\u%04x", (unsigned)*at++);
-    }
-    ct_text_add(text, "\"");
+    json_t *value = printable.failed ? NULL : json_string(printable.data ? printable.data : "");
     ct_text_free(&printable);
+    return value;
+}
+
+/* Twelve digits keep the page small, and are more than it shows. */
+static json_t *shown_number(double number) {
+    ct_parse_number(ct_rounded(number, 12).text, &number);
+    return ct_json_number(number);
 }
 
 void ct_page_begin(ct_text *text) {
@@ -57,48 +56,53 @@ void ct_page_thumbnail(ct_text *text, const char *base64) {
     ct_text_add(text, "\n");
 }
 
-static void add_tally(ct_text *text, const char *key, const ct_tally *tally) {
-    ct_text_printf(text, ",\"%s\":[", key);
+static json_t *names_of(const ct_tally *tally) {
+    json_t *names = json_array();
     for (size_t i = 0; i < tally->count; i++)
-        add_string(text, i > 0 ? "," : "", tally->kinds[i].name);
-    ct_text_add(text, "]");
+        names = ct_json_push(names, shown_string(tally->kinds[i].name));
+    return names;
 }
 
+/* Leaves the list of cases open: they come one at a time, as a large batch's would not all fit in
+ * memory as JSON values. */
 void ct_page_header(ct_text *text, const ct_summary *summary) {
-    ct_text_add(text, "</script>\n<script type=\"application/json\" id=\"batch\">\n"
-                      "{\"version\":\"" CT_VERSION "\",\"columns\":[");
+    json_t *columns = json_array();
     for (size_t column = 0; column < ct_summary_column_count(summary); column++)
-        add_string(text, column > 0 ? "," : "", ct_summary_column_name(summary, column));
-    ct_text_add(text, "]");
-    add_tally(text, "stages", &summary->stages);
-    add_tally(text, "orientations", &summary->orientations);
-    ct_text_printf(text, ",\"firstResult\":%d,\"cases\":[", CT_MEASURE_COUNT);
+        columns = ct_json_push(columns, shown_string(ct_summary_column_name(summary, column)));
+    json_t *batch =
+        json_pack("{s:s, s:o, s:o, s:o, s:i, s:[]}", "version", CT_VERSION, "columns", columns,
+                  "stages", names_of(&summary->stages), "orientations",
+                  names_of(&summary->orientations), "firstResult", CT_MEASURE_COUNT, "cases");
+    ct_text_add(text, "</script>\n<script type=\"application/json\" id=\"batch\">\n");
+    ct_json_write_in_page(text, batch);
+    json_decref(batch);
+    if (!text->failed)
+        text->data[text->length -= strlen(END_OF_CASES)] = '\0';
 }
 
 void ct_page_row(ct_text *text, const ct_summary *summary, const ct_summary_row *row) {
-    add_string(text, row == summary->rows ? "\n{\"name\":" : ",\n{\"name\":", row->name);
-    add_string(text, ",\"status\":", row->status);
-    add_string(text, ",\"error\":", row->error);
-    add_string(text, ",\"orientation\":", row->orientation);
-    if (row->stages_number > 0)
-        ct_text_printf(text, ",\"stages\":%zu", row->stages_number);
-    ct_text_add(text, ",\"warnings\":[");
+    json_t *warnings = json_array(), *numbers = json_array();
     for (size_t i = 0; i < row->warnings.count; i++) {
-        add_string(text, i > 0 ? ",{\"code\":" : "{\"code\":", row->warnings.items[i].code);
-        add_string(text, ",\"message\":", row->warnings.items[i].message);
-        ct_text_add(text, "}");
+        const ct_warning *warning = &row->warnings.items[i];
+        warnings =
+            ct_json_push(warnings, json_pack("{s:o, s:o}", "code", shown_string(warning->code),
+                                             "message", shown_string(warning->message)));
     }
-    ct_text_add(text, "],\"numbers\":[");
-    for (size_t column = 0; column < row->number_count; column++) {
-        double number = row->numbers[column];
-        ct_text_printf(text, "%s%s", column > 0 ? "," : "",
-                       isfinite(number) ? ct_rounded(number, 12).text : "null");
-    }
-    ct_text_add(text, "]}");
+    for (size_t column = 0; column < row->number_count; column++)
+        numbers = ct_json_push(numbers, shown_number(row->numbers[column]));
+    json_t *entry =
+        json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "name", shown_string(row->name), "status",
+                  shown_string(row->status), "error", shown_string(row->error), "orientation",
+                  shown_string(row->orientation), "warnings", warnings, "numbers", numbers);
+    if (row->stages_number > 0)
+        entry = ct_json_put(entry, "stages", ct_json_number((double)row->stages_number));
+    ct_text_add(text, row == summary->rows ? "\n" : ",\n");
+    ct_json_write_in_page(text, entry);
+    json_decref(entry);
 }
 
 void ct_page_end(ct_text *text) {
-    ct_text_printf(text, "\n]}\n</script>\n<script>\n%s\n%s\n%s\n%s</script>%s",
+    ct_text_printf(text, "\n" END_OF_CASES "\n</script>\n<script>\n%s\n%s\n%s\n%s</script>%s",
                    ct_report_elements_js, ct_report_plots_js, ct_report_table_js, ct_report_page_js,
                    after(BATCH_MARKER));
 }

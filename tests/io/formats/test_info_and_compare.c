@@ -156,6 +156,29 @@ static void compare_tells_how_grids_differ(void **state) {
     assert_exit(test_ctpipe(folder, "compare", "a.nii", "b.npy"), 0, "same size");
 }
 
+static void compare_tells_a_thick_slice_from_a_thin_one(void **state) {
+    test_nifti nifti = test_nifti_default();
+    nifti.dim[3] = 1;
+    write_scan("thin.nii", &nifti, test_ramp(20, 0, 1));
+    nifti.pixdim[3] = nifti.sform[2][2] = 2.01;
+    write_scan("near.nii", &nifti, test_ramp(20, 0, 1));
+    nifti.pixdim[3] = nifti.sform[2][2] = 5;
+    write_scan("thick.nii", &nifti, test_ramp(20, 0, 1));
+    assert_exit(test_ctpipe(folder, "compare", "thin.nii", "near.nii"), 0, "grids: same");
+    assert_exit(test_ctpipe(folder, "compare", "thin.nii", "thick.nii"), 1, "differ in spacing");
+
+    /* 2D labels say 1 mm for a thickness that they do not know. */
+    nifti.dim[0] = 2;
+    nifti.pixdim[3] = nifti.sform[2][2] = 1;
+    write_scan("flat.nii", &nifti, test_ramp(20, 0, 1));
+    test_write_text(test_format("%s/pair.yaml", folder),
+                    "input: {image: thick.nii, labels: flat.nii}\noutput: paired\n"
+                    "stages: [write_nifti: {volume: labels}]");
+    assert_int_equal(test_ctpipe(folder, "run", "pair.yaml").status, 0);
+    assert_exit(test_ctpipe(folder, "compare", "thick.nii", "paired/thick.nii.gz"), 0,
+                "values: same");
+}
+
 int main(void) {
     folder = test_folder();
     const struct CMUnitTest tests[] = {
@@ -164,6 +187,7 @@ int main(void) {
         cmocka_unit_test(compare_names_the_worst_voxel),
         cmocka_unit_test(compare_sees_nan_frames_and_channels),
         cmocka_unit_test(compare_tells_how_grids_differ),
+        cmocka_unit_test(compare_tells_a_thick_slice_from_a_thin_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

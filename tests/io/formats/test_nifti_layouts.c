@@ -189,7 +189,8 @@ static void one_frame_of_several(void **state) {
             test_assert_values(&read.volume, CTPIPE_INT16, all + 60 * frame);
             assert_string_equal(read.warnings, "");
         }
-        test_scan_refused(path, NULL, "4D, with 3 volumes; set the input's frame");
+        test_scan_refused(path, &(ct_read_settings){.is_from_config = true},
+                          "4D, with 3 volumes; set the input's frame");
         test_scan_refused(path, &(ct_read_settings){.has_frame = true, .frame = 3}, "no frame 3");
     }
     const char *path = test_write_bytes(folder, "3d.nii", clean_file());

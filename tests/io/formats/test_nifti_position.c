@@ -104,7 +104,7 @@ static void spacing_is_pixdim_where_the_affine_agrees(void **state) {
     test_nifti nifti = test_nifti_default();
     const double oblique_and_sheared[] = {0.3, -0.6, 0, 5, 0.4, 0.45, 1.5, 6, 0, 0, 2, 7};
     memcpy(nifti.sform, oblique_and_sheared, sizeof nifti.sform);
-    ctpipe_grid grid = assert_grid(&nifti, oblique_and_sheared, 1e-7, NULL);
+    ctpipe_grid grid = assert_grid(&nifti, oblique_and_sheared, 1e-7, "pixdim_differs");
     assert_memory_equal(grid.spacing, ((double[]){0.5, 0.75, 2.5}), sizeof grid.spacing);
 }
 
@@ -219,6 +219,38 @@ static void nifti2_only_where_needed_and_metadata_in_both(void **state) {
     }
 }
 
+static const char *warnings_of(const test_nifti *nifti, const ct_read_settings *settings) {
+    test_bytes file = test_nifti_file(nifti, test_ramp(60, 0, 1));
+    return test_scan_read(test_write_bytes(folder, "doubt.nii", file), settings).warnings;
+}
+
+static void pixdim_against_the_sform(void **state) {
+    test_nifti nifti = test_nifti_default();
+    nifti.pixdim[2] = -0.757;
+    assert_string_equal(warnings_of(&nifti, NULL), "");
+    nifti.pixdim[2] = 0.758;
+    assert_contains(warnings_of(&nifti, NULL), "pixdim_differs: ");
+    assert_contains(warnings_of(&nifti, NULL), "says 0.5x0.758x2 mm and its sform 0.5x0.75x2 mm");
+    nifti.pixdim[2] = 0.75;
+    nifti.pixdim[3] = 1;
+    assert_contains(warnings_of(&nifti, NULL), "pixdim_differs: ");
+    nifti.dim[0] = 2;
+    assert_string_equal(warnings_of(&nifti, NULL), "");
+}
+
+static void an_identity_is_taken_for_a_placeholder(void **state) {
+    for (int sign = -1; sign <= 1; sign += 2) {
+        test_nifti nifti = test_nifti_default();
+        memset(nifti.sform, 0, sizeof nifti.sform);
+        nifti.sform[0][0] = nifti.sform[1][1] = sign;
+        nifti.sform[2][2] = nifti.pixdim[1] = nifti.pixdim[2] = nifti.pixdim[3] = 1;
+        assert_contains(warnings_of(&nifti, NULL), "placeholder_affine: ");
+        assert_string_equal(warnings_of(&nifti, &(ct_read_settings){.as_labels = true}), "");
+        nifti.sform[2][3] = -312;
+        assert_string_equal(warnings_of(&nifti, NULL), "");
+    }
+}
+
 int main(void) {
     folder = test_folder();
     const struct CMUnitTest tests[] = {
@@ -229,6 +261,8 @@ int main(void) {
         cmocka_unit_test(neither_form),
         cmocka_unit_test(metres_and_microns),
         cmocka_unit_test(spacing_is_pixdim_where_the_affine_agrees),
+        cmocka_unit_test(pixdim_against_the_sform),
+        cmocka_unit_test(an_identity_is_taken_for_a_placeholder),
         cmocka_unit_test(two_dimensions),
         cmocka_unit_test(a_broken_affine_is_refused),
         cmocka_unit_test(output_has_both_forms_alike),

@@ -163,7 +163,8 @@ static void volumes_of_many_pieces(void **state) {
 
 static void nan_and_infinity(void **state) {
     for (int datatype = F32; datatype <= F64; datatype *= 4) {
-        test_scan_refused(write_three(datatype, 0.5, NAN, 1), NULL,
+        test_scan_refused(write_three(datatype, 0.5, NAN, 1),
+                          &(ct_read_settings){.is_from_config = true},
                           "voxel (1, 0, 0) is NaN; set the input's non_finite");
         test_scan_refused(write_three(datatype, 0, 1, -INFINITY), NULL,
                           "voxel (2, 0, 0) is infinite");
@@ -204,11 +205,31 @@ static void labels_stored_as_floats_or_scaled(void **state) {
     test_scan_refused(write_three(F32, 0, 1, NAN), &LABELS, "is NaN");
 }
 
+/* nibabel spreads float labels 0 to 12 over a uint8. 2 then lies halfway between two steps. */
+static void labels_in_steps_of_a_slope(void **state) {
+    double stored[13], labels[13];
+    for (int half_up = 0; half_up < 2; half_up++) {
+        for (int label = 0; label <= 12; label++) {
+            stored[label] = floor(label * 255 / 12.0 + (half_up ? 0.5 : 0.49));
+            labels[label] = label;
+        }
+        test_scan read =
+            test_scan_read(write_row(U8, 12 / 255.0, 0, false, stored, 13, 1), &LABELS);
+        test_assert_values(&read.volume, CTPIPE_UINT8, labels);
+    }
+    /* A whole step further off is a blend, and floats get no such allowance. */
+    test_scan_refused(write_row(U8, 12 / 255.0, 0, false, (double[]){21, 22}, 2, 1), &LABELS,
+                      "voxel (1, 0, 0) is 1.035");
+    test_scan_refused(write_row(F32, 12 / 255.0, 0, false, (double[]){0, 21}, 2, 1), &LABELS,
+                      "voxel (1, 0, 0) is 0.988");
+}
+
 int main(void) {
     folder = test_folder();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_type_and_scaling),
         cmocka_unit_test(colours_are_neither_swapped_nor_scaled),
+        cmocka_unit_test(labels_in_steps_of_a_slope),
         cmocka_unit_test(a_slope_of_zero_or_nan_means_unscaled),
         cmocka_unit_test(late_values_widen_what_was_read),
         cmocka_unit_test(volumes_of_many_pieces),

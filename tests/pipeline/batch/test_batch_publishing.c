@@ -208,7 +208,10 @@ static void refusals_and_dry_runs_write_nothing(void **state) {
 
 static void quiet_and_timings(void **state) {
     const char *project = batch_project(2, "[max, write_nifti]");
-    test_process run = test_ctpipe(project, "run", "config.yaml", "--quiet", "--timings");
+    /* The project's own scans draw a warning, for their identity affine. */
+    assert_int_equal(test_ctpipe(project, "phantom", "a.nii.gz", "--size", "16,16,8").status, 0);
+    test_process run =
+        test_ctpipe(project, "run", "config.yaml", "a.nii.gz", "--quiet", "--timings");
     assert_string_equal(run.err, "");
     const char *steps[] = {
         "start-up", "read",      "stage 2, write_nifti", "thumbnail", "sync and publish",
