@@ -1,14 +1,14 @@
 #include "pipeline/results/files/thumbnail.h"
 
-#include "core/base/text.h"
 #include "pipeline/results/files/picture.h"
 
 /* The palette has at most the grays and a cube of colours: 248 entries. */
-enum { SIDE = CT_THUMBNAIL_SIDE, GRAYS = 32, SHADES = 6, KINDS = GRAYS + SHADES * SHADES * SHADES };
+enum { GRAYS = 32, SHADES = 6, KINDS = GRAYS + SHADES * SHADES * SHADES };
 
 typedef struct thumbnail {
-    uint8_t rendered[SIDE * SIDE * 3];
-    uint8_t indices[SIDE][3 * SIDE];
+    int64_t side;
+    uint8_t *rendered; /* one square, in colour */
+    uint8_t *indices;  /* all three */
     uint8_t palette[KINDS][3];
     uint8_t index_of_kind[KINDS]; /* 0 until the kind is seen, and for black */
     int palette_size;
@@ -35,18 +35,19 @@ static ctpipe_status paint_plane(thumbnail *self, ct_exec *exec, const ct_scene 
     ct_slicing slicing = ct_slicing_of(&scene->volume->stored.grid, plane);
     double longest = fmax((double)slicing.count[CT_ACROSS] * slicing.spacing[CT_ACROSS],
                           (double)slicing.count[CT_DOWN] * slicing.spacing[CT_DOWN]);
-    ct_slicing_scale(&slicing, longest / SIDE);
-    slicing.width = CT_MIN(slicing.width, SIDE);
-    slicing.height = CT_MIN(slicing.height, SIDE);
+    int64_t side = self->side;
+    ct_slicing_scale(&slicing, longest / (double)side);
+    slicing.width = CT_MIN(slicing.width, side);
+    slicing.height = CT_MIN(slicing.height, side);
     int64_t middle = slicing.count[CT_THROUGH] / 2;
     CT_TRY(ct_render(exec, scene, &slicing, &middle, 1, self->rendered));
 
     int channels = ct_style_channels(&scene->style, scene->overlay != NULL);
-    int64_t left = plane * SIDE + (SIDE - slicing.width) / 2, top = (SIDE - slicing.height) / 2;
+    int64_t left = plane * side + (side - slicing.width) / 2, top = (side - slicing.height) / 2;
     const uint8_t *pixel = self->rendered;
     for (int64_t y = 0; y < slicing.height; y++)
         for (int64_t x = 0; x < slicing.width; x++, pixel += channels)
-            self->indices[top + y][left + x] = palette_index(self, pixel, channels);
+            self->indices[(top + y) * 3 * side + left + x] = palette_index(self, pixel, channels);
     return CTPIPE_OK;
 }
 
@@ -57,11 +58,11 @@ static ctpipe_status collect(void *context, const void *bytes, size_t size, ctpi
 }
 
 static ctpipe_status encode(const thumbnail *self, ct_text *file, ctpipe_error *error) {
-    ct_png_format format = {3 * SIDE, SIDE, 1, 8, self->palette, self->palette_size};
+    ct_png_format format = {3 * self->side, self->side, 1, 8, self->palette, self->palette_size};
     ct_png *png;
     ctpipe_status status = ct_png_begin(&format, collect, file, &png, error);
     if (status == CTPIPE_OK)
-        status = ct_png_add_rows(png, (const uint8_t *)self->indices, SIDE);
+        status = ct_png_add_rows(png, self->indices, self->side);
     ct_png_free(png);
     return status;
 }
@@ -83,36 +84,38 @@ static ctpipe_status to_base64(ct_arena *arena, const uint8_t *bytes, size_t siz
     return CTPIPE_OK;
 }
 
-static ctpipe_status set_scene(ct_case *item, ct_exec *exec, ct_scene *scene) {
-    ctpipe_role overlay = ct_case_has(item, CTPIPE_LABELS) ? CTPIPE_LABELS : CTPIPE_MASK;
-    *scene = (ct_scene){.volume = ct_case_view(item, exec, CTPIPE_IMAGE)};
-    if (!scene->volume ||
-        (ct_case_has(item, overlay) && !(scene->overlay = ct_case_view(item, exec, overlay))))
-        return ct_failure(exec->error);
-    scene->style = (ct_style){.paint = ct_type_is_colour(scene->volume->type) ? CT_PAINT_COLOUR
-                                                                              : CT_PAINT_WINDOW,
-                              .windows = {ct_auto_window(scene->volume)},
-                              .window_count = 1,
-                              .bits = 8};
-    return CTPIPE_OK;
+ctpipe_status ct_three_planes(ct_exec *exec, const ct_view *image, const ct_view *overlay, int side,
+                              ct_text *png) {
+    ct_scene scene = {
+        .volume = image,
+        .overlay = overlay,
+        .style = {.paint = ct_type_is_colour(image->type) ? CT_PAINT_COLOUR : CT_PAINT_WINDOW,
+                  .windows = {ct_auto_window(image)},
+                  .window_count = 1,
+                  .bits = 8}};
+    size_t bytes = 3 * (size_t)side * (size_t)side;
+    uint8_t *pixels = ct_alloc(2, bytes, exec->error);
+    if (!pixels)
+        return CTPIPE_ERROR_MEMORY;
+    thumbnail self = {side, pixels, pixels + bytes, .palette_size = 1};
+    ctpipe_status status = CTPIPE_OK;
+    for (int plane = 0; plane < 3 && status == CTPIPE_OK; plane++)
+        status = paint_plane(&self, exec, &scene, (ct_plane)plane);
+    if (status == CTPIPE_OK)
+        status = encode(&self, png, exec->error);
+    ct_free(pixels);
+    return status;
 }
 
 ctpipe_status ct_case_thumbnail(ct_case *item, ct_exec *exec, const char **base64) {
-    ct_scene scene;
-    CT_TRY(set_scene(item, exec, &scene));
-    thumbnail *self = ct_alloc(1, sizeof *self, exec->error);
-    if (!self)
-        return CTPIPE_ERROR_MEMORY;
-    self->palette_size = 1;
-    ctpipe_status status = CTPIPE_OK;
-    for (int plane = 0; plane < 3 && status == CTPIPE_OK; plane++)
-        status = paint_plane(self, exec, &scene, (ct_plane)plane);
+    ctpipe_role role = ct_case_has(item, CTPIPE_LABELS) ? CTPIPE_LABELS : CTPIPE_MASK;
+    const ct_view *image = ct_case_view(item, exec, CTPIPE_IMAGE), *overlay = NULL;
+    if (!image || (ct_case_has(item, role) && !(overlay = ct_case_view(item, exec, role))))
+        return ct_failure(exec->error);
     ct_text file = {0};
-    if (status == CTPIPE_OK)
-        status = encode(self, &file, exec->error);
+    ctpipe_status status = ct_three_planes(exec, image, overlay, CT_THUMBNAIL_SIDE, &file);
     if (status == CTPIPE_OK)
         status = to_base64(&item->arena, (uint8_t *)file.data, file.length, base64, exec->error);
     ct_text_free(&file);
-    ct_free(self);
     return status;
 }
