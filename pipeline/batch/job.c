@@ -49,7 +49,7 @@ static ctpipe_status withdraw(attempt *state, ct_record_status status, const cha
     record.error = reason;
     record.output_count = 0;
     CT_TRY(ct_staging_begin(&job->staging, &job->batch->folder, &job->item, error));
-    CT_TRY(ct_check_same_scan(&job->staging, &job->batch->list, &state->earlier, &record));
+    CT_TRY(ct_make_room_for_record(&job->staging, &job->batch->list, &state->earlier, &record));
     return ct_withdraw(&job->staging, &job->batch->list, &state->earlier, &record);
 }
 
@@ -110,8 +110,9 @@ static ctpipe_status publish(attempt *state) {
     CT_TRY(add_checksums(&record, job->error));
     record.thumbnail = job->thumbnail;
     const ct_case_list *cases = &job->batch->list;
-    CT_TRY(ct_check_same_scan(&job->staging, cases, &state->earlier, &record));
-    CT_TRY(ct_make_room(&job->staging, &job->batch->owners, cases, &state->earlier, &record));
+    CT_TRY(ct_make_room_for_record(&job->staging, cases, &state->earlier, &record));
+    CT_TRY(ct_make_room_for_outputs(&job->staging, &job->batch->owners, cases, &state->earlier,
+                                    &record));
     CT_TRY(ct_publish(&job->staging, job->exec, cases, &state->earlier, &record));
     ct_batch_time(job->batch, job->input->name, "sync and publish", &job->clock);
     return CTPIPE_OK;

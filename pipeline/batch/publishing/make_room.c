@@ -46,8 +46,8 @@ static scan_change compare_scans(const ct_file_facts *old, const ct_record *earl
     return has_other_grid ? OTHER_SCAN_AT_SAME_PATH : SAME_SCAN;
 }
 
-ctpipe_status ct_check_same_scan(ct_staging *staging, const ct_case_list *cases,
-                                 const ct_record *earlier, const ct_record *record) {
+static ctpipe_status check_same_scan(ct_staging *staging, const ct_case_list *cases,
+                                     const ct_record *earlier, const ct_record *record) {
     if (earlier->output_count == 0)
         return CTPIPE_OK;
     const ct_file_facts *old = largest_image_file(earlier), *now = largest_image_file(record);
@@ -71,18 +71,35 @@ ctpipe_status ct_check_same_scan(ct_staging *staging, const ct_case_list *cases,
 
 /* ---- Files in the way ---- */
 
-/* An `incomplete` record lists a path twice, with the file from before and the one from after. */
-static bool is_recorded(const ct_record *earlier, const char *path, const ct_occupant *occupant) {
+ctpipe_status ct_make_room_for_record(ct_staging *staging, const ct_case_list *cases,
+                                      const ct_record *earlier, const ct_record *record) {
+    if (earlier->name)
+        return check_same_scan(staging, cases, earlier, record);
+    const char *path = ct_record_path(&staging->item->arena, ".", record->name, staging->error);
+    if (!path)
+        return CTPIPE_ERROR_MEMORY;
+    ct_occupant occupant;
+    CT_TRY(ct_find_occupant(staging->folder, path, &occupant, staging->error));
+    return ct_keep_replaced(staging->folder, &path, occupant.exists ? 1 : 0,
+                            &staging->item->warnings, staging->error);
+}
+
+/* An `incomplete` record lists a path twice, with the file from before and the one from after. The
+ * search begins at `likely`, since a case can have thousands of pictures in the same order. */
+static bool is_recorded(const ct_record *earlier, size_t likely, const char *path,
+                        const ct_occupant *occupant) {
     for (size_t i = 0; i < earlier->output_count; i++) {
-        const ct_file_facts *recorded = &earlier->outputs[i].facts;
+        const ct_file_facts *recorded =
+            &earlier->outputs[(likely + i) % earlier->output_count].facts;
         if (strcmp(recorded->path, path) == 0 && ct_occupant_is(occupant, &recorded->checksum))
             return true;
     }
     return false;
 }
 
-ctpipe_status ct_make_room(ct_staging *staging, ct_owners *owners, const ct_case_list *cases,
-                           const ct_record *earlier, const ct_record *record) {
+ctpipe_status ct_make_room_for_outputs(ct_staging *staging, ct_owners *owners,
+                                       const ct_case_list *cases, const ct_record *earlier,
+                                       const ct_record *record) {
     ct_case *item = staging->item;
     const char **paths =
         ct_arena_alloc(&item->arena, record->output_count + 1, sizeof *paths, staging->error);
@@ -93,7 +110,7 @@ ctpipe_status ct_make_room(ct_staging *staging, ct_owners *owners, const ct_case
         const ct_file_facts *fresh = &record->outputs[i].facts;
         ct_occupant occupant;
         CT_TRY(ct_find_occupant(staging->folder, fresh->path, &occupant, staging->error));
-        if (!occupant.exists || is_recorded(earlier, fresh->path, &occupant))
+        if (!occupant.exists || is_recorded(earlier, i, fresh->path, &occupant))
             continue;
         CT_TRY(ct_take_over(owners, staging, cases, fresh->path));
         if (!ct_occupant_is(&occupant, &fresh->checksum))

@@ -5,8 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define RELEASED TEST_SOURCE_DIR "/tests/compatibility/0.1.0/study/."
-
 static const char *text_at(const char *project, const char *path) {
     return test_read(batch_path(project, path), NULL);
 }
@@ -29,6 +27,7 @@ static void a_users_files_are_kept_and_never_overwritten(void **state) {
     test_write_text(batch_path(project, "truth/c000.nii.gz"), "ground truth");
     test_write_text(batch_path(project, "summary.csv"), "my,table\n");
     test_write_text(batch_path(project, "report.html"), "my page");
+    test_write_text(batch_path(project, "records/c000.json"), "{\"age\": 61}");
     const char *log = batch_run(project, 1, 0, 0, "-o", ".").err;
     assert_contains(log, "replaced_file");
     assert_contains(log, ".ctpipe/replaced/1/truth/c000.nii.gz");
@@ -41,6 +40,7 @@ static void a_users_files_are_kept_and_never_overwritten(void **state) {
     const char *kept[][2] = {{"1/truth/c000.nii.gz", "ground truth"},
                              {"1/summary.csv", "my,table\n"},
                              {"1/report.html", "my page"},
+                             {"1/records/c000.json", "{\"age\": 61}"},
                              {"2/truth/c000.nii.gz", "corrected by hand"},
                              {"2/summary.csv", "with notes\n"}};
     for (size_t i = 0; i < CT_COUNT(kept); i++)
@@ -94,7 +94,8 @@ static void our_own_files_leave_no_copies(void **state) {
 
 static const char *released_study(void) {
     const char *project = test_folder();
-    const char *copy[] = {"/usr/bin/env", "cp", "-r", RELEASED, ".", NULL};
+    const char *study = TEST_SOURCE_DIR "/tests/compatibility/0.1.0/study/.";
+    const char *copy[] = {"/usr/bin/env", "cp", "-r", study, ".", NULL};
     assert_int_equal(test_spawn(project, copy).status, 0);
     return project;
 }
