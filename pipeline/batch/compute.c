@@ -108,6 +108,15 @@ static void load_on_device(ct_job *job) {
         ct_devices_take_back(&job->batch->devices, &job->lease, NULL);
 }
 
+/* The same for one that fails later, while the values that it inflated are looked at. */
+static ctpipe_status load_again_on_host(ct_job *job) {
+    ct_case_close(&job->item);
+    ct_devices_take_back(&job->batch->devices, &job->lease, NULL);
+    CT_TRY(ct_job_open(job));
+    ct_share_take_core(job->share);
+    return ct_case_load(&job->item, job->exec);
+}
+
 ctpipe_status ct_job_load(ct_job *job) {
     if (job->wants_device)
         ct_devices_begin(&job->batch->devices);
@@ -123,6 +132,8 @@ ctpipe_status ct_job_load(ct_job *job) {
     CT_TRY(ct_poll(job->exec));
     ct_exec exec = leased_exec(job);
     ctpipe_status status = ct_case_load(&job->item, &exec);
+    if (job->lease.gpu && (status == CTPIPE_ERROR_DEVICE || status == CTPIPE_ERROR_MEMORY))
+        status = load_again_on_host(job);
     time_step(job, job->lease.gpu ? "read, inflating on a device" : "read");
     return status;
 }

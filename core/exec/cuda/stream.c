@@ -39,6 +39,7 @@ static void tear_down(ct_stream *stream) {
         cudaStreamDestroy(stream->handle);
     if (stream->memory)
         ct_cuda_pool_release(stream->memory);
+    ct_free(stream);
 }
 
 static void free_on_device(ct_stream *stream, void *buffer) {
@@ -57,21 +58,22 @@ static void free_on_device(ct_stream *stream, void *buffer) {
 /* Frees a holder's buffer, if it has one, and after the last holder the stream. In a forked child
  * all that is on the device is still the parent's. */
 static void let_go(ct_stream *stream, void *buffer) {
-    bool has_cuda = !ct_cuda_is_inherited();
+    if (ct_cuda_is_inherited()) {
+        if (atomic_fetch_sub(&stream->holders, 1) == 1)
+            ct_free(stream);
+        return;
+    }
+    bool had_no_error = cudaPeekAtLastError() == cudaSuccess;
     ct_cuda_visit visit;
-    if (has_cuda) {
-        ct_cuda_begin_visit(stream->device, &visit);
-        free_on_device(stream, buffer);
-    }
-    bool is_last = atomic_fetch_sub(&stream->holders, 1) == 1;
-    if (has_cuda) {
-        if (is_last)
-            tear_down(stream);
-        /* A failure here is a sticky one, which the next call reports. */
-        ct_cuda_end_visit(&visit);
-    }
-    if (is_last)
-        ct_free(stream);
+    ct_cuda_begin_visit(stream->device, &visit);
+    free_on_device(stream, buffer);
+    if (atomic_fetch_sub(&stream->holders, 1) == 1)
+        tear_down(stream);
+    ct_cuda_end_visit(&visit);
+    /* A failure here is a sticky one, which the next call on that device reports. This thread's
+     * next launch, which may be on another, must not be blamed for it. */
+    if (had_no_error)
+        cudaGetLastError();
 }
 
 static void *take(ct_allocator *self, size_t bytes, ctpipe_error *error) {
