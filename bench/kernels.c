@@ -4,6 +4,7 @@
 #include "kernels/statistics/range.h"
 #include "pipeline/api/context.h"
 #include "pipeline/engine/call.h"
+#include "pipeline/engine/case.h"
 
 #include <cuda_runtime_api.h>
 #include <stdio.h>
@@ -99,12 +100,12 @@ static ctpipe_status timed_map(ctpipe_call *call, const ctpipe_tile *tile) {
 /* The stage `max` only records what the engine found with this kernel. */
 static ctpipe_status timed_range(ctpipe_call *call) {
     const ctpipe_volume *image = ctpipe_call_input(call, CTPIPE_IMAGE);
-    uint32_t *distances = ct_scratch(call->exec, 2 * sizeof *distances);
+    uint32_t *distances = ct_scratch(ct_call_exec(call), 2 * sizeof *distances);
     if (!image || !distances)
         return ctpipe_call_status(call);
-    CT_TRY(ct_fill(call->exec, distances, 0, 2 * sizeof *distances));
+    CT_TRY(ct_fill(ct_call_exec(call), distances, 0, 2 * sizeof *distances));
     start_timer();
-    return stop_timer(ct_range_cuda(call->exec, image, distances));
+    return stop_timer(ct_range_cuda(ct_call_exec(call), image, distances));
 }
 
 static int compare_times(const void *a, const void *b) {

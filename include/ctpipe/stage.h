@@ -37,7 +37,8 @@ enum {
     CTPIPE_FLAG_TRIPLE = 1 << 1,     /* three numbers, or one that serves for all axes */
     CTPIPE_FLAG_ABOVE_MIN = 1 << 2,  /* `min` itself is out of range */
     CTPIPE_FLAG_NAMES_ROLE = 1 << 3, /* choosing "labels" or "mask" needs that volume */
-    CTPIPE_FLAG_GRID_ONLY = 1 << 4   /* of a volume file, only the header is read */
+    CTPIPE_FLAG_GRID_ONLY = 1 << 4,  /* of a volume file, only the header is read */
+    CTPIPE_FLAG_NUMBERED = 1 << 5    /* an output path with {number}; see ctpipe_call_open */
 };
 
 /* One row of a stage's table, which ends with a row of zeros, as `parts` does. The table drives
@@ -82,7 +83,9 @@ typedef struct ctpipe_value {
 /* One stage at work on one case. */
 typedef struct ctpipe_call ctpipe_call;
 
-/* What a case holds, without the voxels. */
+/* What a call sees of a case, without the voxels. Where the case has several channels, the image
+ * is one of them: the stage is called for each that its parameter `channel` chooses. The engine
+ * adds that parameter to every stage that reads the image and has none of that name. */
 typedef struct ctpipe_layout {
     ctpipe_grid grid;
     ctpipe_type types[CTPIPE_ROLE_COUNT];
@@ -106,7 +109,27 @@ enum {
     CTPIPE_STAGE_MONOTONIC = 1 << 5,     /* `map` never falls, or never rises, with its input */
     CTPIPE_STAGE_MEASURES_GRID = 1 << 6, /* `plan` gives an upper bound, `measure` the grid */
     CTPIPE_STAGE_ONLY_LABELS = 1 << 7,   /* left out of a run with --labels none */
-    CTPIPE_STAGE_ONLY_WRITES = 1 << 8    /* passed over where no files are written */
+    CTPIPE_STAGE_ONLY_WRITES = 1 << 8,   /* passed over where no files are written */
+    CTPIPE_STAGE_BLENDS = 1 << 9,        /* mixes neighbouring voxels, so padding draws a warning */
+    CTPIPE_STAGE_REMOVES_SHEAR = 1 << 10, /* a sheared scan then draws no warning */
+    CTPIPE_STAGE_IRREVERSIBLE = 1 << 11,  /* what comes after it cannot be restored to the scan */
+    /* A geometry stage. It is called for the image with the labels and the mask, and then for each
+     * further channel alone. `measure` is called only the first time: the other calls get its
+     * state and grid. Without this flag a stage may not change the grid of a case with channels. */
+    CTPIPE_STAGE_MOVES_VOLUMES = 1 << 12,
+    /* It takes all the chosen channels in one call, and replaces none: see ctpipe_call_channels. */
+    CTPIPE_STAGE_JOINS_CHANNELS = 1 << 13,
+    /* It gives the axes the order that the config asks for, so later triples draw no warning. */
+    CTPIPE_STAGE_ORDERS_AXES = 1 << 14
+};
+
+/* For a stage's `reads` and `replaces`. */
+enum {
+    CTPIPE_USES_IMAGE = 1 << CTPIPE_IMAGE,
+    CTPIPE_USES_LABELS = 1 << CTPIPE_LABELS,
+    CTPIPE_USES_MASK = 1 << CTPIPE_MASK,
+    CTPIPE_USES_ALL = CTPIPE_USES_IMAGE | CTPIPE_USES_LABELS | CTPIPE_USES_MASK,
+    CTPIPE_USES_NOTHING = 1 << 16
 };
 
 /* Every function is optional, but a stage has either `run` or `map`. */
@@ -135,6 +158,13 @@ typedef struct ctpipe_stage {
      * once, on any voxels, from several threads. */
     void (*map)(const ctpipe_tile *tile);
     ctpipe_status (*map_cuda)(ctpipe_call *call, const ctpipe_tile *tile);
+
+    /* The volumes that it may read, and those that it may replace, as CTPIPE_USES_ bits. Memory is
+     * planned by them, and asking for another fails the call. 0 stands for all. */
+    unsigned reads, replaces;
+    /* The path for an output path parameter that is unset, where a default has to depend on the
+     * other parameters, which come as a map. NULL writes no file. */
+    const char *(*default_path)(const ctpipe_value *parameters, const char *name);
 } ctpipe_stage;
 
 /* ---- What a stage may ask of the engine ---- */
@@ -146,6 +176,10 @@ double ctpipe_call_number(const ctpipe_call *call, const char *name);
 /* False, leaving `triple` alone, when it is unset. */
 bool ctpipe_call_triple(const ctpipe_call *call, const char *name, double triple[3]);
 void *ctpipe_call_state(ctpipe_call *call);
+/* The layout that came in, before `plan` changed it. */
+const ctpipe_layout *ctpipe_call_incoming(const ctpipe_call *call);
+/* The name of the channel that is this call's image: "image" unless another was chosen. */
+const char *ctpipe_call_channel(const ctpipe_call *call);
 
 /* Fails the call with a printf-style reason and returns the status to pass on. In `check`,
  * `parameter` names the one whose line to report; it may be NULL. After a CUDA failure, return
@@ -175,14 +209,61 @@ const ctpipe_volume *ctpipe_call_output(ctpipe_call *call, ctpipe_role role);
 const ctpipe_volume *ctpipe_call_file(ctpipe_call *call, const char *name);
 /* Not cleared, aligned to 64 bytes; device memory on the device. */
 void *ctpipe_call_scratch(ctpipe_call *call, size_t bytes);
-/* Publishes host bytes with the case, at the path that an output path parameter gives. */
+
+/* How many channels the call can reach: the chosen ones with CTPIPE_STAGE_JOINS_CHANNELS, all in
+ * the first call with CTPIPE_STAGE_MOVES_VOLUMES, and otherwise 1. */
+int ctpipe_call_channels(const ctpipe_call *call);
+/* Makes one of them, counted from 0, the image that the call reads, until the stage's function
+ * returns. Outputs are for channel 0. */
+ctpipe_status ctpipe_call_select(ctpipe_call *call, int channel);
+
+/* An input on the host, read piece by piece. Unlike ctpipe_call_input, this does not make a whole
+ * volume of the voxel-wise stages before it: they run on each piece as it is read. */
+typedef struct ctpipe_view ctpipe_view;
+const ctpipe_view *ctpipe_call_view(ctpipe_call *call, ctpipe_role role);
+/* `count` voxels from the index `first` on, in place or in `buffer`, which has room for them. Any
+ * number of threads may call these. The first gives the layout's type; the second is not for
+ * colour. */
+const void *ctpipe_view_read(const ctpipe_view *view, int64_t first, int64_t count, void *buffer);
+const float *ctpipe_view_floats(const ctpipe_view *view, int64_t first, int64_t count,
+                                float *buffer);
+
+typedef enum ctpipe_interpolation {
+    CTPIPE_NEAREST = 0, /* to the same type */
+    CTPIPE_LINEAR = 1,  /* to float32 */
+    CTPIPE_CUBIC = 2    /* likewise; takes a float32 copy of `from` as scratch */
+} ctpipe_interpolation;
+/* Fills `to` from `from` by world position, as `resample` does with `like`, and with `fill` where
+ * `from` does not reach. Both are on the device if the call is. */
+ctpipe_status ctpipe_call_resample(ctpipe_call *call, const ctpipe_volume *from,
+                                   const ctpipe_volume *to, ctpipe_interpolation interpolation,
+                                   double fill);
+
+/* Publishes host bytes with the case, at the path that an output path parameter gives. Where no
+ * files are written, as in ctpipe_pipeline_apply, this and the next three do nothing. */
 ctpipe_status ctpipe_call_write(ctpipe_call *call, const char *name, const void *bytes,
                                 size_t size);
+/* The same piece by piece. With CTPIPE_FLAG_NUMBERED there may be many files, and `number`, from 0
+ * to 9,999,999, fills {number} with at least four digits; otherwise it is ignored. */
+typedef struct ctpipe_outfile ctpipe_outfile;
+ctpipe_outfile *ctpipe_call_open(ctpipe_call *call, const char *name, int64_t number);
+ctpipe_status ctpipe_call_append(ctpipe_call *call, ctpipe_outfile *file, const void *bytes,
+                                 size_t size);
+/* The engine closes those that the stage leaves open. */
+ctpipe_status ctpipe_call_close(ctpipe_call *call, ctpipe_outfile *file);
 
 /* Calls `task` for each index below `count` on the engine's threads, and stops early with
  * CTPIPE_ERROR_CANCELLED. A task may not use the call. */
 ctpipe_status ctpipe_call_parallel(ctpipe_call *call, int64_t count,
                                    void (*task)(void *user, int64_t index), void *user);
+/* How many threads may work on the call, also in `plan`: for scratch that each of them needs. */
+int ctpipe_call_threads(const ctpipe_call *call);
+/* ctpipe_call_parallel in ranges of at most `grain` indices. `thread` is below
+ * ctpipe_call_threads, and no two tasks hold the same one at a time. */
+ctpipe_status ctpipe_call_parallel_ranges(ctpipe_call *call, int64_t count, int64_t grain,
+                                          void (*task)(void *user, int64_t begin, int64_t end,
+                                                       int thread),
+                                          void *user);
 bool ctpipe_call_cancelled(const ctpipe_call *call);
 /* The cudaStream_t to launch on, with its device current; NULL on the CPU. */
 void *ctpipe_call_stream(const ctpipe_call *call);

@@ -4,9 +4,10 @@
 #include "io/file/path.h"
 #include "io/file/text_file.h"
 #include "pipeline/api/context.h"
+#include "pipeline/config/parameters/parameter.h"
 #include "pipeline/config/settings.h"
 #include "pipeline/config/steps.h"
-#include "pipeline/engine/call.h"
+#include "pipeline/engine/step.h"
 
 #include <string.h>
 

@@ -13,11 +13,17 @@ static void add_line(ct_text *text, const char *before, const char *users_text, 
     ct_text_printf(text, "%s\n", after);
 }
 
-static void add_row(ct_text *text, const char *name, const ctpipe_layout *layout,
-                    bool grid_is_provisional, bool type_is_provisional) {
+static void add_row(ct_text *text, const ct_case *item, const char *name,
+                    const ct_step_report *step) {
+    const ctpipe_layout *layout = &step->layout;
+    bool grid_is_provisional = step->grid_is_provisional,
+         type_is_provisional = step->type_is_provisional;
     ct_text_printf(text, "  %-12s %s%s, %s%s", name, grid_is_provisional ? "at most " : "",
                    ct_grid_describe(&layout->grid).text, ct_type_name(layout->types[CTPIPE_IMAGE]),
                    type_is_provisional ? " or narrower" : "");
+    for (int volume = CTPIPE_ROLE_COUNT; volume < item->volume_count; volume++)
+        ct_text_printf(text, ", %s %s", ct_case_volume_name(item, volume),
+                       ct_type_name(step->types[volume]));
     for (ctpipe_role role = CTPIPE_LABELS; role < CTPIPE_ROLE_COUNT; role++)
         if (layout->types[role] != CTPIPE_ABSENT)
             ct_text_printf(text, ", with %s", ct_role_name(role));
@@ -38,16 +44,19 @@ static void add_files(ct_text *text, const ct_step_report *step) {
 
 static void add_plan(ct_text *text, const ct_case *item) {
     const ct_scan *image = &item->scans[0].scan;
-    ctpipe_layout layout = {.grid = image->grid, .types = {image->type}};
-    add_row(text, "input", &layout, false, image->type_is_provisional);
+    ct_step_report start = {{image->grid, {image->type}},
+                            item->start_types,
+                            .type_is_provisional = image->type_is_provisional};
+    add_row(text, item, "input", &start);
     for (size_t i = 0; i < item->scan_count; i++) {
         ct_text_printf(text, "    reads %s ", item->scans[i].role);
-        add_line(text, "", item->scans[i].scan.path, "");
+        add_line(text, "", item->scans[i].scan.path,
+                 item->scans[i].alignment.is_interpolated ? ", resampled onto the image's grid"
+                                                          : "");
     }
     for (size_t i = 0; i < item->config->step_count; i++) {
         const ct_step_report *step = &item->steps[i];
-        add_row(text, item->config->steps[i].stage->name, &step->layout, step->grid_is_provisional,
-                step->type_is_provisional);
+        add_row(text, item, item->config->steps[i].stage->name, step);
         add_files(text, step);
     }
     ct_text_printf(text, "  memory       %s on the CPU, or %s and %s on a GPU\n",

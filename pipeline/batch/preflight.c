@@ -2,8 +2,8 @@
 
 #include "io/file/path.h"
 #include "io/formats/dicom/dicom.h"
+#include "pipeline/config/channels.h"
 #include "pipeline/config/parameters/parameter.h"
-#include "pipeline/results/files/picture.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -68,6 +68,9 @@ static ctpipe_status append_output(preflight *self, output entry) {
 /* Adds the placeholders that the stage fills itself: from its parameter of that name, if any. */
 static ctpipe_status bind_choices(preflight *self, const ct_step *step,
                                   const ctpipe_parameter *parameter, const ct_binding **bindings) {
+    if ((parameter->flags & CTPIPE_FLAG_NUMBERED) &&
+        !(*bindings = ct_bind(&self->arena, "number", ANY_DIGITS, *bindings, self->error)))
+        return ct_failure(self->error);
     for (ct_choice choice = {0}; ct_choice_next(parameter, &choice);) {
         const char *name =
             ct_arena_copy(&self->arena, choice.text, (size_t)choice.length, self->error);
@@ -80,13 +83,6 @@ static ctpipe_status bind_choices(preflight *self, const ct_step *step,
             return ct_failure(self->error);
     }
     return CTPIPE_OK;
-}
-
-/* The only default that a parameter table cannot give is write_png's, which follows its layout. */
-static const char *template_of(const ct_step *step, const ctpipe_value *value) {
-    if (strcmp(step->stage->name, "write_png") == 0)
-        return ct_picture_path(step->parameters);
-    return value ? value->text : NULL;
 }
 
 static ctpipe_status check_braces(const char *text, ctpipe_error *error) {
@@ -102,21 +98,28 @@ static ctpipe_status check_braces(const char *text, ctpipe_error *error) {
 
 static ctpipe_status add_outputs(preflight *self, const ct_step *step,
                                  const ctpipe_parameter *parameter, const ctpipe_value *value) {
-    const char *text = template_of(step, value);
+    const char *text = ct_step_output_template(step, parameter->name);
     if (!text)
         return CTPIPE_OK;
     CT_TRY(check_braces(text, self->error));
     for (size_t i = 0; i < self->list->count; i++) {
         const ct_case_input *item = &self->list->cases[i];
-        const ct_binding *bindings = item->bindings;
+        ct_chosen_channels chosen;
         if (item->skip_reason)
             continue;
-        CT_TRY(bind_choices(self, step, parameter, &bindings));
-        char *path = ct_template_expand(&self->arena, text, bindings, self->error);
-        if (!path)
-            return ct_failure(self->error);
-        CT_TRY(ct_output_path_check(path, self->error));
-        CT_TRY(append_output(self, (output){path, item->name, step, value, 0}));
+        CT_TRY(ct_step_choose_channels(self->config, step, &self->list->channels, item->bindings,
+                                       &chosen, self->error));
+        for (int k = 0; k < (chosen.are_joined ? 1 : chosen.count); k++) {
+            const ct_binding *bindings =
+                ct_bind_channel(&self->arena, self->list->channels.names[chosen.indices[k]],
+                                item->bindings, self->error);
+            CT_TRY(bindings ? bind_choices(self, step, parameter, &bindings) : CTPIPE_ERROR_MEMORY);
+            char *path = ct_template_expand(&self->arena, text, bindings, self->error);
+            if (!path)
+                return ct_failure(self->error);
+            CT_TRY(ct_output_path_check(path, self->error));
+            CT_TRY(append_output(self, (output){path, item->name, step, value, 0}));
+        }
     }
     return CTPIPE_OK;
 }
@@ -173,7 +176,13 @@ static const output *find_numbered(const preflight *self, const char *path) {
 }
 
 static ctpipe_status refuse_clash(preflight *self, const output *first, const output *second) {
-    if (first->step == second->step)
+    if (first->step == second->step && first->case_name == second->case_name &&
+        first->step->channels)
+        ct_set_error(self->error, CTPIPE_ERROR_USAGE,
+                     "several channels would write \"%s\"; put {channel} in the path, and give "
+                     "no capture of the input that name",
+                     second->path);
+    else if (first->step == second->step)
         ct_set_error(self->error, CTPIPE_ERROR_USAGE,
                      "the cases \"%s\" and \"%s\" would both write \"%s\"; put {case} in the path",
                      first->case_name, second->case_name, second->path);
@@ -302,13 +311,19 @@ static ctpipe_status check_input(preflight *self, const char *input) {
     return entry ? blame(self, entry->step, entry->value) : status;
 }
 
+static ctpipe_status check_source(preflight *self, const ct_source *source) {
+    CT_TRY(check_input(self, source->path));
+    for (size_t i = 0; source->series && i < source->series->file_count; i++)
+        CT_TRY(check_input(self, source->series->files[i]));
+    return CTPIPE_OK;
+}
+
 static ctpipe_status check_case_inputs(preflight *self, const ct_case_input *item) {
-    const ct_dicom_series *series = item->image.series;
-    CT_TRY(check_input(self, item->image.path));
-    for (size_t i = 0; series && i < series->file_count; i++)
-        CT_TRY(check_input(self, series->files[i]));
+    CT_TRY(check_source(self, &item->image));
     for (size_t i = 0; i < item->label_count; i++)
         CT_TRY(check_input(self, item->labels[i].path));
+    for (size_t i = 0; i < item->channel_count; i++)
+        CT_TRY(check_source(self, &item->channels[i].source));
     return CTPIPE_OK;
 }
 
@@ -346,6 +361,7 @@ static ctpipe_status check_inputs(preflight *self) {
 static ctpipe_status check_all(preflight *self) {
     const ct_config *config = self->config;
     CT_TRY(ct_config_check_roles(config, self->list->has_labels, self->error));
+    CT_TRY(ct_config_check_channels(config, &self->list->channels, self->error));
     if (!config->output)
         return ct_fail(self->error, CTPIPE_ERROR_USAGE,
                        "%s: no output folder: set `output` in the config, or give -o DIR",

@@ -25,6 +25,19 @@ typedef struct ct_label_pattern {
     ct_pattern pattern;
 } ct_label_pattern;
 
+/* The most that a case can have, the image among them. */
+#define CT_MAX_CHANNELS 256
+/* In mm, for a spacing that replaces a header's. */
+#define CT_MAX_SPACING 1e6
+
+typedef struct ct_channel_pattern {
+    const char *name;
+    ct_pattern pattern;
+} ct_channel_pattern;
+
+/* What becomes of a volume on another grid than the image's; in the order of the choices. */
+typedef enum ct_align { CT_ALIGN_STRICT, CT_ALIGN_RESAMPLE, CT_ALIGN_VOXELS } ct_align;
+
 typedef struct ct_input_settings {
     const ct_pattern *images;
     size_t image_count;
@@ -37,6 +50,10 @@ typedef struct ct_input_settings {
     const char *modality, *description; /* `select`; description may be NULL */
     int64_t min_slices;
     ct_read_settings read;
+    const ct_channel_pattern *channels; /* those beside the image */
+    size_t channel_count;
+    const ctpipe_value *align; /* NULL, a choice, or a map of them: see ct_align_of */
+    double spacing[3];         /* in place of the headers'; 0 if there is none */
 } ct_input_settings;
 
 typedef struct ct_step {
@@ -44,6 +61,7 @@ typedef struct ct_step {
     const ct_file_facts *plugin;    /* NULL for a built-in stage */
     const ctpipe_value *parameters; /* a map in the table's order, defaults included; its line is
                                        the step's. A triple is always a list of three. */
+    const ctpipe_value *channels;   /* the list that `channel` gives; NULL for the image alone */
 } ct_step;
 
 typedef struct ct_config {

@@ -2,6 +2,7 @@
 
 #include "core/base/letter_case.h"
 #include "io/file/path.h"
+#include "pipeline/config/channels.h"
 #include "pipeline/config/parameters/hints.h"
 #include "pipeline/config/parameters/mistakes.h"
 #include "pipeline/config/parameters/values.h"
@@ -24,6 +25,17 @@ static const ctpipe_parameter label_forms[] = {
     {.kind = CTPIPE_PARAMETER_TABLE, .parts = mask_entry, .min_count = 1},
     {0}};
 
+static const ctpipe_parameter channel_entry[] = {
+    {.kind = CTPIPE_PARAMETER_TEXT}, {.kind = CTPIPE_PARAMETER_TEXT}, {0}};
+
+#define ALIGN_CHOICE                                                                               \
+    { .kind = CTPIPE_PARAMETER_CHOICE, .choices = "strict|resample|voxels" }
+
+static const ctpipe_parameter align_entry[] = {{.kind = CTPIPE_PARAMETER_TEXT}, ALIGN_CHOICE, {0}};
+
+static const ctpipe_parameter align_forms[] = {
+    ALIGN_CHOICE, {.kind = CTPIPE_PARAMETER_TABLE, .parts = align_entry}, {0}};
+
 static const ctpipe_parameter select_fields[] = {
     {"modality", CTPIPE_PARAMETER_TEXT, .help = "The DICOM modality to take.", .fallback = "CT"},
     {"min_slices", CTPIPE_PARAMETER_INTEGER, .help = "The fewest slices of a series to take.",
@@ -43,6 +55,14 @@ static const ctpipe_parameter input_fields[] = {
      .help = "The case's name, made from the captures; by default all of them, joined by _."},
     {"labels", CTPIPE_PARAMETER_ONE_OF, .parts = label_forms,
      .help = "The segmentation's path or pattern, or a map from label value to that of a mask."},
+    {"channels", CTPIPE_PARAMETER_TABLE, .parts = channel_entry, .max_count = CT_MAX_CHANNELS - 1,
+     .help = "Further images of each case, as a map from a name to a path or pattern."},
+    {"align", CTPIPE_PARAMETER_ONE_OF, .parts = align_forms,
+     .help = "What becomes of labels and channels on another grid than the image's; or a map from "
+             "their names to that."},
+    {"spacing", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_TRIPLE | CTPIPE_FLAG_ABOVE_MIN,
+     .max = CT_MAX_SPACING,
+     .help = "The true spacing in mm along the stored axes, in place of that in the headers."},
     {"manifest", CTPIPE_PARAMETER_TEXT,
      .help = "In place of image: a CSV with the column image, and optionally case and labels."},
     {"select", CTPIPE_PARAMETER_FIELDS, .help = "Which DICOM series are cases.", .fallback = "{}",
@@ -127,6 +147,25 @@ static ctpipe_status read_labels(const ct_document *document, const char *folder
     return CTPIPE_OK;
 }
 
+static ctpipe_status read_channels(const ct_document *document, const ctpipe_value *map,
+                                   ct_config *config) {
+    ct_channel_names names = CT_IMAGE_ALONE;
+    ct_channel_pattern *channels =
+        ct_arena_alloc(document->arena, (size_t)map->count, sizeof *channels, document->error);
+    if (!channels)
+        return CTPIPE_ERROR_MEMORY;
+    config->input.channels = channels;
+    config->input.channel_count = (size_t)map->count;
+    for (const ctpipe_value *entry = map->first; entry; entry = entry->next, channels++) {
+        channels->name = entry->key->text;
+        if (ct_channel_add(&names, channels->name, document->error) != CTPIPE_OK)
+            return ct_blame(document->error, "%s:%d:%d: channels", document->name, entry->key->line,
+                            entry->key->column);
+        CT_TRY(make_pattern(document, config->folder, entry, &channels->pattern));
+    }
+    return CTPIPE_OK;
+}
+
 static const char *member_text(const ctpipe_value *map, const char *key) {
     const ctpipe_value *member = ct_value_member(map, key);
     return member ? member->text : NULL;
@@ -138,6 +177,12 @@ static void read_options(const ctpipe_value *map, ct_input_settings *input) {
     input->modality = member_text(select, "modality");
     input->description = member_text(select, "description");
     input->min_slices = (int64_t)ct_value_member(select, "min_slices")->number;
+
+    const ctpipe_value *spacing = ct_value_member(map, "spacing");
+    double *along = input->spacing;
+    for (const ctpipe_value *axis = spacing ? spacing->first : NULL; axis; axis = axis->next)
+        *along++ = axis->number;
+    input->align = ct_value_member(map, "align");
 
     const ctpipe_value *frame = ct_value_member(map, "frame");
     const ctpipe_value *non_finite = ct_value_member(map, "non_finite");
@@ -172,6 +217,8 @@ static ctpipe_status read_input(const ct_document *document, const ctpipe_value 
         CT_TRY(make_pattern(document, config->folder, manifest, &config->input.manifest));
     if (labels)
         CT_TRY(read_labels(document, config->folder, labels, &config->input));
+    if (ct_value_member(map, "channels"))
+        CT_TRY(read_channels(document, ct_value_member(map, "channels"), config));
     read_options(map, &config->input);
     return CTPIPE_OK;
 }

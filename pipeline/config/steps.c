@@ -40,8 +40,10 @@ static ctpipe_status read_step(const ct_document *document, const ct_registry *r
                           stage->name, stage->example);
     fields.line = name->line;
     fields.column = name->column;
-    *step = (ct_step){stage, found->plugin, parameters};
-    return ct_read_fields(document, stage->name, stage->parameters, &fields, parameters);
+    CT_TRY(ct_read_fields(document, stage->name, stage->parameters, &fields, parameters));
+    *step = (ct_step){stage, found->plugin, parameters,
+                      found->takes_channel ? ct_value_member(parameters, "channel") : NULL};
+    return CTPIPE_OK;
 }
 
 ctpipe_status ct_read_steps(const ct_document *document, const ct_node *list,

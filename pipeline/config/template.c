@@ -29,6 +29,14 @@ const char *ct_template_value(const ct_binding *bindings, const char *placeholde
     return NULL;
 }
 
+bool ct_template_has(const char *text, const char *name) {
+    const ct_binding wanted = {name, name, NULL};
+    for (size_t length = 0; (text = ct_template_next(text, &length)); text += length)
+        if (ct_template_value(&wanted, text, length))
+            return true;
+    return false;
+}
+
 const ct_binding *ct_bind(ct_arena *arena, const char *name, const char *value,
                           const ct_binding *next, ctpipe_error *error) {
     ct_binding *binding = ct_arena_alloc(arena, 1, sizeof *binding, error);

@@ -13,6 +13,8 @@ typedef struct ct_binding {
 
 /* Where the first placeholder starts, or NULL. `length` includes its braces. */
 const char *ct_template_next(const char *text, size_t *length);
+/* Whether the text has the placeholder of that name. */
+bool ct_template_has(const char *text, const char *name);
 /* The value for a placeholder that ct_template_next found, or NULL. */
 const char *ct_template_value(const ct_binding *bindings, const char *placeholder, size_t length);
 /* A new first binding before `next`; keeps the pointers. */

@@ -1,7 +1,8 @@
-/* What a stage may ask of the engine, apart from files: see call_files.c. */
+/* What a stage may ask of the engine, apart from volumes and files. */
 #include "core/base/text.h"
-#include "pipeline/engine/held.h"
-#include "pipeline/engine/step.h"
+#include "pipeline/engine/call_state.h"
+
+#include <stdio.h>
 
 const ctpipe_value *ctpipe_call_parameter(const ctpipe_call *call, const char *name) {
     return ct_value_member(call->step->parameters, name);
@@ -45,6 +46,33 @@ void *ctpipe_call_state(ctpipe_call *call) {
     return call->state;
 }
 
+ct_exec *ct_call_exec(const ctpipe_call *call) {
+    return call->exec;
+}
+
+ctpipe_error *ct_call_error(const ctpipe_call *call) {
+    return call->error;
+}
+
+ct_arena *ct_call_arena(const ctpipe_call *call) {
+    return &call->item->arena;
+}
+
+ct_warnings *ct_call_warnings(const ctpipe_call *call) {
+    return &call->item->warnings;
+}
+
+const char *ctpipe_call_channel(const ctpipe_call *call) {
+    return call->item ? call->item->channels.names[call->channel] : ct_role_name(CTPIPE_IMAGE);
+}
+
+ct_call_name ct_call_name_of(const ctpipe_call *call) {
+    ct_call_name name;
+    snprintf(name.text, sizeof name.text, "%s%s%s", call->step->stage->name,
+             call->channel ? " on " : "", call->channel ? ctpipe_call_channel(call) : "");
+    return name;
+}
+
 ctpipe_status ctpipe_call_fail(ctpipe_call *call, const char *parameter, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -79,8 +107,18 @@ ctpipe_status ctpipe_call_warn(ctpipe_call *call, const char *code, const char *
     va_end(arguments);
     if (!message)
         return CTPIPE_ERROR_MEMORY;
-    return ct_warn(&call->item->warnings, call->error, code, "%s: %s", call->step->stage->name,
+    return ct_warn(&call->item->warnings, call->error, code, "%s: %s", ct_call_name_of(call).text,
                    message);
+}
+
+/* Where a step has a call for each of several channels, the groups of a further channel are
+ * "channel:NAME" and "channel:NAME:GROUP". */
+static const char *copy_group(ctpipe_call *call, const char *group) {
+    ct_arena *arena = &call->item->arena;
+    if (!call->tags_results)
+        return ct_arena_printf(arena, call->error, "%s", group);
+    return ct_arena_printf(arena, call->error, "channel:%s%s%s", ctpipe_call_channel(call),
+                           group ? ":" : "", group ? group : "");
 }
 
 ctpipe_status ctpipe_call_record(ctpipe_call *call, const char *group, const char *name,
@@ -91,66 +129,58 @@ ctpipe_status ctpipe_call_record(ctpipe_call *call, const char *group, const cha
         return ctpipe_call_fail(call, NULL, "its result %s is NaN or infinity", name);
     ct_arena *arena = &call->item->arena;
     ct_step_report *report = call->report;
-    ct_recorded entry = {group ? ct_arena_copy(arena, group, strlen(group), call->error) : NULL,
-                         ct_arena_copy(arena, name, strlen(name), call->error), value};
+    bool has_group = group || call->tags_results;
+    ct_recorded entry = {has_group ? copy_group(call, group) : NULL,
+                         ct_arena_printf(arena, call->error, "%s", name), value};
     ct_recorded *results =
         ct_arena_grow(arena, report->results, report->result_count, sizeof entry, call->error);
-    if ((group && !entry.group) || !entry.name || !results)
+    if ((has_group && !entry.group) || !entry.name || !results)
         return CTPIPE_ERROR_MEMORY;
     results[report->result_count++] = entry;
     report->results = results;
     return CTPIPE_OK;
 }
 
+/* ---- The plan ---- */
+
 void ctpipe_call_expect(ctpipe_call *call, size_t scratch_bytes, double core_seconds) {
     call->scratch_bytes = scratch_bytes;
     call->core_seconds = core_seconds;
 }
 
-static bool has_role(ctpipe_call *call, const ctpipe_layout *layout, ctpipe_role role) {
-    if ((unsigned)role < CTPIPE_ROLE_COUNT && layout->types[role] != CTPIPE_ABSENT)
-        return true;
-    ctpipe_call_fail(call, NULL, "the case has no %s", ct_role_name(role));
-    return false;
+void ct_call_expect_on_device(ctpipe_call *call, size_t bytes) {
+    call->device_bytes += bytes;
 }
 
-const ct_view *ct_call_view(ctpipe_call *call, ctpipe_role role) {
-    return has_role(call, &call->before, role) ? ct_case_view(call->item, call->exec, role) : NULL;
+const ctpipe_layout *ctpipe_call_incoming(const ctpipe_call *call) {
+    return &call->before;
 }
 
-const ctpipe_volume *ctpipe_call_input(ctpipe_call *call, ctpipe_role role) {
-    if (!ct_call_is_running(call, __func__) || !has_role(call, &call->before, role))
-        return NULL;
-    return ct_case_volume(call->item, call->exec, role);
+const ctpipe_layout *ct_call_planned(const ctpipe_call *call) {
+    return &call->after;
 }
 
-ctpipe_status ct_call_within(ctpipe_call *call, const ctpipe_volume **within) {
-    ctpipe_role role;
-    *within = NULL;
-    if (ct_call_role(call, "within", &role) && !(*within = ctpipe_call_input(call, role)))
-        return ct_failure(call->error);
-    return CTPIPE_OK;
+bool ct_call_follows(const ctpipe_call *call) {
+    return call->follows;
 }
 
-void ctpipe_call_range(const ctpipe_call *call, ctpipe_role role, double range[2]) {
-    bool is_known = call->exec && (unsigned)role < CTPIPE_ROLE_COUNT;
-    range[0] = is_known ? call->item->volumes[role].view.min : NAN;
-    range[1] = is_known ? call->item->volumes[role].view.max : NAN;
+bool ct_call_grid_is_provisional(const ctpipe_call *call) {
+    return call->grid_was_provisional;
 }
 
-const ctpipe_volume *ctpipe_call_output(ctpipe_call *call, ctpipe_role role) {
-    if (!ct_call_is_running(call, __func__) || !has_role(call, &call->after, role))
-        return NULL;
-    ct_held_volume *held = &call->outputs[role];
-    bool exists = held->view.type == call->after.types[role] &&
-                  ct_grid_same_size(&held->view.stored.grid, &call->after.grid);
-    if (exists)
-        return &held->view.stored;
-    ct_held_release(held);
-    ctpipe_status status =
-        ct_held_new(call->exec, &call->after.grid, call->after.types[role], held);
-    return status == CTPIPE_OK ? &held->view.stored : NULL;
+void ct_call_fix_grid(ctpipe_call *call) {
+    call->grid_is_provisional = call->grid_was_provisional;
 }
+
+void ct_call_set_type_provisional(ctpipe_call *call, bool is_provisional) {
+    call->type_is_provisional = is_provisional;
+}
+
+void ct_call_not_monotonic(ctpipe_call *call) {
+    call->is_monotonic = false;
+}
+
+/* ---- Memory and threads ---- */
 
 void *ctpipe_call_scratch(ctpipe_call *call, size_t bytes) {
     return ct_call_is_running(call, __func__) ? ct_scratch(call->exec, bytes) : NULL;
@@ -167,6 +197,19 @@ static void run_indices(void *context, int64_t begin, int64_t end, int thread) {
         job->task(job->user, index);
 }
 
+int ctpipe_call_threads(const ctpipe_call *call) {
+    return call->threads;
+}
+
+ctpipe_status ctpipe_call_parallel_ranges(ctpipe_call *call, int64_t count, int64_t grain,
+                                          void (*task)(void *user, int64_t begin, int64_t end,
+                                                       int thread),
+                                          void *user) {
+    if (!ct_call_is_running(call, __func__))
+        return ctpipe_call_status(call);
+    return ct_parallel(call->exec, count, CT_MAX(grain, 1), task, user);
+}
+
 ctpipe_status ctpipe_call_parallel(ctpipe_call *call, int64_t count,
                                    void (*task)(void *user, int64_t index), void *user) {
     if (!ct_call_is_running(call, __func__))
@@ -181,14 +224,4 @@ bool ctpipe_call_cancelled(const ctpipe_call *call) {
 
 void *ctpipe_call_stream(const ctpipe_call *call) {
     return call->exec && call->exec->stream ? ct_stream_handle(call->exec->stream) : NULL;
-}
-
-ctpipe_status ct_call_before_blending(ctpipe_call *call) {
-    if (!call->item->is_padded)
-        return CTPIPE_OK;
-    call->item->is_padded = false;
-    return ctpipe_call_warn(call, "padding",
-                            "the scan is padded with %s outside its field of view, which will "
-                            "be mixed with real values: put clip: {min: -1024} first",
-                            ct_rounded(call->item->input_min, 7).text);
 }

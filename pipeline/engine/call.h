@@ -1,34 +1,26 @@
-/* What built-in stages have beside <ctpipe/stage.h>: the kernels' exec, views and staged files. */
+/* What built-in stages have beside <ctpipe/stage.h>: the kernels' exec, views and staged files.
+ * The call itself stays closed to them, as it is to plugins. */
 #ifndef CT_PIPELINE_ENGINE_CALL_H
 #define CT_PIPELINE_ENGINE_CALL_H
 
-#include "core/exec/exec.h"
 #include "core/volume/grid.h"
+#include "io/formats/scan.h"
 #include "pipeline/config/parameters/parameter.h"
-#include "pipeline/engine/case.h"
+#include "pipeline/config/template.h"
+#include "pipeline/engine/outputs.h"
 
-struct ctpipe_call {
-    const ct_config *config;
-    const ct_step *step;
-    ct_case *item;        /* NULL in `check` */
-    ct_exec *exec;        /* NULL in `check` and `plan` */
-    ctpipe_error *error;  /* always set */
-    int threads;          /* for the per-thread scratch of a plan */
-    ctpipe_layout before; /* what comes in */
-    ctpipe_layout after;  /* what `plan` and `measure` made of it */
-    size_t device_bytes;  /* `plan` may set it: more scratch, taken only on a device */
-
-    /* The engine's own. */
-    void *state;
-    ct_step_report *report;
-    size_t scratch_bytes;
-    double core_seconds;
-    ct_held_volume outputs[CTPIPE_ROLE_COUNT];
-    struct ct_call_file *files;
-};
-
-/* Runs the stage's `check` for a config that is being read; an error gets its line. */
-ctpipe_status ct_step_check(const ct_config *config, const ct_step *step, ctpipe_error *error);
+/* For the kernels. NULL in `check` and `plan`. */
+ct_exec *ct_call_exec(const ctpipe_call *call);
+ctpipe_error *ct_call_error(const ctpipe_call *call);
+/* The status to return after something gave NULL. */
+static inline ctpipe_status ct_call_failure(const ctpipe_call *call) {
+    return ct_failure(ct_call_error(call));
+}
+/* These two live as long as the case, and are not for `check`. */
+ct_arena *ct_call_arena(const ctpipe_call *call);
+ct_warnings *ct_call_warnings(const ctpipe_call *call);
+/* The free text of the file that the call's image came from. */
+const ct_metadata *ct_call_metadata(const ctpipe_call *call);
 
 /* A choice's index, or -1 when it is unset. */
 int ct_call_choice(const ctpipe_call *call, const char *name);
@@ -36,24 +28,45 @@ bool ct_call_flag(const ctpipe_call *call, const char *name);
 /* The volume that a choice names; false when it is unset or names none. */
 bool ct_call_role(const ctpipe_call *call, const char *name, ctpipe_role *role);
 
+/* What `plan` and `measure` have made of the layout. */
+const ctpipe_layout *ct_call_planned(const ctpipe_call *call);
+/* Whether this is a geometry stage's call for a further channel, which follows the image. */
+bool ct_call_follows(const ctpipe_call *call);
+/* For `plan`: more scratch, which is taken only on a device. */
+void ct_call_expect_on_device(ctpipe_call *call, size_t bytes);
+
+/* A plan is made from headers. Its grid or image type is provisional where that is only an upper
+ * bound until the voxels are read, as after a crop to the body. */
+bool ct_call_grid_is_provisional(const ctpipe_call *call); /* the one that comes in */
+/* For a stage with CTPIPE_STAGE_MEASURES_GRID whose parameters leave nothing to measure. */
+void ct_call_fix_grid(ctpipe_call *call);
+/* Says whether the planned type is. Without this, it is if the one that came in was. */
+void ct_call_set_type_provisional(ctpipe_call *call, bool is_provisional);
+/* For `measure`: withdraws CTPIPE_STAGE_MONOTONIC for this call. */
+void ct_call_not_monotonic(ctpipe_call *call);
+
 /* An input with its range, and on the CPU with its maps still pending. Prefer it to
  * ctpipe_call_input, which applies them to a whole new volume and outdates earlier views. */
 const ct_view *ct_call_view(ctpipe_call *call, ctpipe_role role);
 /* The volume that the parameter `within` names, or NULL if it is unset. */
 ctpipe_status ct_call_within(ctpipe_call *call, const ctpipe_volume **within);
-/* For a stage about to interpolate or average the image: warns of out-of-field padding. */
+/* Does what CTPIPE_STAGE_BLENDS does, for a stage that blends only with some parameters. */
 ctpipe_status ct_call_before_blending(ctpipe_call *call);
 
 /* Fails unless a volume file lies on the current grid, in whatever storage order. */
 ctpipe_status ct_call_check_file_grid(ctpipe_call *call, const char *name);
-/* A checked path below the output folder, from a template, the case's bindings and `extra` (may
+/* The template of an output path parameter, also where the stage's `default_path` gives it. */
+const char *ct_call_output_template(const ctpipe_call *call, const char *name);
+/* A checked path below the output folder, from that template, the case's bindings and `extra` (may
  * be NULL). It lives as long as the case. */
-const char *ct_call_output_path(ctpipe_call *call, const char *text, const ct_binding *extra);
+const char *ct_call_output_path(ctpipe_call *call, const char *name, const ct_binding *extra);
 /* For `plan`: tells a dry run about a file. The engine does so itself for an output path
  * parameter that has no `choices`. */
 ctpipe_status ct_call_announce(ctpipe_call *call, const char *path);
 /* Adds `count` outputs to the case, for the stage to create at `staged_path` (from any thread)
  * and to fill `facts` in. The pointer is valid until the next such call. */
 ct_case_output *ct_call_stage_files(ctpipe_call *call, const char *const *paths, size_t count);
+/* Creates one of them, for ct_outfile_finish. */
+ctpipe_status ct_call_create(ctpipe_call *call, const ct_case_output *output, ct_outfile **file);
 
 #endif

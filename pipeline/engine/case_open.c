@@ -1,151 +1,266 @@
-/* The start and end of a case: its headers, or its borrowed volumes. */
-#include "kernels/statistics/range.h"
-#include "pipeline/engine/held.h"
-#include "pipeline/engine/step.h"
+/* The start of a case: the headers of its volumes, and where each lies on the image's grid. */
+#include "core/base/text.h"
+#include "pipeline/config/parameters/parameter.h"
+#include "pipeline/engine/case_plan.h"
+
+/* In voxels: a grid that is further off than rounding explains, but is taken all the same. */
+#define NOTABLE_OFFSET 0.01
+
+typedef struct opening {
+    ct_case *item;
+    const double *spacing; /* in place of the headers', or NULL */
+    ct_image_grids image;
+    ctpipe_error *error;
+} opening;
 
 static ctpipe_status begin(ct_case *item, const ct_config *config, const ct_case_input *input,
                            ctpipe_error *error) {
-    *item = (ct_case){.config = config, .input = input, .warnings = {.arena = &item->arena}};
+    *item = (ct_case){.config = config,
+                      .input = input,
+                      .warnings = {.arena = &item->arena},
+                      .channels = CT_IMAGE_ALONE};
     item->steps = ct_arena_alloc(&item->arena, config->step_count, sizeof *item->steps, error);
     return item->steps ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
 }
 
-static ctpipe_status add_scan(ct_case *item, ct_case_scan entry, const ct_source *source,
-                              ct_read_settings settings, ctpipe_error *error) {
-    ct_case_scan *scans =
-        ct_arena_grow(&item->arena, item->scans, item->scan_count, sizeof *scans, error);
-    if (!scans)
-        return CTPIPE_ERROR_MEMORY;
-    item->scans = scans;
+static ctpipe_status open_file(opening *self, const ct_source *file, ct_read_settings settings,
+                               ct_scan *scan) {
+    ct_warnings *warnings = &self->item->warnings;
     /* `frame` picks from the image; a file that goes with it may well be 3D. */
     ct_read_settings whole = settings;
     whole.has_frame = false;
-    bool tries_whole = settings.has_frame && item->scan_count > 0;
+    bool tries_whole = settings.has_frame && self->item->scan_count > 0;
     ctpipe_status status =
-        ct_scan_open(source, tries_whole ? &whole : &settings, &item->warnings, &entry.scan, error);
+        ct_scan_open(file, tries_whole ? &whole : &settings, warnings, scan, self->error);
     if (tries_whole && status == CTPIPE_ERROR_INPUT)
-        status = ct_scan_open(source, &settings, &item->warnings, &entry.scan, error);
-    if (status == CTPIPE_OK)
-        scans[item->scan_count++] = entry;
+        status = ct_scan_open(file, &settings, warnings, scan, self->error);
     return status;
 }
 
-static ctpipe_status open_labels(ct_case *item, ctpipe_layout *layout, ctpipe_error *error) {
-    const ct_case_input *input = item->input;
-    ct_read_settings settings = item->config->input.read;
-    settings.as_labels = true;
-    settings.replaces_non_finite = false;
-    double lowest = 0, highest = 0;
-    for (size_t i = 0; i < input->label_count; i++) {
-        CT_TRY(add_scan(item, (ct_case_scan){.role = "labels", .step = -1},
-                        &(ct_source){.path = input->labels[i].path}, settings, error));
-        const ct_scan *scan = &item->scans[item->scan_count - 1].scan;
-        ct_axes axes;
-        if (!ct_grid_axes_onto(&scan->grid, &layout->grid, &axes))
-            return ct_fail_other_grid(error, scan, "labels", &layout->grid);
-        lowest = fmin(lowest, input->labels[i].value);
-        highest = fmax(highest, input->labels[i].value);
-        layout->types[CTPIPE_LABELS] =
-            input->labels_are_masks ? ct_narrowest_type(lowest, highest) : scan->type;
+/* As for a file whose pixdim contradicts its affine, the affine counts. */
+static ctpipe_status settle_spacing(opening *self, ct_scan *scan) {
+    const double *given = scan->grid.spacing;
+    double lengths[3];
+    bool differs = false;
+    for (int axis = 0; axis < 3; axis++) {
+        lengths[axis] = ct_grid_column_length(&scan->grid, axis);
+        differs |= fabs(given[axis] - lengths[axis]) > 0.01 * lengths[axis];
     }
+    if (!differs)
+        return CTPIPE_OK;
+    CT_TRY(ct_warn(&self->item->warnings, self->error, "pixdim_differs",
+                   "%s: its spacing is %sx%sx%s mm, but its affine gives %sx%sx%s mm, which is "
+                   "used; make the two agree",
+                   scan->path, ct_rounded(given[0], 4).text, ct_rounded(given[1], 4).text,
+                   ct_rounded(given[2], 4).text, ct_rounded(lengths[0], 4).text,
+                   ct_rounded(lengths[1], 4).text, ct_rounded(lengths[2], 4).text));
+    memcpy(scan->grid.spacing, lengths, sizeof lengths);
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_fail_other_grid(ctpipe_error *error, const ct_scan *scan, const char *what,
-                                 const ctpipe_grid *grid) {
-    const char *detail =
-        ct_grid_same_size(&scan->grid, grid) ? ", and their corners are over 0.01 voxel apart" : "";
-    return ct_fail(error, CTPIPE_ERROR_INPUT,
-                   "%s: the grid of the %s (%s) is not the image's (%s)%s", scan->path, what,
-                   ct_grid_describe(&scan->grid).text, ct_grid_describe(grid).text, detail);
+static ctpipe_status open_memory(opening *self, const ct_case_source *source, bool is_labels,
+                                 ct_scan *scan) {
+    const ctpipe_volume *volume = &source->memory;
+    const char *name = source->name;
+    if (volume->type < CTPIPE_UINT8 || volume->type > CTPIPE_RGBA32)
+        return ct_fail(self->error, CTPIPE_ERROR_INPUT, "%s: its type, %d, is no ctpipe_type", name,
+                       (int)volume->type);
+    if (is_labels && !ct_type_is_integer(volume->type))
+        return ct_fail(self->error, CTPIPE_ERROR_INPUT,
+                       "labels: they are %s; convert them to uint8, int16, uint16 or int32",
+                       ct_type_name(volume->type));
+    if (!volume->voxels)
+        return ct_fail(self->error, CTPIPE_ERROR_INPUT, "%s: there are no voxels", name);
+    if (ct_grid_check(&volume->grid, CTPIPE_ERROR_INPUT, self->error) != CTPIPE_OK)
+        return ct_blame(self->error, "%s", name);
+    *scan = (ct_scan){.path = name, .grid = volume->grid, .type = volume->type};
+    return settle_spacing(self, scan);
 }
 
-static ctpipe_status open_step_files(ct_case *item, size_t index, ctpipe_error *error) {
+static ctpipe_status add_scan(opening *self, const ct_case_scan *entry) {
+    ct_case *item = self->item;
+    ct_case_scan *scans =
+        ct_arena_grow(&item->arena, item->scans, item->scan_count, sizeof *scans, self->error);
+    if (!scans)
+        return CTPIPE_ERROR_MEMORY;
+    scans[item->scan_count++] = *entry;
+    item->scans = scans;
+    return CTPIPE_OK;
+}
+
+static ctpipe_status place_image(opening *self, ct_case_scan *entry) {
+    ctpipe_grid *grid = &entry->scan.grid;
+    self->image.header = *grid;
+    if (self->spacing)
+        *grid = ct_grid_respaced(grid, self->spacing);
+    self->image.corrected = self->item->start.grid = *grid;
+    if (self->spacing && ct_grid_check(grid, CTPIPE_ERROR_INPUT, self->error) != CTPIPE_OK)
+        return ct_blame(self->error, "%s: with the spacing that is given", entry->scan.path);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status place_other(opening *self, ct_case_scan *entry) {
+    ct_alignment *alignment = &entry->alignment;
+    CT_TRY(ct_find_alignment(&entry->scan, entry->source.name, entry->source.align, &self->image,
+                             alignment, self->error));
+    if (!alignment->is_labels || alignment->offset <= NOTABLE_OFFSET)
+        return CTPIPE_OK;
+    return ct_warn(&self->item->warnings, self->error, "labels_misaligned",
+                   "%s: the labels' grid is up to %s voxel off the image's, and is taken for it",
+                   entry->scan.path, ct_rounded(alignment->offset, 2).text);
+}
+
+/* For a header whose spacing is not going to be used. */
+static void drop_spacing_warnings(ct_warnings *warnings, size_t from) {
+    size_t kept = from;
+    for (size_t i = from; i < warnings->count; i++) {
+        const char *code = warnings->items[i].code;
+        if (strcmp(code, "pixdim_differs") != 0 && strcmp(code, "placeholder_affine") != 0)
+            warnings->items[kept++] = warnings->items[i];
+    }
+    warnings->count = kept;
+}
+
+static ctpipe_status open_source(opening *self, const ct_case_source *source, int volume) {
+    ct_case *item = self->item;
+    ct_case_scan entry = {.role = source->name, .step = -1, .volume = volume, .source = *source};
+    if (volume >= CTPIPE_ROLE_COUNT &&
+        !(entry.role = ct_arena_printf(&item->arena, self->error, "channel:%s", source->name)))
+        return CTPIPE_ERROR_MEMORY;
+    ct_read_settings settings = item->config->input.read;
+    settings.image_grid = volume == CTPIPE_IMAGE ? NULL : &self->image.corrected;
+    settings.as_labels = volume == CTPIPE_LABELS;
+    settings.replaces_non_finite &= !settings.as_labels;
+    size_t earlier_warnings = item->warnings.count;
+    CT_TRY(source->file.path ? open_file(self, &source->file, settings, &entry.scan)
+                             : open_memory(self, source, settings.as_labels, &entry.scan));
+    if (self->spacing || source->align == CT_ALIGN_VOXELS)
+        drop_spacing_warnings(&item->warnings, earlier_warnings);
+    CT_TRY(add_scan(self, &entry));
+    ct_case_scan *added = &item->scans[item->scan_count - 1];
+    CT_TRY(volume == CTPIPE_IMAGE ? place_image(self, added) : place_other(self, added));
+    item->start_types[volume] = ct_aligned_type(&added->alignment, added->scan.type);
+    return CTPIPE_OK;
+}
+
+static bool is_labels(const ct_case_source *source) {
+    return strcmp(source->name, ct_role_name(CTPIPE_LABELS)) == 0;
+}
+
+static ctpipe_status list_volumes(ct_case *item, const ct_case_source *sources, size_t count,
+                                  ctpipe_error *error) {
+    for (size_t i = 1; i < count; i++)
+        if (!is_labels(&sources[i]))
+            CT_TRY(ct_channel_add(&item->channels, sources[i].name, error));
+    size_t volumes = CTPIPE_ROLE_COUNT - 1 + (size_t)item->channels.count;
+    item->volumes = ct_arena_alloc(&item->arena, volumes, sizeof *item->volumes, error);
+    item->start_types = ct_arena_alloc(&item->arena, volumes, sizeof *item->start_types, error);
+    item->input_values = ct_arena_alloc(&item->arena, (size_t)item->channels.count,
+                                        sizeof *item->input_values, error);
+    if (!item->volumes || !item->start_types || !item->input_values)
+        return CTPIPE_ERROR_MEMORY;
+    item->volume_count = (int)volumes;
+    return CTPIPE_OK;
+}
+
+static ctpipe_status open_sources(opening *self, const ct_case_source *sources, size_t count) {
+    ct_case *item = self->item;
+    CT_TRY(list_volumes(item, sources, count, self->error));
+    CT_TRY(open_source(self, &sources[0], CTPIPE_IMAGE));
+    double lowest = 0, highest = 0;
+    int channel = 0;
+    for (const ct_case_source *source = sources + 1; source < sources + count; source++) {
+        CT_TRY(open_source(self, source,
+                           is_labels(source) ? CTPIPE_LABELS : ct_channel_volume(++channel)));
+        if (!source->is_mask)
+            continue;
+        lowest = fmin(lowest, source->label);
+        highest = fmax(highest, source->label);
+        item->start_types[CTPIPE_LABELS] = ct_narrowest_type(lowest, highest);
+    }
+    memcpy(item->start.types, item->start_types, sizeof item->start.types);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status open_step_files(opening *self, size_t index) {
+    ct_case *item = self->item;
     const ct_config *config = item->config;
     const ct_step *step = &config->steps[index];
-    for (const ctpipe_parameter *row = step->stage->parameters; row && row->name; row++) {
+    CT_EACH_ROW(row, step->stage->parameters) {
         const ctpipe_value *value = ct_value_member(step->parameters, row->name);
         if (row->kind != CTPIPE_PARAMETER_VOLUME_FILE || !value)
             continue;
         const char *path =
             ct_template_input_path(&item->arena, config->folder, value->text,
-                                   item->input ? item->input->bindings : NULL, error);
+                                   item->input ? item->input->bindings : NULL, self->error);
         if (!path)
-            return ct_failure(error);
+            return ct_failure(self->error);
         ct_case_scan entry = {
             .role = row->name, .step = (int)index, .grid_only = row->flags & CTPIPE_FLAG_GRID_ONLY};
-        CT_TRY(add_scan(item, entry, &(ct_source){.path = path}, config->input.read, error));
+        CT_TRY(open_file(self, &(ct_source){.path = path}, config->input.read, &entry.scan));
+        if (self->spacing && ct_grid_matches(&entry.scan.grid, &self->image.header))
+            entry.scan.grid = self->image.corrected;
+        CT_TRY(add_scan(self, &entry));
     }
     return CTPIPE_OK;
 }
 
-static ctpipe_status open_steps(ct_case *item, const ctpipe_layout *layout, int threads,
-                                ctpipe_error *error) {
-    item->start = *layout;
-    for (size_t index = 0; index < item->config->step_count; index++)
-        CT_TRY(open_step_files(item, index, error));
-    return ct_case_plan(item, layout, threads, error);
+static ctpipe_status open_steps(opening *self, int threads) {
+    for (size_t index = 0; index < self->item->config->step_count; index++)
+        CT_TRY(open_step_files(self, index));
+    return ct_case_plan(self->item, threads, self->error);
+}
+
+/* Gives how many there are, up to the first channel that has no file. */
+static size_t list_sources(const ct_config *config, const ct_case_input *input,
+                           ct_case_source *sources, const char **fault) {
+    size_t count = 0;
+    sources[count++] = (ct_case_source){"image", .file = input->image};
+    for (size_t i = 0; i < input->label_count; i++)
+        sources[count++] =
+            (ct_case_source){"labels", .file.path = input->labels[i].path,
+                             .align = ct_align_of(&config->input, "labels"),
+                             .is_mask = input->labels_are_masks, .label = input->labels[i].value};
+    for (size_t i = 0; i < input->channel_count; i++) {
+        const ct_channel_file *channel = &input->channels[i];
+        if ((*fault = channel->fault))
+            break;
+        sources[count++] = (ct_case_source){channel->name, .file = channel->source,
+                                            .align = ct_align_of(&config->input, channel->name)};
+    }
+    return count;
 }
 
 ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case_input *input,
                            int threads, ctpipe_error *error) {
     CT_TRY(begin(item, config, input, error));
-    CT_TRY(add_scan(item, (ct_case_scan){.role = "image", .step = -1}, &input->image,
-                    config->input.read, error));
-    ctpipe_layout layout = {item->scans[0].scan.grid, {item->scans[0].scan.type}};
-    CT_TRY(open_labels(item, &layout, error));
+    ct_case_source *sources = ct_arena_alloc(
+        &item->arena, 1 + input->label_count + input->channel_count, sizeof *sources, error);
+    if (!sources)
+        return CTPIPE_ERROR_MEMORY;
+    const char *fault = NULL;
+    opening self = {item, input->spacing[0] > 0 ? input->spacing : NULL, .error = error};
+    CT_TRY(open_sources(&self, sources, list_sources(config, input, sources, &fault)));
+    if (fault)
+        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s", fault);
     /* A manifest may give labels to some of its rows only. */
     if (ct_config_check_roles(config, input->label_count > 0, error) != CTPIPE_OK)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: has no labels (%s)", input->image.path,
                        error->message);
-    return open_steps(item, &layout, threads, error);
+    return open_steps(&self, threads);
 }
 
-static ctpipe_status borrow(ct_case *item, ct_exec *exec, ctpipe_role role,
-                            const ctpipe_volume *volume) {
-    const char *name = ct_role_name(role);
-    bool has_type = role == CTPIPE_IMAGE
-                        ? volume->type >= CTPIPE_UINT8 && volume->type <= CTPIPE_RGBA32
-                        : ct_type_is_integer(volume->type);
-    if (!has_type || !volume->voxels)
-        return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s: %s", name,
-                       has_type ? "there are no voxels" : "this volume cannot have that type");
-    if (ct_grid_check(&volume->grid, CTPIPE_ERROR_INPUT, exec->error) != CTPIPE_OK)
-        return ct_blame(exec->error, "%s", name);
-    ct_view *view = &item->volumes[role].view;
-    *view = ct_view_of(volume);
-    ct_exec host = ct_exec_on_host(exec);
-    CT_TRY(ct_find_range(&host, view));
-    if (!isfinite(view->min) || !isfinite(view->max))
-        return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s: holds NaN or infinity", name);
-    return CTPIPE_OK;
-}
-
-ctpipe_status ct_case_borrow(ct_case *item, const ct_config *config, const ctpipe_volume *image,
-                             const ctpipe_volume *labels, ct_exec *exec) {
-    CT_TRY(begin(item, config, NULL, exec->error));
-    CT_TRY(ct_config_check_roles_unwritten(config, labels != NULL, exec->error));
-    CT_TRY(borrow(item, exec, CTPIPE_IMAGE, image));
-    ctpipe_layout layout = {image->grid, {image->type}};
-    if (labels) {
-        CT_TRY(borrow(item, exec, CTPIPE_LABELS, labels));
-        if (!ct_grid_matches(&labels->grid, &image->grid))
-            return ct_fail_other_grid(exec->error,
-                                      &(ct_scan){.path = "labels", .grid = labels->grid}, "labels",
-                                      &image->grid);
-        item->volumes[CTPIPE_LABELS].view.stored.grid = image->grid;
-        layout.types[CTPIPE_LABELS] = labels->type;
-    }
-    CT_TRY(ct_case_inspect(item, exec));
-    return open_steps(item, &layout, ct_threads(exec), exec->error);
-}
-
-void ct_case_release(ct_case *item) {
-    for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
-        ct_held_release(&item->volumes[role]);
-}
-
-void ct_case_close(ct_case *item) {
-    ct_case_release(item);
-    ct_arena_free(&item->arena);
+ctpipe_status ct_case_open_sources(ct_case *item, const ct_config *config,
+                                   const ct_case_source *sources, size_t count, int threads,
+                                   ctpipe_error *error) {
+    CT_TRY(begin(item, config, NULL, error));
+    bool has_labels = false;
+    for (size_t i = 1; i < count; i++)
+        has_labels |= is_labels(&sources[i]);
+    CT_TRY(ct_config_check_roles_unwritten(config, has_labels, error));
+    /* The config's spacing corrects the headers of files, and not what a caller gives. */
+    bool is_respaced = sources[0].file.path && config->input.spacing[0] > 0;
+    opening self = {item, is_respaced ? config->input.spacing : NULL, .error = error};
+    CT_TRY(open_sources(&self, sources, count));
+    return open_steps(&self, threads);
 }

@@ -1,33 +1,31 @@
-/* Running a case's steps, and keeping each volume's range known between them. */
+/* Running a case's steps.
+ *
+ * Each call is planned again on the volumes that are really there, may measure them, and then
+ * runs in one of two ways. A voxel-wise stage has a map: on the CPU that is only added to the
+ * image's view, for whoever reads it next, and on a device it runs at once. Any other stage fills
+ * new volumes, which take the place of the old ones when it has returned.
+ *
+ * Between calls, the minimum and maximum of every volume are known. Stages rely on that for their
+ * fills and windows, and it is how NaN and infinity are caught. */
 #include "core/base/system.h"
+#include "kernels/intensity/intensity.h"
 #include "kernels/statistics/range.h"
-#include "pipeline/engine/held.h"
+#include "pipeline/engine/call_state.h"
+#include "pipeline/engine/cost.h"
 #include "pipeline/engine/step.h"
 
-bool ct_case_has(const ct_case *item, ctpipe_role role) {
-    return item->volumes[role].view.type != CTPIPE_ABSENT;
-}
+/* What the calls of one step hand on to each other. */
+typedef struct step_run {
+    ct_step_calls calls;
+    const void *measured; /* the state of a geometry stage's first call */
+    ct_held_volume mask;  /* the union of the masks that the calls so far have made */
+} step_run;
 
-const ct_view *ct_case_view(ct_case *item, ct_exec *exec, ctpipe_role role) {
-    ct_held_volume *held = &item->volumes[role];
-    return ct_held_bring(exec, held) == CTPIPE_OK ? &held->view : NULL;
-}
+/* ---- Voxel-wise stages ---- */
 
-const ctpipe_volume *ct_case_volume(ct_case *item, ct_exec *exec, ctpipe_role role) {
-    ct_held_volume *held = &item->volumes[role];
-    bool is_ready =
-        ct_held_bring(exec, held) == CTPIPE_OK && ct_held_settle(exec, held) == CTPIPE_OK;
-    return is_ready ? &held->view.stored : NULL;
-}
-
-static ctpipe_layout current_layout(const ct_case *item) {
-    ctpipe_layout layout = {.grid = item->volumes[CTPIPE_IMAGE].view.stored.grid};
-    for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
-        layout.types[role] = item->volumes[role].view.type;
-    return layout;
-}
-
-/* Padding stands out for as long as the stages keep it apart from the lowest real value. */
+/* The engine warns when a stage blends a scan's padding with its real values. So it follows two
+ * values through each map: the padding, and the limit between that and air. Once a map sends both
+ * to one value, as `clip` does, the padding no longer stands out. */
 static void follow_padding(ct_case *item, const ct_map *map, ctpipe_type in_type) {
     ct_map_range(map, in_type, &item->padding_value, &item->padding_limit);
     item->is_padded = item->padding_value != item->padding_limit;
@@ -41,34 +39,38 @@ static ctpipe_status map_on_device(ctpipe_call *call, const ct_map *map) {
     ctpipe_tile tile = {map->state, in->voxels, out->voxels, ct_voxel_count(&in->grid),
                         in->type,   out->type};
     CT_TRY(ct_step_outcome(call, call->step->stage->map_cuda(call, &tile)));
-    ct_held_replace(&call->item->volumes[CTPIPE_IMAGE], &call->outputs[CTPIPE_IMAGE]);
+    ct_held_replace(ct_call_held(call, CTPIPE_IMAGE), &call->outputs[CTPIPE_IMAGE]);
     return CTPIPE_OK;
 }
 
 static ctpipe_status run_map(ctpipe_call *call) {
     ct_case *item = call->item;
-    ct_held_volume *image = &item->volumes[CTPIPE_IMAGE];
+    ct_held_volume *image = ct_call_held(call, CTPIPE_IMAGE);
     ct_map map = {call->step->stage->map, call->state, call->after.types[CTPIPE_IMAGE]};
     ct_view before = image->view;
     CT_TRY(ct_held_bring(call->exec, image));
     CT_TRY(call->exec->stream ? map_on_device(call, &map)
                               : ct_view_push(&image->view, &map, &item->arena, call->error));
-    if (!(call->step->stage->flags & CTPIPE_STAGE_MONOTONIC) || ct_type_is_colour(before.type))
+    if (!call->is_monotonic || ct_type_is_colour(before.type))
         return ct_find_range(call->exec, &image->view);
+    /* A monotonic map takes the two ends of the range to the new ends, so no voxel is read. */
     ct_map_range(&map, before.type, &before.min, &before.max);
     image->view.min = before.min;
     image->view.max = before.max;
-    if (item->is_padded)
+    if (item->is_padded && call->channel == 0)
         follow_padding(item, &map, before.type);
     return CTPIPE_OK;
 }
 
+/* ---- Stages that make whole volumes ---- */
+
 static ctpipe_status adopt_output(ctpipe_call *call, ctpipe_role role) {
-    ct_held_volume *held = &call->item->volumes[role], *made = &call->outputs[role];
+    ct_held_volume *held = ct_call_held(call, role), *made = &call->outputs[role];
     if (call->after.types[role] == CTPIPE_ABSENT) {
         ct_held_release(held);
         return CTPIPE_OK;
     }
+    /* Without an output the voxels stay, though the stage may have given them another place. */
     if (made->view.type == CTPIPE_ABSENT) {
         if (call->after.types[role] != held->view.type ||
             !ct_grid_same_size(&call->after.grid, &call->before.grid))
@@ -78,65 +80,120 @@ static ctpipe_status adopt_output(ctpipe_call *call, ctpipe_role role) {
         return CTPIPE_OK;
     }
     bool keeps_range =
-        (call->step->stage->flags & CTPIPE_STAGE_KEEPS_RANGE) && ct_case_has(call->item, role);
+        (call->step->stage->flags & CTPIPE_STAGE_KEEPS_RANGE) && held->view.type != CTPIPE_ABSENT;
     made->view.min = held->view.min;
     made->view.max = held->view.max;
     ct_held_replace(held, made);
     return keeps_range ? CTPIPE_OK : ct_find_range(call->exec, &held->view);
 }
 
-static ctpipe_status run_whole(ctpipe_call *call) {
+/* Replaces the call's new mask by its union with those of the step's earlier calls. */
+static ctpipe_status join_masks(step_run *step, ctpipe_call *call) {
+    ct_held_volume *made = &call->outputs[CTPIPE_MASK], joined;
+    if (step->mask.view.type == CTPIPE_ABSENT)
+        return CTPIPE_OK;
+    CT_TRY(ct_held_new(call->exec, &call->after.grid, CTPIPE_UINT8, &joined));
+    ctpipe_status status =
+        ct_combine(call->exec, CT_GREATER, &step->mask.view, &made->view, &joined.view.stored);
+    ct_held_replace(made, &joined);
+    return status;
+}
+
+static ctpipe_status run_whole(step_run *step, ctpipe_call *call, bool is_last) {
     const ctpipe_stage *stage = call->step->stage;
     ctpipe_status (*run)(ctpipe_call *) = call->exec->stream ? stage->run_cuda : stage->run;
     if (run)
         CT_TRY(ct_step_outcome(call, run(call)));
-    for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
-        CT_TRY(adopt_output(call, role));
-    return CTPIPE_OK;
+    CT_TRY(adopt_output(call, CTPIPE_IMAGE));
+    if (call->follows)
+        return CTPIPE_OK;
+    CT_TRY(adopt_output(call, CTPIPE_LABELS));
+    /* A mask that is made from several channels holds what any of them gives. Until the last call,
+     * the case keeps its earlier mask, which the stage may be reading. */
+    if ((stage->flags & CTPIPE_STAGE_MAKES_MASK) && call->outputs[CTPIPE_MASK].view.type) {
+        CT_TRY(join_masks(step, call));
+        if (!is_last) {
+            ct_held_replace(&step->mask, &call->outputs[CTPIPE_MASK]);
+            call->after.types[CTPIPE_MASK] = call->before.types[CTPIPE_MASK];
+            return CTPIPE_OK;
+        }
+    }
+    return adopt_output(call, CTPIPE_MASK);
 }
 
-static ctpipe_status run_planned(ctpipe_call *call) {
+/* ---- Calls and steps ---- */
+
+/* The further channels of a geometry stage are moved by what was measured for the image. */
+static ctpipe_status measure(step_run *step, ctpipe_call *call) {
+    const ctpipe_stage *stage = call->step->stage;
+    if (!stage->measure)
+        return CTPIPE_OK;
+    if (call->follows && step->measured) {
+        memcpy(call->state, step->measured, stage->state_size);
+        return CTPIPE_OK;
+    }
+    step->measured = call->state;
+    CT_TRY(ct_step_outcome(call, stage->measure(call, &call->after)));
+    return ct_step_check_layout(call);
+}
+
+static ctpipe_status run_planned(step_run *step, ctpipe_call *call, bool is_last) {
     const ctpipe_stage *stage = call->step->stage;
     ct_case *item = call->item;
     if (item->host_limit > 0)
-        CT_TRY(ct_step_check_memory(call));
-    if (stage->measure) {
-        CT_TRY(ct_step_outcome(call, stage->measure(call, &call->after)));
-        CT_TRY(ct_step_check_layout(call));
-    }
-    CT_TRY(stage->map ? run_map(call) : run_whole(call));
-    /* So that a kernel's failure, and its time, go to this step. */
+        CT_TRY(ct_check_call_memory(call));
+    CT_TRY(measure(step, call));
+    if (stage->flags & CTPIPE_STAGE_BLENDS)
+        CT_TRY(ct_call_before_blending(call));
+    CT_TRY(stage->map ? run_map(call) : run_whole(step, call, is_last));
+    /* Waiting here puts a kernel's failure, and its time, down to this step. */
     if (call->exec->stream)
         CT_TRY(ct_stream_wait(call->exec->stream, call->error));
-    const ct_view *image = &item->volumes[CTPIPE_IMAGE].view;
-    if (!isfinite(image->min) || !isfinite(image->max))
+    const ct_view *made = &ct_call_held(call, CTPIPE_IMAGE)->view;
+    if (!isfinite(made->min) || !isfinite(made->max))
         return ctpipe_call_fail(call, NULL, "the result holds NaN or infinity");
+    /* The padding is gone once it is at neither end of the range; a falling map swaps the two. */
+    const ct_view *image = &item->volumes[CTPIPE_IMAGE].view;
     item->is_padded &= image->min == item->padding_value || image->max == item->padding_limit;
+    return CTPIPE_OK;
+}
+
+static ctpipe_status run_call(step_run *step, int number, ct_exec *exec) {
+    ct_exec host = ct_exec_on_host(exec);
+    ctpipe_call call;
+    ctpipe_status status = ct_step_plan(&step->calls, number, &call);
+    call.exec = ct_stage_runs_on_device(call.step->stage) ? exec : &host;
+    const struct ct_scratch_entry *mark = call.exec->scratch;
+    if (status == CTPIPE_OK)
+        status = run_planned(step, &call, number == step->calls.count - 1);
+
+    status = ct_call_close_files(&call, status);
+    ct_scratch_release(call.exec, mark);
+    for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
+        ct_held_release(&call.outputs[role]);
+    for (ct_call_file *file = call.files; file; file = file->next)
+        ct_held_release(&file->held);
+    if (status != CTPIPE_OK)
+        return ct_step_blame(&call);
+    ct_step_note_layout(&call);
     return CTPIPE_OK;
 }
 
 static ctpipe_status run_step(ct_case *item, ct_exec *exec, size_t index) {
     double started = ct_seconds();
-    ct_exec host = ct_exec_on_host(exec);
-    ctpipe_layout before = current_layout(item);
-    ctpipe_call call;
-    ctpipe_status status = ct_step_plan(&call, item, index, &before, ct_threads(exec), exec->error);
-    call.exec = ct_stage_runs_on_device(call.step->stage) ? exec : &host;
-    const struct ct_scratch_entry *mark = call.exec->scratch;
-    if (status == CTPIPE_OK)
-        status = run_planned(&call);
-
-    ct_scratch_release(call.exec, mark);
-    for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
-        ct_held_release(&call.outputs[role]);
-    for (struct ct_call_file *file = call.files; file; file = file->next)
-        ct_held_release(&file->held);
-    call.report->seconds = ct_seconds() - started;
-    if (status != CTPIPE_OK)
-        return ct_step_blame(&call);
-    call.report->layout = call.after;
-    call.report->has_run = true;
-    return CTPIPE_OK;
+    ctpipe_type types[CTPIPE_ROLE_COUNT - 1 + CT_MAX_CHANNELS] = {0};
+    for (int volume = 0; volume < item->volume_count; volume++)
+        types[volume] = item->volumes[volume].view.type;
+    step_run step = {0};
+    ctpipe_status status =
+        ct_step_begin(&step.calls, item, index, &item->volumes[CTPIPE_IMAGE].view.stored.grid,
+                      types, ct_threads(exec), exec->error);
+    for (int number = 0; status == CTPIPE_OK && number < step.calls.count; number++)
+        status = run_call(&step, number, exec);
+    ct_held_release(&step.mask);
+    item->steps[index].seconds = ct_seconds() - started;
+    item->steps[index].has_run = status == CTPIPE_OK;
+    return status;
 }
 
 ctpipe_status ct_case_run(ct_case *item, ct_exec *exec, const char *staging_folder) {

@@ -52,8 +52,7 @@ static void forget_range(void *context) {
     watch->range = CT_EMPTY_RANGE;
 }
 
-static ctpipe_status read_on_host(ct_exec *host, ct_scan *scan, const ctpipe_grid *grid,
-                                  ct_held_volume *held) {
+static ctpipe_status read_on_host(ct_exec *host, ct_scan *scan, ct_held_volume *held) {
     range_watch watch = {host->simd, CT_EMPTY_RANGE};
     ctpipe_volume volume;
     ct_voxel_observer observer = {watch_range, &watch, forget_range};
@@ -63,26 +62,29 @@ static ctpipe_status read_on_host(ct_exec *host, ct_scan *scan, const ctpipe_gri
         held->view.min = ct_key_value(watch.range.min, volume.type);
         held->view.max = ct_key_value(watch.range.max, volume.type);
     }
-    ct_axes axes;
-    if (!ct_grid_axes_onto(&volume.grid, grid, &axes))
-        return CTPIPE_OK;
-    held->view.stored.grid = *grid;
-    if (ct_axes_are_identity(&axes))
-        return CTPIPE_OK;
-    ct_held_volume ordered;
-    CT_TRY(ct_held_new(host, grid, volume.type, &ordered));
-    return adopt_copy(held, &ordered, ct_permute(host, &volume, &axes, &ordered.view.stored));
+    return CTPIPE_OK;
 }
 
-ctpipe_status ct_held_read(ct_exec *exec, ct_scan *scan, const ctpipe_grid *grid,
-                           ct_held_volume *held) {
+ctpipe_status ct_held_read(ct_exec *exec, ct_scan *scan, ct_held_volume *held) {
     ct_exec host = ct_exec_on_host(exec);
     /* Reading is mostly inflating, which is scalar. */
     if (ct_avx512_slows_clock())
         host.simd = CT_MIN(host.simd, CT_SIMD_AVX2);
-    ctpipe_status status = read_on_host(&host, scan, grid, held);
+    ctpipe_status status = read_on_host(&host, scan, held);
     ct_scratch_release(&host, NULL);
     return status;
+}
+
+ctpipe_status ct_held_permute(ct_exec *exec, const ct_axes *axes, const ctpipe_grid *grid,
+                              ct_held_volume *held) {
+    if (ct_axes_are_identity(axes)) {
+        held->view.stored.grid = *grid;
+        return CTPIPE_OK;
+    }
+    ct_held_volume ordered;
+    CT_TRY(ct_held_new(exec, grid, held->view.type, &ordered));
+    return adopt_copy(held, &ordered,
+                      ct_permute(exec, &held->view.stored, axes, &ordered.view.stored));
 }
 
 typedef struct settle_job {

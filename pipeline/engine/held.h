@@ -2,15 +2,23 @@
 #ifndef CT_PIPELINE_ENGINE_HELD_H
 #define CT_PIPELINE_ENGINE_HELD_H
 
-#include "pipeline/engine/case.h"
+#include "core/volume/grid.h"
+#include "io/formats/scan.h"
+
+typedef struct ct_held_volume {
+    ct_view view;        /* type CTPIPE_ABSENT if there is none */
+    ct_allocator *owner; /* NULL if the voxels are borrowed */
+    ct_stream *stream;   /* NULL while they are on the host */
+} ct_held_volume;
 
 /* A new volume where `exec` runs, not cleared. */
 ctpipe_status ct_held_new(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type type,
                           ct_held_volume *held);
-/* Reads a scan onto the host, with its range. If it is `grid` in another storage order, it is
- * put in that order. */
-ctpipe_status ct_held_read(ct_exec *exec, ct_scan *scan, const ctpipe_grid *grid,
-                           ct_held_volume *held);
+/* Reads a scan onto the host, with its range. */
+ctpipe_status ct_held_read(ct_exec *exec, ct_scan *scan, ct_held_volume *held);
+/* Puts its voxels in another storage order, which gives them `grid`. `exec` runs where they are. */
+ctpipe_status ct_held_permute(ct_exec *exec, const ct_axes *axes, const ctpipe_grid *grid,
+                              ct_held_volume *held);
 /* Writes all of a host view's voxels, with its maps applied, to `out`. */
 ctpipe_status ct_apply_maps(ct_exec *exec, const ct_view *view, void *out);
 /* Applies the pending maps. */

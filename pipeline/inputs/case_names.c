@@ -138,9 +138,9 @@ static ctpipe_status name_family(ct_arena *arena, ct_found_scan *family, size_t 
 
 static ctpipe_status blame_origin(const ct_config *config, const ct_origin *origin,
                                   ctpipe_error *error) {
-    if (origin->row_line == 0)
+    if (!origin->row)
         return ct_blame_pattern(config, origin->pattern, error);
-    return ct_blame(error, "%s:%d", origin->pattern->text, origin->row_line);
+    return ct_blame(error, "%s:%d", origin->pattern->text, origin->row->line);
 }
 
 static ctpipe_status check_name(const ct_config *config, const ct_found_scan *scan,
@@ -164,7 +164,7 @@ static int by_name(const void *left, const void *right) {
     const ct_found_scan *a = left, *b = right;
     int order = strcmp(a->name, b->name);
     if (order == 0)
-        order = a->origin->row_line - b->origin->row_line;
+        order = a->origin->row ? a->origin->row->line - b->origin->row->line : 0;
     return order ? order : strcmp(a->source.path, b->source.path);
 }
 
@@ -177,7 +177,7 @@ static bool is_data_of(const char *data, const char *header) {
 
 static ctpipe_status refuse_twins(const ct_config *config, const ct_found_scan *first,
                                   const ct_found_scan *second, ctpipe_error *error) {
-    const char *hint = second->origin->row_line > 0 ? "give each row its own `case`"
+    const char *hint = second->origin->row ? "give each row its own `case`"
                        : strcmp(first->source.path, second->source.path) == 0 ? "name it only once"
                        : config->input.case_name
                            ? "put the captures that tell them apart into `case`"

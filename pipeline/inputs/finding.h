@@ -1,9 +1,10 @@
-/* The steps of ct_find_cases: inputs.c finds the scans, case_names.c names them and
- * label_paths.c pairs them with labels. */
+/* The steps of ct_find_cases: inputs.c finds the scans, case_names.c names them, pairing.c
+ * gives them labels and channel_files.c channels. */
 #ifndef CT_PIPELINE_INPUTS_FINDING_H
 #define CT_PIPELINE_INPUTS_FINDING_H
 
 #include "pipeline/inputs/inputs.h"
+#include "pipeline/inputs/manifest.h"
 #include "pipeline/inputs/search.h"
 
 /* One match of a pattern, or one row of a manifest. */
@@ -13,7 +14,7 @@ typedef struct ct_origin {
     const char *scope;  /* DICOM files of different scopes never share a series */
     const char *labels; /* from the row, or NULL */
     const ct_pattern *pattern;
-    int row_line; /* 0 without a manifest */
+    const ct_manifest_row *row; /* NULL without a manifest */
 } ct_origin;
 
 typedef struct ct_found_scan {
@@ -30,8 +31,17 @@ ctpipe_status ct_name_origin(ct_arena *arena, const ct_config *config, ct_origin
 /* Names the scans and sorts them by name. The data half of a pair is dropped. */
 ctpipe_status ct_name_scans(ct_arena *arena, const ct_config *config, ct_found_scan *scans,
                             size_t *count, ctpipe_error *error);
+/* Fills `paths` with what the pattern for `name`, "labels" or a channel's, gives each scan; NULL
+ * for one that is skipped. */
+ctpipe_status ct_pair_pattern(ct_search *search, const ct_config *config, const ct_pattern *pattern,
+                              const char *name, const ct_found_scan *scans, size_t count,
+                              const char **paths);
 /* Gives each case of the list, which stands for the scan of the same index, its labels. */
 ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const ct_found_scan *scans,
                              ct_case_list *list);
+/* Likewise its channels. `manifest` is all zeros if there is none. */
+ctpipe_status ct_pair_channels(ct_search *search, const ct_config *config,
+                               const ct_manifest *manifest, const ct_found_scan *scans,
+                               ct_case_list *list);
 
 #endif

@@ -26,6 +26,7 @@ typedef struct finder {
     const ct_pattern *pattern; /* the one being searched */
     const ct_origin *origin;   /* the one being searched */
     size_t match_count;        /* of this pattern, scans or not */
+    ct_manifest manifest;
     scan_array scans, dicom_files, foreign_scans;
 } finder;
 
@@ -158,8 +159,9 @@ static ctpipe_status add_pattern(finder *self, const ct_pattern *pattern, bool a
     return cause ? found_nothing(self, cause, allow_empty) : ct_failure(self->error);
 }
 
-static ctpipe_status add_row(finder *self, const char *folder, const ct_manifest_row *row) {
-    ct_origin origin = {.name = row->name, .pattern = self->pattern, .row_line = row->line};
+static ctpipe_status add_row(finder *self, const ct_manifest_row *row) {
+    const char *folder = self->manifest.folder;
+    ct_origin origin = {.name = row->name, .pattern = self->pattern, .row = row};
     origin.match.path = ct_manifest_path(self->arena, folder, row->image, self->error);
     origin.scope = ct_arena_printf(self->arena, self->error, "%d", row->line);
     if (row->labels)
@@ -180,18 +182,17 @@ static ctpipe_status add_row(finder *self, const char *folder, const ct_manifest
 static ctpipe_status add_manifest(finder *self, const ct_pattern *pattern, bool allow_empty) {
     self->pattern = pattern;
     const char *path = ct_path_join(self->arena, pattern->folder, pattern->text, self->error);
-    const char *folder = path ? ct_path_folder(self->arena, path, self->error) : NULL;
-    if (!folder)
+    if (!path)
         return ct_failure(self->error);
     if (access(path, F_OK) != 0) {
         ct_set_errno(self->error, CTPIPE_ERROR_USAGE, "open the manifest", path);
         return ct_blame_pattern(self->config, pattern, self->error);
     }
-    ct_manifest manifest;
-    CT_TRY(ct_manifest_load(self->arena, path, self->search.warnings, &manifest, self->error));
-    for (size_t i = 0; i < manifest.row_count; i++)
-        CT_TRY(add_row(self, folder, &manifest.rows[i]));
-    return manifest.row_count ? CTPIPE_OK : found_nothing(self, "has no rows", allow_empty);
+    ct_manifest *manifest = &self->manifest;
+    CT_TRY(ct_manifest_load(self->arena, path, self->search.warnings, manifest, self->error));
+    for (size_t i = 0; i < manifest->row_count; i++)
+        CT_TRY(add_row(self, &manifest->rows[i]));
+    return manifest->row_count ? CTPIPE_OK : found_nothing(self, "has no rows", allow_empty);
 }
 
 static ctpipe_status warn_of_foreign_scans(finder *self) {
@@ -272,6 +273,10 @@ static ctpipe_status make_cases(finder *self, ct_case_list *list) {
                                                      .bindings = bindings,
                                                      .image = scan->source,
                                                      .skip_reason = scan->skip_reason};
+        const ct_manifest_row *row = scan->origin->row;
+        memcpy(list->cases[i].spacing,
+               row && row->spacing[0] > 0 ? row->spacing : self->config->input.spacing,
+               sizeof list->cases[i].spacing);
     }
     return CTPIPE_OK;
 }
@@ -299,6 +304,7 @@ ctpipe_status ct_find_cases(ct_exec *exec, const ct_config *config, bool allow_e
     CT_TRY(add_series(&self));
     CT_TRY(ct_name_scans(self.arena, config, self.scans.items, &self.scans.count, self.error));
     CT_TRY(make_cases(&self, list));
+    CT_TRY(ct_pair_channels(&self.search, config, &self.manifest, self.scans.items, list));
     return ct_pair_labels(&self.search, config, self.scans.items, list);
 }
 

@@ -2,13 +2,18 @@
 #ifndef CT_PIPELINE_INPUTS_INPUTS_H
 #define CT_PIPELINE_INPUTS_INPUTS_H
 
-#include "pipeline/config/config.h"
-#include "pipeline/config/template.h"
+#include "pipeline/config/channels.h"
 
 typedef struct ct_label_file {
     int32_t value; /* of a binary mask */
     const char *path;
 } ct_label_file;
+
+typedef struct ct_channel_file {
+    const char *name;
+    ct_source source;  /* it may not exist, which fails the case when it is opened */
+    const char *fault; /* if set, why there is nothing to read, which fails the case likewise */
+} ct_channel_file;
 
 /* Its paths are usable as they are. */
 typedef struct ct_case_input {
@@ -18,6 +23,9 @@ typedef struct ct_case_input {
     const ct_label_file *labels; /* they may not exist, which fails the case when it is opened */
     size_t label_count;
     bool labels_are_masks;
+    const ct_channel_file *channels; /* those beside the image; the same names in every case */
+    size_t channel_count;
+    double spacing[3];       /* in place of the headers'; 0 if there is none */
     const char *skip_reason; /* set for a DICOM series that `select` passes over */
 } ct_case_input;
 
@@ -26,6 +34,7 @@ typedef struct ct_case_list {
     ct_case_input *cases; /* sorted by name, so that every shard sees one order */
     size_t count;
     bool has_labels;
+    ct_channel_names channels;
     ct_warnings warnings;
     /* The files that any case of any shard reads; ct_preflight sets them if the output exists. */
     struct ct_file_identity *inputs;

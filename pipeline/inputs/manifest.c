@@ -5,6 +5,7 @@
 #include "io/file/csv_reader.h"
 #include "io/file/path.h"
 #include "io/file/text_file.h"
+#include "pipeline/config/channels.h"
 #include "pipeline/config/parameters/values.h"
 
 #include <string.h>
@@ -13,8 +14,9 @@
 #define MAX_MANIFEST_BYTES (64 * CT_MIB)
 #define MAX_TITLE_LINES 100
 
-enum { IMAGE, CASE, LABELS, COLUMN_COUNT };
-static const char *const column_names[COLUMN_COUNT] = {"image", "case", "labels"};
+enum { IMAGE, CASE, LABELS, SPACING, COLUMN_COUNT };
+static const char *const column_names[COLUMN_COUNT] = {"image", "case", "labels", "image:spacing"};
+#define CHANNEL_PREFIX "channel:"
 
 typedef struct header {
     int columns[COLUMN_COUNT]; /* -1 for one that is missing */
@@ -30,6 +32,8 @@ typedef struct reading {
     ct_csv_cursor cursor;
     ct_csv_row row; /* the one that was read last */
     header names;
+    ct_text header_cells; /* as in a ct_csv_row */
+    int channel_columns[CT_MAX_CHANNELS];
 } reading;
 
 /* ---- The header ---- */
@@ -60,6 +64,8 @@ static ctpipe_status try_header(reading *self, const char *start, int line) {
         if (!self->row.fault && names.columns[IMAGE] >= 0 && names.width > self->names.width) {
             self->cursor = trial;
             self->names = names;
+            self->header_cells.length = 0;
+            ct_text_append(&self->header_cells, self->row.cells.data, self->row.cells.length);
         }
     }
     return CTPIPE_OK;
@@ -81,6 +87,50 @@ static ctpipe_status find_header(reading *self, const char *text) {
         return ct_fail(self->error, CTPIPE_ERROR_USAGE, "%s: the header has two columns named `%s`",
                        self->path, self->names.repeated);
     return CTPIPE_OK;
+}
+
+/* The NAME of a cell channel:NAME, or NULL. */
+static const char *channel_of(const char *cell) {
+    if (!ct_same_start(cell, CHANNEL_PREFIX, strlen(CHANNEL_PREFIX)))
+        return NULL;
+    cell += strlen(CHANNEL_PREFIX);
+    return cell + strspn(cell, " ");
+}
+
+static ctpipe_status find_channels(reading *self, ct_manifest *manifest) {
+    ct_channel_names names = CT_IMAGE_ALONE;
+    manifest->channels =
+        ct_arena_alloc(self->arena, CT_MAX_CHANNELS, sizeof *manifest->channels, self->error);
+    if (!manifest->channels || self->header_cells.failed)
+        return ct_fail_memory(self->error);
+    const char *cell = self->header_cells.data;
+    for (int index = 0; index < self->names.width; index++, cell = ct_csv_next_cell(cell)) {
+        const char *name = channel_of(cell);
+        if (!name)
+            continue;
+        if (ct_channel_add(&names, name, self->error) != CTPIPE_OK)
+            return ct_blame(self->error, "%s: the column `%.80s`", self->path, cell);
+        if (!(name = ct_arena_copy(self->arena, name, strlen(name), self->error)))
+            return CTPIPE_ERROR_MEMORY;
+        self->channel_columns[manifest->channel_count] = index;
+        manifest->channels[manifest->channel_count++] = name;
+    }
+    return CTPIPE_OK;
+}
+
+/* Whether the row has the header's channels in the header's columns, and no others. */
+static bool has_same_channels(const reading *self, const ct_manifest *manifest) {
+    int seen = 0;
+    const char *cell = self->row.cells.data;
+    for (int index = 0; index < self->row.count; index++, cell = ct_csv_next_cell(cell)) {
+        if (!channel_of(cell))
+            continue;
+        if (seen == manifest->channel_count || self->channel_columns[seen] != index ||
+            !ct_same_word(channel_of(cell), manifest->channels[seen]))
+            return false;
+        seen++;
+    }
+    return seen == manifest->channel_count;
 }
 
 /* ---- The rows ---- */
@@ -133,6 +183,36 @@ static ctpipe_status replace_control_characters(const reading *self, char *name)
                    self->path, self->row.line, name);
 }
 
+/* Takes "0.8 0.8 2.5", "[0.8, 0.8, 2.5]", "0.8x0.8x2.5", or one number for all three axes. */
+static ctpipe_status read_spacing(const reading *self, char *cell, double spacing[3]) {
+    int count = 0;
+    bool is_valid = true;
+    char *rest = NULL;
+    for (char *word; is_valid && (word = strtok_r(count ? NULL : cell, " ,;x\\[]()", &rest));
+         count++)
+        is_valid = count < 3 && ct_parse_number(word, &spacing[count]) && spacing[count] > 0 &&
+                   spacing[count] <= CT_MAX_SPACING;
+    if (!is_valid || (count != 1 && count != 3))
+        return refuse_row(self,
+                          "`image:spacing` takes three numbers above 0, in mm and with decimal "
+                          "points, as in 0.8 0.8 2.5");
+    if (count == 1)
+        spacing[1] = spacing[2] = spacing[0];
+    return CTPIPE_OK;
+}
+
+static ctpipe_status read_channel_cells(const reading *self, int count, ct_manifest_row *row) {
+    if (!(row->channels =
+              ct_arena_alloc(self->arena, (size_t)count, sizeof *row->channels, self->error)))
+        return CTPIPE_ERROR_MEMORY;
+    for (int i = 0; i < count; i++) {
+        char *cell = NULL;
+        CT_TRY(keep_cell(self, self->channel_columns[i], &cell));
+        row->channels[i] = cell;
+    }
+    return CTPIPE_OK;
+}
+
 static ctpipe_status add_row(const reading *self, ct_manifest *manifest) {
     if (has_text_from(&self->row, self->names.width))
         return refuse_row(self, "the row has more cells than the header; put a cell that holds "
@@ -153,7 +233,10 @@ static ctpipe_status add_row(const reading *self, ct_manifest *manifest) {
                                                     .labels = cells[LABELS],
                                                     .line = self->row.line};
     manifest->rows = rows;
-    return CTPIPE_OK;
+    ct_manifest_row *added = &rows[manifest->row_count - 1];
+    if (cells[SPACING])
+        CT_TRY(read_spacing(self, cells[SPACING], added->spacing));
+    return read_channel_cells(self, manifest->channel_count, added);
 }
 
 static ctpipe_status read_rows(reading *self, ct_manifest *manifest) {
@@ -163,9 +246,11 @@ static ctpipe_status read_rows(reading *self, ct_manifest *manifest) {
             return refuse_row(self, self->row.fault);
         /* Manifests that were joined into one repeat their header. */
         header again = as_header(&self->row);
-        if (memcmp(again.columns, self->names.columns, sizeof again.columns) == 0)
+        bool is_header = memcmp(again.columns, self->names.columns, sizeof again.columns) == 0;
+        if (is_header && has_same_channels(self, manifest))
             continue;
-        if (again.columns[IMAGE] >= 0 && (again.columns[CASE] >= 0 || again.columns[LABELS] >= 0))
+        if (is_header ||
+            (again.columns[IMAGE] >= 0 && (again.columns[CASE] >= 0 || again.columns[LABELS] >= 0)))
             return refuse_row(self, "this is a second header, with other columns than the first");
         if (has_text_from(&self->row, 0))
             CT_TRY(add_row(self, manifest));
@@ -177,12 +262,17 @@ ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_warnings *w
                                ct_manifest *manifest, ctpipe_error *error) {
     char *text = NULL;
     CT_TRY(ct_text_file_read(arena, path, MAX_MANIFEST_BYTES, warnings, &text, error));
-    *manifest = (ct_manifest){0};
+    *manifest = (ct_manifest){.path = path, .folder = ct_path_folder(arena, path, error)};
+    if (!manifest->folder)
+        return CTPIPE_ERROR_MEMORY;
     reading self = {.arena = arena, .path = path, .warnings = warnings, .error = error};
     ctpipe_status status = find_header(&self, text);
     if (status == CTPIPE_OK)
+        status = find_channels(&self, manifest);
+    if (status == CTPIPE_OK)
         status = read_rows(&self, manifest);
     ct_text_free(&self.row.cells);
+    ct_text_free(&self.header_cells);
     return status;
 }
 

@@ -9,10 +9,15 @@
 typedef struct ct_manifest_row {
     const char *image;
     const char *name, *labels; /* NULL for an empty cell or a missing column */
+    const char **channels;     /* one for each of the manifest's, likewise */
+    double spacing[3];         /* 0 likewise */
     int line;
 } ct_manifest_row;
 
 typedef struct ct_manifest {
+    const char *path, *folder;
+    const char **channels; /* the NAME of each column channel:NAME */
+    int channel_count;
     ct_manifest_row *rows;
     size_t row_count;
 } ct_manifest;

@@ -1,5 +1,5 @@
 /* The built-in stages, in the order of the manual. Each line stands for the descriptor
- * ct_stage_<name> in pipeline/stages/<name>.c. The includer defines CT_STAGE. */
+ * ct_stage_<name> in a folder of pipeline/stages/. The includer defines CT_STAGE. */
 CT_STAGE(max)
 CT_STAGE(stats)
 CT_STAGE(normalize)

@@ -1,6 +1,7 @@
 #include "pipeline/config/registry/descriptor.h"
 
 #include "pipeline/config/parameters/values.h"
+#include "pipeline/config/registry/declarations.h"
 
 #include <string.h>
 
@@ -13,8 +14,8 @@
 #define NEWER "uses a feature of a newer ctpipe than this one (" CT_VERSION ")"
 
 enum {
-    KNOWN_STAGE_FLAGS = 2 * CTPIPE_STAGE_ONLY_LABELS - 1,
-    KNOWN_PARAMETER_FLAGS = 2 * CTPIPE_FLAG_GRID_ONLY - 1,
+    KNOWN_STAGE_FLAGS = 2 * CTPIPE_STAGE_ORDERS_AXES - 1,
+    KNOWN_PARAMETER_FLAGS = 2 * CTPIPE_FLAG_NUMBERED - 1,
     MAX_STRUCT_SIZE = 4096,
     MAX_ROWS = 256,
     MAX_NESTING = 8,
@@ -86,6 +87,8 @@ static const char *fault_of_row(const ctpipe_parameter *row, int depth) {
         return "files and roles cannot stand inside another parameter";
     if ((row->flags & CTPIPE_FLAG_TRIPLE) && !is_number(row))
         return "only a number can be a triple";
+    if ((row->flags & CTPIPE_FLAG_NUMBERED) && row->kind != CTPIPE_PARAMETER_OUTPUT_PATH)
+        return "only an output path can be numbered";
     if ((row->flags & CTPIPE_FLAG_REQUIRED) && row->fallback)
         return "it is required and yet has a default";
     if (!(bounds.min <= bounds.max))
@@ -108,7 +111,8 @@ static const char *fault_of_parts(const ctpipe_parameter *row, int count) {
 }
 
 static const char *fault_of_stage(const ctpipe_stage *stage) {
-    if (stage->flags & ~KNOWN_STAGE_FLAGS)
+    if ((stage->flags & ~KNOWN_STAGE_FLAGS) ||
+        ((stage->reads | stage->replaces) & ~(CTPIPE_USES_ALL | CTPIPE_USES_NOTHING)))
         return NEWER;
     if (!stage->summary)
         return "it needs a `summary`";
@@ -118,6 +122,8 @@ static const char *fault_of_stage(const ctpipe_stage *stage) {
         return "`run_cuda` goes with `run`, and `map_cuda` with `map`";
     if ((stage->flags & CTPIPE_STAGE_MEASURES_GRID) && !stage->measure)
         return "CTPIPE_STAGE_MEASURES_GRID needs `measure`";
+    if ((stage->flags & CTPIPE_STAGE_JOINS_CHANNELS) && ct_stage_replaces(stage, CTPIPE_IMAGE))
+        return "CTPIPE_STAGE_JOINS_CHANNELS needs a `replaces` without the image";
     return NULL;
 }
 

@@ -55,7 +55,8 @@ static ctpipe_status add_stages(ct_registry *registry, void *library, const ct_f
             return ct_fail(error, CTPIPE_ERROR_USAGE, "the name '%s' is taken by %s%s", stage->name,
                            other->plugin ? "a stage of " : "a built-in stage",
                            other->plugin ? other->plugin->path : "");
-        CT_TRY(ct_registry_add(registry, (ct_registered_stage){stage, facts}, error));
+        CT_TRY(ct_registry_add(registry, (ct_registered_stage){.stage = stage, .plugin = facts},
+                               error));
     }
     return CTPIPE_OK;
 }

@@ -2,6 +2,8 @@
 
 #include "core/base/letter_case.h"
 #include "pipeline/config/parameters/hints.h"
+#include "pipeline/config/parameters/parameter.h"
+#include "pipeline/config/registry/declarations.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -16,8 +18,36 @@ static const ctpipe_stage *const built_in[] = {
 #undef CT_STAGE
     NULL};
 
+static const ctpipe_parameter channel_name[] = {{.kind = CTPIPE_PARAMETER_TEXT}, {0}};
+static const ctpipe_parameter channel_row = {
+    "channel", CTPIPE_PARAMETER_LIST, .parts = channel_name, .min_count = 1,
+    .help = "the channels to work on, by name, or `all`; the image if unset"};
+
+/* Puts a copy of the descriptor, with one more row in its table, in the entry. */
+static ctpipe_status add_channel_row(ct_arena *arena, ct_registered_stage *entry,
+                                     ctpipe_error *error) {
+    size_t count = 0;
+    CT_EACH_ROW(row, entry->stage->parameters) count++;
+    ctpipe_stage *copy = ct_arena_alloc(arena, 1, sizeof *copy, error);
+    ctpipe_parameter *rows = ct_arena_alloc(arena, count + 2, sizeof *rows, error);
+    if (!copy || !rows)
+        return CTPIPE_ERROR_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        rows[i] = entry->stage->parameters[i];
+    rows[count] = channel_row;
+    *copy = *entry->stage;
+    copy->parameters = rows;
+    entry->stage = copy;
+    entry->takes_channel = true;
+    return CTPIPE_OK;
+}
+
 ctpipe_status ct_registry_add(ct_registry *registry, ct_registered_stage stage,
                               ctpipe_error *error) {
+    if (ct_stage_reads(stage.stage, CTPIPE_IMAGE) &&
+        !(stage.stage->flags & CTPIPE_STAGE_MOVES_VOLUMES) &&
+        !ct_parameter_find(stage.stage->parameters, channel_row.name))
+        CT_TRY(add_channel_row(&registry->arena, &stage, error));
     ct_registered_stage *stages =
         ct_arena_grow(&registry->arena, registry->stages, registry->count, sizeof *stages, error);
     if (!stages)
@@ -30,7 +60,7 @@ ctpipe_status ct_registry_add(ct_registry *registry, ct_registered_stage stage,
 ctpipe_status ct_registry_init(ct_registry *registry, ctpipe_error *error) {
     *registry = (ct_registry){0};
     for (const ctpipe_stage *const *stage = built_in; *stage; stage++)
-        CT_TRY(ct_registry_add(registry, (ct_registered_stage){*stage, NULL}, error));
+        CT_TRY(ct_registry_add(registry, (ct_registered_stage){.stage = *stage}, error));
     return CTPIPE_OK;
 }
 
@@ -39,6 +69,13 @@ const ct_registered_stage *ct_registry_find(const ct_registry *registry, const c
         if (ct_same_word(registry->stages[i].stage->name, name))
             return &registry->stages[i];
     return NULL;
+}
+
+const ctpipe_stage *ct_built_in_stage(const char *name) {
+    const ctpipe_stage *const *stage = built_in;
+    while (*stage && strcmp((*stage)->name, name) != 0)
+        stage++;
+    return *stage;
 }
 
 void ct_registry_refuse(const ct_registry *registry, const char *name, ctpipe_error *error) {

@@ -9,6 +9,7 @@
 typedef struct ct_registered_stage {
     const ctpipe_stage *stage;
     const ct_file_facts *plugin; /* NULL for a built-in stage */
+    bool takes_channel;          /* the registry has given it the parameter `channel` */
 } ct_registered_stage;
 
 typedef struct ct_registry {
@@ -21,7 +22,7 @@ typedef struct ct_registry {
 
 /* `registry` needs ct_registry_free even after a failure. */
 ctpipe_status ct_registry_init(ct_registry *registry, ctpipe_error *error);
-/* The descriptor must outlive the registry. It is not checked. */
+/* What the descriptor points to must outlive the registry. It is not checked. */
 ctpipe_status ct_registry_add(ct_registry *registry, ct_registered_stage stage,
                               ctpipe_error *error);
 /* See ctpipe_context_load_plugin. */
@@ -30,6 +31,8 @@ ctpipe_status ct_registry_load(ct_registry *registry, const char *path, ctpipe_e
 const ct_registered_stage *ct_registry_find(const ct_registry *registry, const char *name);
 /* Sets CTPIPE_ERROR_USAGE for a name that it does not have, with the nearest that it has. */
 void ct_registry_refuse(const ct_registry *registry, const char *name, ctpipe_error *error);
+/* For a record that was written before it held all that a stage declares; NULL if there is none. */
+const ctpipe_stage *ct_built_in_stage(const char *name);
 void ct_registry_free(ct_registry *registry);
 
 #endif

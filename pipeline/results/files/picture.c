@@ -1,7 +1,7 @@
 #include "pipeline/results/files/picture.h"
 
+#include "core/base/text.h"
 #include "kernels/render/lettering.h"
-#include "pipeline/engine/call.h"
 #include "pipeline/stages/common/presets.h"
 
 #include <float.h>
@@ -255,12 +255,4 @@ ctpipe_status ct_write_sheet(ct_exec *exec, const ct_scene *scene, const ct_pict
     if (status == CTPIPE_OK)
         status = encode_bands(exec, scene, &self, file.png);
     return close_png(&file, status, exec->error);
-}
-
-const char *ct_picture_path(const ctpipe_value *parameters) {
-    const ctpipe_value *path = ct_value_member(parameters, "path");
-    if (path)
-        return path->text;
-    bool is_sheet = strcmp(ct_value_member(parameters, "layout")->text, "slices") != 0;
-    return is_sheet ? CT_SHEET_PATH : CT_SLICES_PATH;
 }

@@ -4,7 +4,7 @@
 
 #include "io/formats/png/png.h"
 #include "kernels/render/render.h"
-#include "pipeline/engine/case.h"
+#include "pipeline/engine/outputs.h"
 
 #define CT_MAX_PICTURE_SIDE ((int64_t)1 << 20)
 #define CT_MAX_PICTURE_PIXELS ((int64_t)1 << 30)
@@ -41,11 +41,5 @@ ctpipe_status ct_write_slice_files(ct_exec *exec, const ct_scene *scene,
                                    const ct_pictures *pictures, ct_case_output *outputs);
 ctpipe_status ct_write_sheet(ct_exec *exec, const ct_scene *scene, const ct_pictures *pictures,
                              ct_case_output *output);
-
-#define CT_SLICES_PATH "{case}/{plane}_{slice}.png"
-#define CT_SHEET_PATH "{case}/{layout}.png"
-
-/* The `path` among write_png's parameters, or the default for their `layout`. */
-const char *ct_picture_path(const ctpipe_value *parameters);
 
 #endif

@@ -36,6 +36,27 @@ static json_t *select_object(const ct_input_settings *settings) {
     return ct_json_put(select, "description", ct_json_string(settings->description));
 }
 
+static json_t *put_align(json_t *align, const ct_case *item, const char *name) {
+    static const char *const words[] = {"strict", "resample", "voxels"};
+    ct_align choice = ct_align_of(&item->config->input, name);
+    return choice == CT_ALIGN_STRICT ? align : ct_json_put(align, name, json_string(words[choice]));
+}
+
+/* These are left out while they have their defaults, as in records from before they existed. */
+static json_t *put_geometry_settings(json_t *settings, const ct_case *item) {
+    const ct_case_input *input = item->input;
+    if (input->spacing[0] > 0)
+        settings = ct_json_put(settings, "spacing", ct_json_numbers(input->spacing, 3));
+    json_t *align =
+        input->label_count > 0 ? put_align(json_object(), item, "labels") : json_object();
+    for (size_t i = 0; i < input->channel_count; i++)
+        align = put_align(align, item, input->channels[i].name);
+    if (!align || json_object_size(align) > 0)
+        return ct_json_put(settings, "align", align);
+    json_decref(align);
+    return settings;
+}
+
 /* All that shapes the case apart from its files. How those were found is left out, so that one
  * scan can be named on the command line without being redone. */
 static json_t *settings_object(const ct_case *item) {
@@ -51,7 +72,7 @@ static json_t *settings_object(const ct_case *item) {
         settings = ct_json_put(settings, "label_values", label_values(input));
     if (input->image.series || input->skip_reason)
         settings = ct_json_put(settings, "select", select_object(&item->config->input));
-    return settings;
+    return put_geometry_settings(settings, item);
 }
 
 static ctpipe_status add_input(ct_case *item, ct_record *record, ct_record_file file,
@@ -95,7 +116,8 @@ static ctpipe_status describe_stage(ct_case *item, size_t index, ct_record_stage
     const ct_step *step = &item->config->steps[index];
     *stage = (ct_record_stage){.name = step->stage->name,
                                .parameters = text_of(item, ct_json_value(step->parameters), error),
-                               .plugin = step->plugin ? step->plugin->checksum.text : NULL};
+                               .plugin = step->plugin ? step->plugin->checksum.text : NULL,
+                               .is_irreversible = step->stage->flags & CTPIPE_STAGE_IRREVERSIBLE};
     if (item->steps) {
         const ct_step_report *report = &item->steps[index];
         stage->results = report->results;
@@ -114,7 +136,24 @@ static ct_record_file describe_output(const ct_case_output *output) {
                             .stage = output->step,
                             .is_volume = output->is_volume,
                             .type = output->type,
-                            .grid = output->grid};
+                            .grid = output->grid,
+                            .channels = output->channels,
+                            .channel_count = output->channel_count};
+}
+
+static ctpipe_status describe_values(ct_case *item, ct_record *record, ctpipe_error *error) {
+    const ct_input_values *values = item->input_values;
+    record->min = values->min;
+    record->max = values->max;
+    record->mean = values->mean;
+    record->channels =
+        ct_arena_alloc(&item->arena, (size_t)item->channels.count, sizeof *record->channels, error);
+    if (!record->channels)
+        return CTPIPE_ERROR_MEMORY;
+    for (int i = 1; i < item->channels.count; i++)
+        record->channels[record->channel_count++] =
+            (ct_record_channel){item->channels.names[i], values[i]};
+    return CTPIPE_OK;
 }
 
 ctpipe_status ct_record_of_case(ct_case *item, ct_record *record, ctpipe_error *error) {
@@ -129,9 +168,6 @@ ctpipe_status ct_record_of_case(ct_case *item, ct_record *record, ctpipe_error *
             ct_arena_alloc(&item->arena, item->output_count + 1, sizeof *record->outputs, error),
         .output_count = item->output_count,
         .has_intensity = item->is_loaded,
-        .min = item->input_min,
-        .max = item->input_max,
-        .mean = item->input_mean,
         .stages = ct_arena_alloc(&item->arena, stage_count + 1, sizeof *record->stages, error),
         .stage_count = stage_count};
     if (!record->settings || !record->outputs || !record->stages)
@@ -140,5 +176,7 @@ ctpipe_status ct_record_of_case(ct_case *item, ct_record *record, ctpipe_error *
         record->outputs[i] = describe_output(&item->outputs[i]);
     for (size_t i = 0; i < stage_count; i++)
         CT_TRY(describe_stage(item, i, &record->stages[i], error));
+    if (item->is_loaded)
+        CT_TRY(describe_values(item, record, error));
     return describe_inputs(item, record, error);
 }

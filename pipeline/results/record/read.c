@@ -168,6 +168,14 @@ static void read_file(reader *in, const json_t *object, size_t stage_count, ct_r
     const json_t *stage = member(object, "stage");
     file->stage = stage ? (int)integer_in(in, stage, 0, (int64_t)stage_count - 1, "stage") : -1;
     file->is_volume = read_volume(in, object, &file->type, &file->grid);
+    const json_t *channels = member(object, "channels");
+    const char **names = channels ? allocate(in, json_array_size(channels), sizeof *names) : NULL;
+    file->channels = names;
+    for (; names && file->channel_count < json_array_size(channels); file->channel_count++) {
+        const char *name = json_string_value(json_array_get(channels, file->channel_count));
+        require(in, name != NULL, "channels");
+        *names++ = keep(in, name ? name : "");
+    }
 }
 
 static ct_record_file *read_files(reader *in, const json_t *root, const char *key,
@@ -201,6 +209,10 @@ static void read_stage(reader *in, const json_t *object, ct_record_stage *stage)
     stage->name = string_at(in, object, "name");
     stage->parameters = object_text_at(in, object, "parameters");
     stage->plugin = optional_string_at(in, object, "plugin");
+    /* Release 0.1.0 did not record this, so for a built-in stage its descriptor is asked too. */
+    const ctpipe_stage *built_in = stage->plugin ? NULL : ct_built_in_stage(stage->name);
+    stage->is_irreversible = json_is_true(member(object, "irreversible")) ||
+                             (built_in && (built_in->flags & CTPIPE_STAGE_IRREVERSIBLE));
     json_t *found = member(object, "results");
     require(in, json_is_object(found), "results");
     ct_recorded *results = allocate(in, read_results(in, found, NULL, NULL), sizeof *results);
@@ -211,6 +223,19 @@ static void read_stage(reader *in, const json_t *object, ct_record_stage *stage)
 }
 
 /* ---- Whole records ---- */
+
+static void read_channels(reader *in, const json_t *list, ct_record *record) {
+    record->channels =
+        entries_for(in, list, "channels", sizeof *record->channels, &record->channel_count);
+    for (size_t i = 0; i < record->channel_count; i++) {
+        const json_t *object = json_array_get(list, i);
+        ct_record_channel *channel = &record->channels[i];
+        channel->name = string_at(in, object, "name");
+        channel->values.min = number_at(in, object, "min");
+        channel->values.max = number_at(in, object, "max");
+        channel->values.mean = number_at(in, object, "mean");
+    }
+}
 
 static ct_record_status read_status(reader *in, const json_t *root) {
     const char *name = json_string_value(member(root, "status"));
@@ -264,6 +289,8 @@ static void read_record(reader *in, const json_t *root, ct_record *record) {
         record->max = number_at(in, intensity, "max");
         record->mean = number_at(in, intensity, "mean");
     }
+    if (member(root, "channels"))
+        read_channels(in, member(root, "channels"), record);
     record->stages =
         entries_for(in, stages, "stages", sizeof *record->stages, &record->stage_count);
     for (size_t i = 0; i < record->stage_count; i++)

@@ -22,12 +22,21 @@ typedef enum ct_record_status {
 
 typedef struct ct_record_file {
     ct_file_facts facts; /* an input's path is absolute, an output's relative to the folder */
-    const char *role;    /* "image", "labels", "mask" or a stage's parameter; may be NULL */
-    int stage;           /* the index of the stage that reads or writes it, or -1 */
-    bool is_volume;      /* of a scan of several files, only the first; and then these are set: */
+    const char
+        *role; /* "image", "labels", "mask", "channel:NAME" or a stage's parameter; may be NULL */
+    int stage; /* the index of the stage that reads or writes it, or -1 */
+    bool is_volume; /* of a scan of several files, only the first; and then these are set: */
     ctpipe_type type;
     ctpipe_grid grid;
+    const char *const *channels; /* of an output, as in ct_case_output */
+    size_t channel_count;
 } ct_record_file;
+
+/* A channel beside the image, with its values as they were read. */
+typedef struct ct_record_channel {
+    const char *name;
+    ct_input_values values;
+} ct_record_channel;
 
 typedef struct ct_record_stage {
     const char *name;
@@ -36,7 +45,8 @@ typedef struct ct_record_stage {
     const ct_recorded *results;
     size_t result_count;
     double seconds;
-    bool has_run; /* and then these say what it left: */
+    bool is_irreversible; /* see CTPIPE_STAGE_IRREVERSIBLE */
+    bool has_run;         /* and then these say what it left: */
     ctpipe_type type;
     ctpipe_grid grid;
 } ct_record_stage;
@@ -55,7 +65,9 @@ typedef struct ct_record {
     const ct_binding *captures; /* those in `settings`; set only by reading */
     ct_record_file *inputs, *outputs;
     size_t input_count, output_count;
-    double min, max, mean; /* of the image as it was read */
+    double min, max, mean;       /* of the image as it was read */
+    ct_record_channel *channels; /* only with `has_intensity` */
+    size_t channel_count;
     ct_record_stage *stages;
     size_t stage_count;
     const char *thumbnail; /* a PNG in base64, and no other characters; or NULL */

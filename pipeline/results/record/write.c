@@ -51,6 +51,12 @@ static json_t *file_object(const ct_record_file *file) {
     object = ct_json_put(object, "mtime_ns", json_integer(facts->mtime_ns));
     object = ct_json_put(object, "checksum",
                          ct_json_string(facts->checksum.text[0] ? facts->checksum.text : NULL));
+    if (file->channel_count > 0) {
+        json_t *names = json_array();
+        for (size_t i = 0; i < file->channel_count; i++)
+            names = ct_json_push(names, ct_json_string(file->channels[i]));
+        object = ct_json_put(object, "channels", names);
+    }
     return file->is_volume ? put_volume(object, file->type, &file->grid) : object;
 }
 
@@ -82,6 +88,8 @@ static json_t *stage_object(const ct_record_stage *stage) {
     object = ct_json_put(object, "parameters", object_from(stage->parameters));
     if (stage->plugin)
         object = ct_json_put(object, "plugin", ct_json_string(stage->plugin));
+    if (stage->is_irreversible)
+        object = ct_json_put(object, "irreversible", json_true());
     object = ct_json_put(object, "results", results_object(stage));
     object = ct_json_put(object, "seconds", ct_json_number(stage->seconds));
     return stage->has_run ? put_volume(object, stage->type, &stage->grid) : object;
@@ -94,12 +102,26 @@ static json_t *stage_list(const ct_record *record) {
     return list;
 }
 
+static json_t *put_values(json_t *object, ct_input_values values) {
+    object = ct_json_put(object, "min", ct_json_number(values.min));
+    object = ct_json_put(object, "max", ct_json_number(values.max));
+    return ct_json_put(object, "mean", ct_json_number(values.mean));
+}
+
 static json_t *intensity_object(const ct_record *record) {
     if (!record->has_intensity)
         return json_null();
-    json_t *object = ct_json_put(json_object(), "min", ct_json_number(record->min));
-    object = ct_json_put(object, "max", ct_json_number(record->max));
-    return ct_json_put(object, "mean", ct_json_number(record->mean));
+    return put_values(json_object(), (ct_input_values){record->min, record->max, record->mean});
+}
+
+static json_t *channel_list(const ct_record *record) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < record->channel_count; i++) {
+        json_t *named =
+            ct_json_put(json_object(), "name", ct_json_string(record->channels[i].name));
+        list = ct_json_push(list, put_values(named, record->channels[i].values));
+    }
+    return list;
 }
 
 ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_error *error) {
@@ -115,6 +137,8 @@ ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_erro
     root = ct_json_put(root, "settings", object_from(record->settings));
     root = ct_json_put(root, "inputs", file_list(record->inputs, record->input_count));
     root = ct_json_put(root, "intensity", intensity_object(record));
+    if (record->channel_count > 0)
+        root = ct_json_put(root, "channels", channel_list(record));
     root = ct_json_put(root, "stages", stage_list(record));
     root = ct_json_put(root, "outputs", file_list(record->outputs, record->output_count));
     root = ct_json_put(root, "thumbnail", ct_json_string(record->thumbnail));

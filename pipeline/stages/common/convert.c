@@ -23,7 +23,7 @@ ctpipe_status ct_warn_if_saturating(ctpipe_call *call, const ct_view *view, ctpi
         return CTPIPE_OK;
     ct_bins bins = {last_key_held(view, low, -1), last_key_held(view, high, 1), 31};
     uint64_t held[2] = {0};
-    CT_TRY(ct_histogram(call->exec, view, NULL, bins, held));
+    CT_TRY(ct_histogram(ct_call_exec(call), view, NULL, bins, held));
     int64_t total = ct_voxel_count(&view->stored.grid);
     return ctpipe_call_warn(call, "saturated",
                             "%" PRId64 " of %" PRId64 " voxels saturated: %s holds %.0f to %.0f, "
@@ -40,15 +40,15 @@ static ctpipe_status convert_on_device(ctpipe_call *call, const ct_map *map, ct_
     ctpipe_tile tile = {
         .state = map->state,
         .in = view->stored.voxels,
-        .out = ct_scratch(call->exec, ct_volume_bytes(&view->stored.grid, map->out_type)),
+        .out = ct_scratch(ct_call_exec(call), ct_volume_bytes(&view->stored.grid, map->out_type)),
         .count = ct_voxel_count(&view->stored.grid),
         .in_type = view->type,
         .out_type = map->out_type};
     if (!tile.out)
-        return ct_failure(call->error);
+        return ct_call_failure(call);
     view->stored.voxels = tile.out;
     view->type = view->stored.type = map->out_type;
-    return CT_CUDA(ct_intensity_cuda(call->exec, &tile));
+    return CT_CUDA(ct_intensity_cuda(ct_call_exec(call), &tile));
 }
 
 ctpipe_status ct_convert_view(ctpipe_call *call, const ct_view *view, ctpipe_type type,
@@ -60,15 +60,15 @@ ctpipe_status ct_convert_view(ctpipe_call *call, const ct_view *view, ctpipe_typ
         return ctpipe_call_fail(call, NULL, "a colour image cannot become %s: put grayscale first",
                                 ct_type_name(type));
     CT_TRY(ct_warn_if_saturating(call, view, type));
-    ct_intensity_state *state = ct_host_scratch(call->exec, sizeof *state);
+    ct_intensity_state *state = ct_host_scratch(ct_call_exec(call), sizeof *state);
     if (!state)
-        return ct_failure(call->error);
-    *state = (ct_intensity_state){ct_cast_formula(type), call->exec->simd};
+        return ct_call_failure(call);
+    *state = (ct_intensity_state){ct_cast_formula(type), ct_call_exec(call)->simd};
     ct_map map = {ct_intensity_map, state, type};
     ct_map_range(&map, view->type, &converted->min, &converted->max);
-    if (call->exec->stream)
+    if (ct_call_exec(call)->stream)
         return convert_on_device(call, &map, converted);
-    return ct_view_push(converted, &map, &call->item->arena, call->error);
+    return ct_view_push(converted, &map, ct_call_arena(call), ct_call_error(call));
 }
 
 const float *ctpipe_call_floats(ctpipe_call *call) {
@@ -80,6 +80,6 @@ const float *ctpipe_call_floats(ctpipe_call *call) {
         return NULL;
     if (floats.map_count == 0)
         return floats.stored.voxels;
-    float *copy = ct_scratch(call->exec, ct_volume_bytes(&image->grid, CTPIPE_FLOAT32));
-    return copy && ct_apply_maps(call->exec, &floats, copy) == CTPIPE_OK ? copy : NULL;
+    float *copy = ct_scratch(ct_call_exec(call), ct_volume_bytes(&image->grid, CTPIPE_FLOAT32));
+    return copy && ct_apply_maps(ct_call_exec(call), &floats, copy) == CTPIPE_OK ? copy : NULL;
 }

@@ -1,5 +1,5 @@
 /* Planning the image's type, for a stage whose result has it whatever came in. A dry run then
- * stops saying that the voxels decide. */
+ * stops calling the type provisional. */
 #ifndef CT_PIPELINE_STAGES_COMMON_IMAGE_TYPE_H
 #define CT_PIPELINE_STAGES_COMMON_IMAGE_TYPE_H
 
@@ -8,7 +8,7 @@
 static inline ctpipe_status ct_plan_image_type(ctpipe_call *call, ctpipe_layout *layout,
                                                ctpipe_type type) {
     layout->types[CTPIPE_IMAGE] = type;
-    call->report->type_is_provisional = false;
+    ct_call_set_type_provisional(call, false);
     return CTPIPE_OK;
 }
 

@@ -14,7 +14,7 @@ static inline ctpipe_status ct_call_change_mask(ctpipe_call *call, ct_mask_chang
     const ctpipe_volume *in = ctpipe_call_input(call, CTPIPE_MASK);
     const ctpipe_volume *out = in ? ctpipe_call_output(call, CTPIPE_MASK) : NULL;
     if (!out)
-        return ct_failure(call->error);
+        return ct_call_failure(call);
     *change = (ct_mask_change){&out->grid, in->voxels, out->voxels};
     return CTPIPE_OK;
 }

@@ -5,10 +5,10 @@ ctpipe_status ct_measure_moments(ctpipe_call *call, ct_moments *moments) {
     CT_TRY(ct_call_within(call, &within));
     const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
     if (!image)
-        return ct_failure(call->error);
+        return ct_call_failure(call);
     if (!within)
         CT_TRY(ct_call_before_blending(call));
-    return ct_find_moments(call->exec, image, within, moments);
+    return ct_find_moments(ct_call_exec(call), image, within, moments);
 }
 
 ctpipe_status ct_measure_percentiles(ctpipe_call *call, const double *percents, size_t count,
@@ -17,6 +17,6 @@ ctpipe_status ct_measure_percentiles(ctpipe_call *call, const double *percents, 
     CT_TRY(ct_call_within(call, &within));
     const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
     if (!image)
-        return ct_failure(call->error);
-    return ct_percentiles(call->exec, image, within, percents, count, values, voxel_count);
+        return ct_call_failure(call);
+    return ct_percentiles(ct_call_exec(call), image, within, percents, count, values, voxel_count);
 }

@@ -23,14 +23,20 @@ ctpipe_status ct_plan_size(ctpipe_call *call, const double wanted[3], int64_t si
                                 "the result would be %.9gx%.9gx%.9g voxels, past the limit of 2^34 "
                                 "in all and 2^20 along one axis; the input is %s",
                                 wanted[0], wanted[1], wanted[2],
-                                ct_grid_describe(&call->before.grid).text);
+                                ct_grid_describe(&ctpipe_call_incoming(call)->grid).text);
     for (int axis = 0; axis < 3; axis++)
         size[axis] = (int64_t)wanted[axis];
     return CTPIPE_OK;
 }
 
+/* NaN if there is none. A geometry stage's `fill` is in the image's units, so it is not for the
+ * channels that follow the image. */
+static double given_fill(const ctpipe_call *call) {
+    return ct_call_follows(call) ? NAN : ctpipe_call_number(call, "fill");
+}
+
 void ct_plan_fill(ctpipe_call *call, ctpipe_layout *layout) {
-    double fill = ctpipe_call_number(call, "fill");
+    double fill = given_fill(call);
     /* A planned float32 may stand for an integer type that the voxels have yet to choose. */
     ctpipe_type type = layout->types[CTPIPE_IMAGE];
     if (!isnan(fill) && !ct_type_holds(type == CTPIPE_FLOAT32 ? CTPIPE_INT32 : type, fill))
@@ -45,23 +51,22 @@ double ct_copy_seconds(const ctpipe_layout *layout) {
 }
 
 double ct_call_fill(ctpipe_call *call) {
-    const ctpipe_value *fill = ctpipe_call_parameter(call, "fill");
-    double range[2];
+    double fill = given_fill(call), range[2];
     ctpipe_call_range(call, CTPIPE_IMAGE, range);
-    return fill ? fill->number : range[0];
+    return isnan(fill) ? range[0] : fill;
 }
 
 ctpipe_status ct_move_volumes(ctpipe_call *call, ct_mover *move) {
     for (ctpipe_role role = 0; role < CTPIPE_ROLE_COUNT; role++) {
-        if (call->before.types[role] == CTPIPE_ABSENT)
+        if (ctpipe_call_incoming(call)->types[role] == CTPIPE_ABSENT)
             continue;
         const ct_view *in = ct_call_view(call, role);
         const ctpipe_volume *out = in ? ctpipe_call_output(call, role) : NULL;
         if (!out)
             return ctpipe_call_status(call);
-        const struct ct_scratch_entry *mark = call->exec->scratch;
+        const struct ct_scratch_entry *mark = ct_call_exec(call)->scratch;
         CT_TRY(move(call, role, in, out));
-        ct_scratch_release(call->exec, mark);
+        ct_scratch_release(ct_call_exec(call), mark);
     }
     return CTPIPE_OK;
 }
@@ -79,13 +84,14 @@ static ctpipe_status copy_box(ctpipe_call *call, ctpipe_role role, const ct_view
         CT_TRY(ct_convert_view(call, in, out->type, &converted));
     /* `crop` has no such parameter, and never reaches outside. */
     double fill = role == CTPIPE_IMAGE ? ct_call_fill(call) : 0;
-    return ct_gather_box(call->exec, &converted, ctpipe_call_state(call), fill, out);
+    return ct_gather_box(ct_call_exec(call), &converted, ctpipe_call_state(call), fill, out);
 }
 
 ctpipe_status ct_move_box(ctpipe_call *call) {
     /* Both stages only shrink or only grow an axis, so the same size means the same box. */
-    if (ct_grid_same_size(&call->before.grid, &call->after.grid) &&
-        call->before.types[CTPIPE_IMAGE] == call->after.types[CTPIPE_IMAGE])
+    if (ct_grid_same_size(&ctpipe_call_incoming(call)->grid, &ct_call_planned(call)->grid) &&
+        ctpipe_call_incoming(call)->types[CTPIPE_IMAGE] ==
+            ct_call_planned(call)->types[CTPIPE_IMAGE])
         return CTPIPE_OK;
     return ct_move_volumes(call, copy_box);
 }

@@ -1,4 +1,4 @@
-/* What the geometry stages share: the image, the labels and the mask move together. */
+/* What the geometry stages share: the channels, the labels and the mask move together. */
 #ifndef CT_PIPELINE_STAGES_COMMON_MOVING_H
 #define CT_PIPELINE_STAGES_COMMON_MOVING_H
 
@@ -8,7 +8,8 @@
     {                                                                                              \
         "fill", CTPIPE_PARAMETER_NUMBER,                                                           \
             .min = -3e38, .max = 3e38,                                                             \
-            .help = "the image's value " where "; by default its minimum. Labels and masks get 0"  \
+            .help = "the image's value " where "; by default its minimum. Other channels get "     \
+                    "their own minimum, and labels and masks 0"                                    \
     }
 
 /* The same axes with another size, and with voxel 0 where the index `start` was. */

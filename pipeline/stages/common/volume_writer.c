@@ -1,6 +1,7 @@
 #include "pipeline/stages/common/volume_writer.h"
 
 #include "core/base/text.h"
+#include "pipeline/stages/common/convert.h"
 
 ctpipe_role ct_writer_role(const ctpipe_call *call) {
     ctpipe_role role = CTPIPE_IMAGE;
@@ -12,29 +13,89 @@ bool ct_writer_path_ends(const ctpipe_call *call, const char *extension) {
     return ct_ends_with(ctpipe_call_parameter(call, "path")->text, extension);
 }
 
-void ct_writer_expect(ctpipe_call *call, ctpipe_type type, ct_compression compression) {
-    size_t bytes = ct_volume_bytes(&call->before.grid, type);
-    ct_save_cost cost = ct_save_expect(bytes, compression, call->threads);
-    ctpipe_call_expect(call, cost.host_bytes, cost.core_seconds);
-    bool converts = type != call->before.types[ct_writer_role(call)];
-    call->device_bytes = cost.device_bytes + (converts ? bytes : 0);
+ctpipe_status ct_writer_check(ctpipe_call *call) {
+    if (ct_writer_role(call) != CTPIPE_IMAGE && ctpipe_call_parameter(call, "channel"))
+        return ctpipe_call_fail(call, "channel",
+                                "only the image has channels: leave out 'channel' or 'volume'");
+    return CTPIPE_OK;
+}
+
+static ctpipe_type common_type(ctpipe_type a, ctpipe_type b) {
+    if (a == b || a == CTPIPE_ABSENT)
+        return b;
+    if (!ct_type_is_integer(a) || !ct_type_is_integer(b))
+        return CTPIPE_FLOAT32;
+    return ct_narrowest_type(fmin(ct_type_min(a), ct_type_min(b)),
+                             fmax(ct_type_max(a), ct_type_max(b)));
+}
+
+ctpipe_status ct_writer_plan(ctpipe_call *call, ctpipe_type type, ct_compression compression) {
+    const ctpipe_layout *layout = ctpipe_call_incoming(call);
+    int count = ctpipe_call_channels(call);
+    ctpipe_type common = CTPIPE_ABSENT;
+    bool converts = false;
+    for (int i = 0; i < count; i++) {
+        CT_TRY(ctpipe_call_select(call, i));
+        ctpipe_type held = layout->types[ct_writer_role(call)];
+        if (ct_type_is_colour(held) && (type || count > 1))
+            return ctpipe_call_fail(
+                call, "type", "a colour image cannot be %s%s: put grayscale first",
+                type ? "written as " : "stacked", type ? ct_type_name(type) : "");
+        converts |= type ? held != type : i > 0 && held != common;
+        common = common_type(common, held);
+    }
+    ct_writer_contents *contents = ctpipe_call_state(call);
+    *contents = (ct_writer_contents){type ? type : common, count > 1 ? count : 0};
+
+    size_t bytes = ct_volume_bytes(&layout->grid, contents->type);
+    ct_save_cost cost = ct_save_expect(bytes, compression, ctpipe_call_threads(call));
+    ctpipe_call_expect(call, cost.host_bytes, cost.core_seconds * count);
+    ct_call_expect_on_device(call, cost.device_bytes + (converts ? bytes : 0));
+    return CTPIPE_OK;
+}
+
+static ctpipe_status give_volume(void *context, int64_t index, ct_view *view) {
+    ctpipe_call *call = context;
+    const ct_writer_contents *contents = ctpipe_call_state(call);
+    CT_TRY(ctpipe_call_select(call, (int)index));
+    const ct_view *held = ct_call_view(call, ct_writer_role(call));
+    return held ? ct_convert_view(call, held, contents->type, view) : ct_call_failure(call);
+}
+
+static ctpipe_status name_channels(ctpipe_call *call, ct_case_output *output) {
+    int count = ctpipe_call_channels(call);
+    if (count == 1 && strcmp(ctpipe_call_channel(call), ct_role_name(CTPIPE_IMAGE)) == 0)
+        return CTPIPE_OK;
+    const char **names =
+        ct_arena_alloc(ct_call_arena(call), (size_t)count, sizeof *names, ct_call_error(call));
+    if (!names)
+        return CTPIPE_ERROR_MEMORY;
+    for (int i = 0; i < count; i++) {
+        CT_TRY(ctpipe_call_select(call, i));
+        names[i] = ctpipe_call_channel(call);
+    }
+    output->channels = names;
+    output->channel_count = (size_t)count;
+    return CTPIPE_OK;
 }
 
 ctpipe_status ct_writer_save(ctpipe_call *call, const void *header, size_t header_size,
-                             const ct_view *view, ct_compression compression) {
-    const char *path = ct_call_output_path(call, ctpipe_call_parameter(call, "path")->text, NULL);
+                             ct_compression compression) {
+    const ct_writer_contents *contents = ctpipe_call_state(call);
+    const char *path = ct_call_output_path(call, "path", NULL);
     ct_case_output *output = path ? ct_call_stage_files(call, &path, 1) : NULL;
     if (!output)
-        return ctpipe_call_status(call);
+        return ct_call_failure(call);
     output->is_volume = true;
     output->role = ct_writer_role(call);
-    output->type = view->type;
-    output->grid = view->stored.grid;
+    output->type = contents->type;
+    output->grid = ctpipe_call_incoming(call)->grid;
+    CT_TRY(name_channels(call, output));
 
     ct_outfile *file;
-    CT_TRY(ct_outfile_create(output->staged_path, path, &file, call->error));
-    if (call->item->runs_alone)
-        ct_outfile_sync_early(file);
-    ctpipe_status status = ct_save_voxels(call->exec, header, header_size, view, compression, file);
-    return ct_outfile_finish(file, status, &output->facts, call->error);
+    CT_TRY(ct_call_create(call, output, &file));
+    ct_stack stack = {ctpipe_call_channels(call), give_volume, call};
+    ctpipe_status status =
+        ct_save_stack(ct_call_exec(call), header, header_size, &stack, compression, file);
+    return ct_outfile_finish(file, status, &output->facts, ct_call_error(call));
 }

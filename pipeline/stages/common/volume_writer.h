@@ -14,10 +14,20 @@
 ctpipe_role ct_writer_role(const ctpipe_call *call);
 /* Whether `path` ends so, in any letter case. */
 bool ct_writer_path_ends(const ctpipe_call *call, const char *extension);
-/* For `plan`: the cost of writing the volume as `type`. */
-void ct_writer_expect(ctpipe_call *call, ctpipe_type type, ct_compression compression);
+/* The rules that every writer has. */
+ctpipe_status ct_writer_check(ctpipe_call *call);
+
+/* What goes into the file: one volume, or the chosen channels stacked. */
+typedef struct ct_writer_contents {
+    ctpipe_type type;
+    int stacked; /* how many channels; 0 for one volume, which gets no axis for them */
+} ct_writer_contents;
+
+/* For `plan`: fills in the stage's state, which is a ct_writer_contents, and gives the cost.
+ * Without a `type`, the file takes the narrowest that holds the types of all its channels. */
+ctpipe_status ct_writer_plan(ctpipe_call *call, ctpipe_type type, ct_compression compression);
 /* Stages the file as one of the case's outputs. */
 ctpipe_status ct_writer_save(ctpipe_call *call, const void *header, size_t header_size,
-                             const ct_view *view, ct_compression compression);
+                             ct_compression compression);
 
 #endif

@@ -16,7 +16,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     double seconds_per_voxel = CT_MAX(CT_MAX(radius[0], radius[1]), radius[2]) <= 1
                                    ? 1e-9 * bytes
                                    : 0.06e-9 * bytes * bytes * ct_median_box_voxels(radius);
-    ctpipe_call_expect(call, ct_median_scratch_bytes(grid, radius, call->threads),
+    ctpipe_call_expect(call, ct_median_scratch_bytes(grid, radius, ctpipe_call_threads(call)),
                        seconds_per_voxel * ct_voxel_count(grid));
     return CTPIPE_OK;
 }
@@ -26,7 +26,7 @@ static ctpipe_status run(ctpipe_call *call) {
     const ctpipe_volume *out = in ? ctpipe_call_output(call, CTPIPE_IMAGE) : NULL;
     if (!out)
         return ctpipe_call_status(call);
-    return ct_median(call->exec, in, ctpipe_call_state(call), out->voxels);
+    return ct_median(ct_call_exec(call), in, ctpipe_call_state(call), out->voxels);
 }
 
 static const ctpipe_parameter parameters[] = {
@@ -52,6 +52,8 @@ const ctpipe_stage ct_stage_median = {
         "Radius 1 is by far the fastest; beyond it the time grows with the voxels in the box.",
     .example = "median: {radius: 1}",
     .parameters = parameters,
+    .reads = CTPIPE_USES_IMAGE,
+    .replaces = CTPIPE_USES_IMAGE,
     .state_size = sizeof(int[3]),
     .plan = plan,
     .run = run,

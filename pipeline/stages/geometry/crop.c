@@ -21,7 +21,7 @@ static ctpipe_status check(ctpipe_call *call) {
 
 /* Grows the box by the margin, cuts it at the edges and makes it the layout's grid. */
 static void settle(ctpipe_call *call, const box *found, ctpipe_layout *layout) {
-    const ctpipe_grid *grid = &call->before.grid;
+    const ctpipe_grid *grid = &ctpipe_call_incoming(call)->grid;
     int64_t *start = ctpipe_call_state(call), size[3];
     double margin[3] = {0}, corner[3];
     ctpipe_call_triple(call, "margin", margin);
@@ -41,8 +41,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     if (!ctpipe_call_triple(call, "start", start) || !ctpipe_call_triple(call, "size", size))
         return CTPIPE_OK;
     /* A given box leaves nothing to the voxels, unless an earlier stage did. */
-    call->report->grid_is_provisional =
-        call->report > call->item->steps && call->report[-1].grid_is_provisional;
+    ct_call_fix_grid(call);
     box given;
     for (int axis = 0; axis < 3; axis++) {
         given.begin[axis] = (int64_t)start[axis];
@@ -57,19 +56,19 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     return CTPIPE_OK;
 }
 
-static ctpipe_status fail_as_empty(ctpipe_call *call, ctpipe_role role, const ct_view *view) {
+static ctpipe_status fail_as_empty(ctpipe_call *call, ctpipe_role role) {
+    double range[2];
+    ctpipe_call_range(call, role, range);
     const ctpipe_value *above = ctpipe_call_parameter(call, "above");
     if (above)
         return ctpipe_call_fail(call, NULL, "no voxel is above %s: the maximum is %s", above->text,
-                                ct_rounded(view->max, 7).text);
+                                ct_rounded(range[1], 7).text);
     return ctpipe_call_fail(call, NULL, "nothing to crop to: every voxel of the %s is 0",
                             ct_role_name(role));
 }
 
-static ctpipe_status find_box(ctpipe_call *call, box *found) {
-    ctpipe_role role;
-    if (!ct_call_role(call, "to", &role))
-        role = CTPIPE_IMAGE;
+/* Grows the box, which is empty while its `end` is 0, to hold what is wanted of one volume. */
+static ctpipe_status grow_box(ctpipe_call *call, ctpipe_role role, box *found) {
     const ct_view *view = ct_call_view(call, role);
     if (!view)
         return ctpipe_call_status(call);
@@ -80,20 +79,27 @@ static ctpipe_status find_box(ctpipe_call *call, box *found) {
 
     for (int axis = 0; axis < 3; axis++) {
         ct_slice_ranges slices;
-        CT_TRY(ct_find_slice_ranges(call->exec, view, axis, &slices));
+        CT_TRY(ct_find_slice_ranges(ct_call_exec(call), view, axis, &slices));
         for (int64_t i = 0; i < view->stored.grid.size[axis]; i++) {
             double low = ct_key_value(slices.low[i], view->type);
             double high = ct_key_value(slices.high[i], view->type);
             if (isnan(above) ? low == 0 && high == 0 : high <= above)
                 continue;
-            if (found->end[axis] == 0)
-                found->begin[axis] = i;
-            found->end[axis] = i + 1;
+            found->begin[axis] = found->end[axis] == 0 ? i : CT_MIN(found->begin[axis], i);
+            found->end[axis] = CT_MAX(found->end[axis], i + 1);
         }
-        if (found->end[axis] == 0)
-            return fail_as_empty(call, role, view);
     }
     return CTPIPE_OK;
+}
+
+static ctpipe_status find_box(ctpipe_call *call, box *found) {
+    ctpipe_role role = CTPIPE_IMAGE;
+    bool is_nonzero = !ct_call_role(call, "to", &role) && ctpipe_call_parameter(call, "to");
+    for (int i = is_nonzero ? ctpipe_call_channels(call) - 1 : 0; i >= 0; i--) {
+        CT_TRY(ctpipe_call_select(call, i));
+        CT_TRY(grow_box(call, role, found));
+    }
+    return found->end[0] > 0 ? CTPIPE_OK : fail_as_empty(call, role);
 }
 
 static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
@@ -113,7 +119,7 @@ static const ctpipe_parameter parameters[] = {
     {"above", CTPIPE_PARAMETER_NUMBER, .min = -3e38, .max = 3e38,
      .help = "crop to the image's voxels above this value"},
     {"to", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_NAMES_ROLE, .choices = "labels|mask|nonzero",
-     .help = "crop to the voxels that are not 0 in the labels, the mask or the image"},
+     .help = "crop to the voxels that are not 0 in the labels, the mask, or any channel"},
     {"start", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
      .help = "the first voxel of a fixed box, from 0"},
     {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
@@ -132,7 +138,9 @@ const ctpipe_stage ct_stage_crop = {
                "box's first voxel as `start`.",
     .example = "crop: {above: -500, margin: 5}",
     .parameters = parameters,
-    .flags = CTPIPE_STAGE_MEASURES_GRID,
+    .flags = CTPIPE_STAGE_MEASURES_GRID | CTPIPE_STAGE_MOVES_VOLUMES,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_ALL,
     .state_size = sizeof(int64_t[3]),
     .check = check,
     .plan = plan,

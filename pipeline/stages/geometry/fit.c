@@ -22,8 +22,9 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     }
     layout->grid = ct_grid_box(&layout->grid, corner, size);
     ct_plan_fill(call, layout);
-    if (layout->types[CTPIPE_IMAGE] != call->before.types[CTPIPE_IMAGE])
-        call->device_bytes = ct_volume_bytes(&call->before.grid, CTPIPE_FLOAT32);
+    if (layout->types[CTPIPE_IMAGE] != ctpipe_call_incoming(call)->types[CTPIPE_IMAGE])
+        ct_call_expect_on_device(
+            call, ct_volume_bytes(&ctpipe_call_incoming(call)->grid, CTPIPE_FLOAT32));
     ctpipe_call_expect(call, 0, ct_copy_seconds(layout));
     return CTPIPE_OK;
 }
@@ -44,6 +45,9 @@ const ctpipe_stage ct_stage_fit = {
                "The image keeps its type, unless that cannot hold `fill`: then it becomes float32.",
     .example = "fit: {multiple_of: 16}",
     .parameters = parameters,
+    .flags = CTPIPE_STAGE_MOVES_VOLUMES,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_ALL,
     .state_size = sizeof(int64_t[3]),
     .check = check,
     .plan = plan,

@@ -21,7 +21,7 @@ static ctpipe_status project(ctpipe_call *call, ctpipe_role role, const ct_view 
                              const ctpipe_volume *out) {
     const int *axis = ctpipe_call_state(call);
     int method = role == CTPIPE_IMAGE ? ct_call_choice(call, "method") : CT_PROJECT_MAX;
-    return ct_project(call->exec, in, *axis, (ct_projection)method, out);
+    return ct_project(ct_call_exec(call), in, *axis, (ct_projection)method, out);
 }
 
 static ctpipe_status run(ctpipe_call *call) {
@@ -46,6 +46,9 @@ const ctpipe_stage ct_stage_project = {
                "Labels and masks take the maximum.",
     .example = "project: {plane: coronal, method: max}",
     .parameters = parameters,
+    .flags = CTPIPE_STAGE_MOVES_VOLUMES | CTPIPE_STAGE_IRREVERSIBLE,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_ALL,
     .state_size = sizeof(int),
     .plan = plan,
     .run = run,

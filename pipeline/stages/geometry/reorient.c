@@ -21,14 +21,14 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     find_axes(call, &layout->grid, axes);
     layout->grid = ct_grid_permuted(&layout->grid, axes);
     if (!ct_axes_are_identity(axes))
-        ctpipe_call_expect(call, ct_permute_scratch_bytes(&layout->grid, call->threads),
+        ctpipe_call_expect(call, ct_permute_scratch_bytes(&layout->grid, ctpipe_call_threads(call)),
                            ct_copy_seconds(layout) * (axes->from[0] == 0 ? 1 : 3));
     return CTPIPE_OK;
 }
 
 static ctpipe_status permute(ctpipe_call *call, ctpipe_role role, const ct_view *in,
                              const ctpipe_volume *out) {
-    return ct_permute_view(call->exec, in, ctpipe_call_state(call), out);
+    return ct_permute_view(ct_call_exec(call), in, ctpipe_call_state(call), out);
 }
 
 static ctpipe_status run(ctpipe_call *call) {
@@ -50,7 +50,10 @@ const ctpipe_stage ct_stage_reorient = {
                "stages break ties in storage order.",
     .example = "reorient: {to: RAS}",
     .parameters = parameters,
-    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE,
+    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_MOVES_VOLUMES |
+             CTPIPE_STAGE_ORDERS_AXES,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_ALL,
     .state_size = sizeof(ct_axes),
     .check = check,
     .plan = plan,

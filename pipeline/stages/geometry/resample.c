@@ -69,7 +69,7 @@ static int separate_axis(int choice, const double current[3], const double targe
 }
 
 static ctpipe_status plan_zoom(ctpipe_call *call, resample_state *state, ctpipe_grid *grid) {
-    const ctpipe_grid *in = &call->before.grid;
+    const ctpipe_grid *in = &ctpipe_call_incoming(call)->grid;
     double target[3] = {0}, wanted[3] = {0}, start[3];
     bool has_size = ctpipe_call_triple(call, "size", wanted);
     int kind = has_size ? GRID_EXTENT : ct_call_choice(call, "grid");
@@ -114,11 +114,11 @@ static ctpipe_status plan_antialias(ctpipe_call *call, resample_state *state) {
         state->sigma[axis] = excess > 0 ? sqrt(excess) / SIGMAS_PER_FWHM : 0;
         state->needs_float_copy |= ct_gaussian_radius(fmin(state->sigma[axis], 1)) > 0;
     }
-    return ct_gaussian_check(state->sigma, call->error);
+    return ct_gaussian_check(state->sigma, ct_call_error(call));
 }
 
 static void expect(ctpipe_call *call, const resample_state *state, const ctpipe_layout *layout) {
-    const ctpipe_grid *in = &call->before.grid;
+    const ctpipe_grid *in = &ctpipe_call_incoming(call)->grid;
     double in_voxels = (double)ct_voxel_count(in);
     double out_voxels = (double)ct_voxel_count(&layout->grid);
     int method = ct_call_choice(call, "interpolation");
@@ -131,12 +131,13 @@ static void expect(ctpipe_call *call, const resample_state *state, const ctpipe_
 
     size_t floats = ct_volume_bytes(in, CTPIPE_FLOAT32);
     size_t bytes = state->is_warp ? floats * (1 + (method == CT_CUBIC))
-                                  : ct_zoom_scratch_bytes(state->axes, call->threads);
+                                  : ct_zoom_scratch_bytes(state->axes, ctpipe_call_threads(call));
     if (method == CT_CUBIC)
-        call->device_bytes = state->is_warp ? 2 * floats : ct_zoom_cubic_device_bytes(state->axes);
+        ct_call_expect_on_device(call, state->is_warp ? 2 * floats
+                                                      : ct_zoom_cubic_device_bytes(state->axes));
     if (state->needs_float_copy) {
-        call->device_bytes += floats;
-        bytes += floats + ct_gaussian_scratch_bytes(in, state->sigma, call->threads);
+        ct_call_expect_on_device(call, floats);
+        bytes += floats + ct_gaussian_scratch_bytes(in, state->sigma, ctpipe_call_threads(call));
         ns += 1.5 * in_voxels;
     }
     ctpipe_call_expect(call, bytes, ns * 1e-9);
@@ -160,7 +161,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
 
     if (ct_call_choice(call, "interpolation") != CT_NEAREST || state->needs_float_copy)
         ct_plan_float_image(call, layout);
-    else if (layout->types[CTPIPE_IMAGE] != call->before.types[CTPIPE_IMAGE])
+    else if (layout->types[CTPIPE_IMAGE] != ctpipe_call_incoming(call)->types[CTPIPE_IMAGE])
         state->needs_float_copy = true; /* for a `fill` that the type cannot hold */
     expect(call, state, layout);
     return CTPIPE_OK;
@@ -172,25 +173,25 @@ static ctpipe_status warp(ctpipe_call *call, const ct_view *in, ct_interpolation
     ct_warp_settings settings = {
         .method = method, .clamp = ct_call_flag(call, "clamp"), .fill = fill};
     memcpy(settings.matrix, state->matrix, sizeof settings.matrix);
-    return ct_warp(call->exec, in, &settings, out);
+    return ct_warp(ct_call_exec(call), in, &settings, out);
 }
 
 static ctpipe_status resample_image(ctpipe_call *call, ct_view in, const ctpipe_volume *out) {
     const resample_state *state = ctpipe_call_state(call);
     if (state->needs_float_copy) {
         ctpipe_volume copy = {in.stored.grid, CTPIPE_FLOAT32, NULL};
-        copy.voxels = ct_scratch(call->exec, ct_volume_bytes(&copy.grid, copy.type));
+        copy.voxels = ct_scratch(ct_call_exec(call), ct_volume_bytes(&copy.grid, copy.type));
         if (!copy.voxels)
-            return ct_failure(call->error);
-        CT_TRY(ct_gaussian(call->exec, &in, state->sigma, copy.voxels));
+            return ct_call_failure(call);
+        CT_TRY(ct_gaussian(ct_call_exec(call), &in, state->sigma, copy.voxels));
         in = (ct_view){.stored = copy, .type = copy.type, .min = in.min, .max = in.max};
     }
     ct_interpolation method = ct_call_choice(call, "interpolation");
     if (state->is_warp)
         return warp(call, &in, method, ct_call_fill(call), out);
     if (method == CT_NEAREST)
-        return ct_zoom_nearest(call->exec, &in, state->axes, out);
-    return ct_zoom(call->exec, &in, state->axes, ct_call_flag(call, "clamp"), out);
+        return ct_zoom_nearest(ct_call_exec(call), &in, state->axes, out);
+    return ct_zoom(ct_call_exec(call), &in, state->axes, ct_call_flag(call, "clamp"), out);
 }
 
 static ctpipe_status resample(ctpipe_call *call, ctpipe_role role, const ct_view *in,
@@ -202,13 +203,13 @@ static ctpipe_status resample(ctpipe_call *call, ctpipe_role role, const ct_view
     if (state->is_warp)
         return warp(call, in, method, 0, out);
     if (method == CT_NEAREST)
-        return ct_zoom_nearest(call->exec, in, state->axes, out);
+        return ct_zoom_nearest(ct_call_exec(call), in, state->axes, out);
     ct_sampling axes[3];
     for (int axis = 0; axis < 3; axis++) {
         axes[axis] = state->axes[axis];
         axes[axis].method = axis == state->separate ? CT_NEAREST : CT_LINEAR;
     }
-    return ct_zoom_labels(call->exec, in, axes, method, out);
+    return ct_zoom_labels(ct_call_exec(call), in, axes, method, out);
 }
 
 static ctpipe_status run(ctpipe_call *call) {
@@ -270,6 +271,9 @@ const ctpipe_stage ct_stage_resample = {
         "that axis takes the nearest slice. `true` does so at any ratio above 1.",
     .example = "resample: {spacing: 1.5, interpolation: cubic}",
     .parameters = parameters,
+    .flags = CTPIPE_STAGE_MOVES_VOLUMES,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_ALL,
     .state_size = sizeof(resample_state),
     .check = check,
     .plan = plan,

@@ -66,7 +66,7 @@ static ctpipe_status shift_slices(ctpipe_call *call, ctpipe_role role, const ct_
     if (role == CTPIPE_IMAGE)
         settings = (ct_warp_settings){.method = CT_LINEAR, .fill = ct_call_fill(call)};
     memcpy(settings.matrix, state->matrix, sizeof settings.matrix);
-    return ct_warp(call->exec, in, &settings, out);
+    return ct_warp(ct_call_exec(call), in, &settings, out);
 }
 
 static ctpipe_status run(ctpipe_call *call) {
@@ -94,6 +94,9 @@ const ctpipe_stage ct_stage_untilt = {
                "right angles, as after some `reorient`s.",
     .example = "untilt: {fill: -1000}",
     .parameters = parameters,
+    .flags = CTPIPE_STAGE_MOVES_VOLUMES | CTPIPE_STAGE_REMOVES_SHEAR,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_ALL,
     .state_size = sizeof(untilt_state),
     .plan = plan,
     .run = run,

@@ -26,6 +26,8 @@ const ctpipe_stage ct_stage_cast = {
     .example = "cast: {type: uint8}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MONOTONIC,
+    .reads = CTPIPE_USES_IMAGE,
+    .replaces = CTPIPE_USES_IMAGE,
     .plan = plan,
     .measure = measure,
     CT_POINTWISE,

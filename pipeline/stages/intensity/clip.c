@@ -41,12 +41,14 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     if (!ctpipe_call_parameter(call, "percentiles")) {
         double min = ctpipe_call_number(call, "min"), max = ctpipe_call_number(call, "max");
         *type = clipped_type(*type, min, max);
-        call->report->type_is_provisional &= are_whole(min, max);
+        if (!are_whole(min, max))
+            ct_call_set_type_provisional(call, false);
         return CTPIPE_OK;
     }
-    ctpipe_call_expect(call, ct_statistics_scratch(call->threads),
+    ctpipe_call_expect(call, ct_statistics_scratch(ctpipe_call_threads(call)),
                        0.6e-9 * (double)ct_voxel_count(&layout->grid));
-    call->report->type_is_provisional |= *type != CTPIPE_FLOAT32;
+    if (*type != CTPIPE_FLOAT32)
+        ct_call_set_type_provisional(call, true);
     *type = CTPIPE_FLOAT32;
     return CTPIPE_OK;
 }
@@ -64,7 +66,8 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
     const ctpipe_value *percents = ctpipe_call_parameter(call, "percentiles");
     if (percents)
         CT_TRY(find_bounds(call, percents->first, bounds));
-    ctpipe_type type = clipped_type(call->before.types[CTPIPE_IMAGE], bounds[0], bounds[1]);
+    ctpipe_type type =
+        clipped_type(ctpipe_call_incoming(call)->types[CTPIPE_IMAGE], bounds[0], bounds[1]);
     layout->types[CTPIPE_IMAGE] = type;
     return ct_pointwise_use(call, ct_conversion(type, fmax(bounds[0], ct_type_min(type)),
                                                 fmin(bounds[1], ct_type_max(type))));
@@ -78,6 +81,8 @@ const ctpipe_stage ct_stage_clip = {
     .example = "clip: {min: -1000, max: 400}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MONOTONIC,
+    .reads = CTPIPE_USES_IMAGE,
+    .replaces = CTPIPE_USES_IMAGE,
     .check = check,
     .plan = plan,
     .measure = measure,

@@ -11,7 +11,7 @@ static const ctpipe_parameter parameters[] = {
 
 /* Called in `plan` for the header, and in `measure` for the type that the voxels settle on. */
 static ctpipe_status choose_type(ctpipe_call *call, ctpipe_layout *layout) {
-    if (call->exec || !call->report->grid_is_provisional)
+    if (ct_call_exec(call) || !ct_call_grid_is_provisional(call))
         CT_TRY(ct_call_check_file_grid(call, "with"));
     const ctpipe_volume *other = ctpipe_call_file(call, "with");
     if (!other)
@@ -21,7 +21,7 @@ static ctpipe_status choose_type(ctpipe_call *call, ctpipe_layout *layout) {
                                 ctpipe_call_parameter(call, "with")->text);
     if (ct_call_choice(call, "op") < CT_LESSER)
         return ct_plan_float_image(call, layout);
-    bool keeps_type = other->type == call->before.types[CTPIPE_IMAGE];
+    bool keeps_type = other->type == ctpipe_call_incoming(call)->types[CTPIPE_IMAGE];
     layout->types[CTPIPE_IMAGE] = keeps_type ? other->type : CTPIPE_FLOAT32;
     return CTPIPE_OK;
 }
@@ -33,7 +33,7 @@ static ctpipe_status run(ctpipe_call *call) {
     if (!out)
         return ctpipe_call_status(call);
     ct_view right = ct_view_of(other);
-    return ct_combine(call->exec, ct_call_choice(call, "op"), image, &right, out);
+    return ct_combine(ct_call_exec(call), ct_call_choice(call, "op"), image, &right, out);
 }
 
 const ctpipe_stage ct_stage_combine = {
@@ -43,6 +43,8 @@ const ctpipe_stage ct_stage_combine = {
                "share.",
     .example = "combine: {with: other.nii.gz, op: subtract}",
     .parameters = parameters,
+    .reads = CTPIPE_USES_IMAGE,
+    .replaces = CTPIPE_USES_IMAGE,
     .plan = choose_type,
     .measure = choose_type,
     .run = run,

@@ -8,7 +8,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
 }
 
 static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
-    ctpipe_type type = call->before.types[CTPIPE_IMAGE];
+    ctpipe_type type = ctpipe_call_incoming(call)->types[CTPIPE_IMAGE];
     return ct_pointwise_use(call, ct_type_is_colour(type) ? (ct_intensity){.op = CT_GRAYSCALE}
                                                           : ct_cast_formula(type));
 }
@@ -20,6 +20,8 @@ const ctpipe_stage ct_stage_grayscale = {
                "as it is.",
     .example = "grayscale",
     .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_MONOTONIC,
+    .reads = CTPIPE_USES_IMAGE,
+    .replaces = CTPIPE_USES_IMAGE,
     .plan = plan,
     .measure = measure,
     CT_POINTWISE,

@@ -28,7 +28,7 @@ static ctpipe_status check(ctpipe_call *call) {
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    ctpipe_call_expect(call, ct_statistics_scratch(call->threads), 0);
+    ctpipe_call_expect(call, ct_statistics_scratch(ctpipe_call_threads(call)), 0);
     return ct_plan_float_image(call, layout);
 }
 
@@ -84,6 +84,8 @@ const ctpipe_stage ct_stage_normalize = {
     .example = "normalize: {method: zscore}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MONOTONIC,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_IMAGE,
     .check = check,
     .plan = plan,
     .measure = measure,

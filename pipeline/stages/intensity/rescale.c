@@ -18,6 +18,8 @@ const ctpipe_stage ct_stage_rescale = {
     .example = "rescale: {scale: 0.001, offset: 1}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MONOTONIC,
+    .reads = CTPIPE_USES_IMAGE,
+    .replaces = CTPIPE_USES_IMAGE,
     .plan = ct_plan_float_image,
     .measure = measure,
     CT_POINTWISE,

@@ -13,7 +13,7 @@ static ctpipe_status run(ctpipe_call *call) {
     const ctpipe_volume *out = in ? ctpipe_call_output(call, CTPIPE_IMAGE) : NULL;
     if (!out)
         return ctpipe_call_status(call);
-    return ct_apply_mask(call->exec, in, mask->voxels, ct_call_fill(call), out);
+    return ct_apply_mask(ct_call_exec(call), in, mask->voxels, ct_call_fill(call), out);
 }
 
 static const ctpipe_parameter parameters[] = {
@@ -33,6 +33,8 @@ const ctpipe_stage ct_stage_apply_mask = {
     .example = "apply_mask: {fill: -1000}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,
+    .reads = CTPIPE_USES_IMAGE | CTPIPE_USES_MASK,
+    .replaces = CTPIPE_USES_IMAGE,
     .plan = plan,
     .run = run,
     .run_cuda = run,

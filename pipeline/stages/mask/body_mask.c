@@ -5,7 +5,7 @@
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ctpipe_call_expect(call, ct_body_mask_scratch_bytes(&layout->grid),
                        20e-9 * ct_voxel_count(&layout->grid));
-    call->device_bytes = ct_morphology_device_bytes(&layout->grid);
+    ct_call_expect_on_device(call, ct_morphology_device_bytes(&layout->grid));
     return CTPIPE_OK;
 }
 
@@ -15,7 +15,7 @@ static ctpipe_status run(ctpipe_call *call) {
     if (!out)
         return ctpipe_call_status(call);
     bool found;
-    CT_TRY(ct_body_mask(call->exec, image, out->voxels, &found));
+    CT_TRY(ct_body_mask(ct_call_exec(call), image, out->voxels, &found));
     return found ? CTPIPE_OK
                  : ctpipe_call_warn(call, "empty_mask", "nothing is thick enough to be a body");
 }
@@ -38,6 +38,8 @@ const ctpipe_stage ct_stage_body_mask = {
         "not suit small animals or hollow phantoms.",
     .example = "body_mask",
     .flags = CTPIPE_STAGE_MAKES_MASK,
+    .reads = CTPIPE_USES_IMAGE,
+    .replaces = CTPIPE_USES_MASK,
     .plan = plan,
     .run = run,
     .run_cuda = run,

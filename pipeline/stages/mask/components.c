@@ -34,8 +34,8 @@ static ctpipe_status run(ctpipe_call *call) {
     ct_mask_change mask;
     ct_component_counts counts;
     CT_TRY(ct_call_change_mask(call, &mask));
-    CT_TRY(ct_keep_components(call->exec, mask.grid, ctpipe_call_state(call), mask.in, mask.out,
-                              &counts));
+    CT_TRY(ct_keep_components(ct_call_exec(call), mask.grid, ctpipe_call_state(call), mask.in,
+                              mask.out, &counts));
     CT_TRY(ctpipe_call_record(call, NULL, "found", (double)counts.found));
     CT_TRY(ctpipe_call_record(call, NULL, "kept", (double)counts.kept));
     if (counts.kept > 0)
@@ -80,6 +80,8 @@ const ctpipe_stage ct_stage_components = {
     .example = "components: {keep: 2, drop_border: in_plane}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,
+    .reads = CTPIPE_USES_MASK,
+    .replaces = CTPIPE_USES_MASK,
     .state_size = sizeof(ct_component_rule),
     .check = check,
     .plan = plan,

@@ -11,7 +11,7 @@ static ctpipe_status run(ctpipe_call *call) {
     ct_mask_change mask;
     CT_TRY(ct_call_change_mask(call, &mask));
     unsigned axes = ct_call_flag(call, "per_slice") ? ct_axial_axes(mask.grid) : CT_ALL_AXES;
-    return ct_fill_holes(call->exec, mask.grid, axes, mask.in, mask.out);
+    return ct_fill_holes(ct_call_exec(call), mask.grid, axes, mask.in, mask.out);
 }
 
 static const ctpipe_parameter parameters[] = {
@@ -31,6 +31,8 @@ const ctpipe_stage ct_stage_fill_holes = {
     .example = "fill_holes: {per_slice: true}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,
+    .reads = CTPIPE_USES_MASK,
+    .replaces = CTPIPE_USES_MASK,
     .plan = plan,
     .run = run,
     .run_cuda = run,

@@ -5,14 +5,15 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ct_morphology_op op = ct_call_choice(call, "op");
     int passes = op == CT_OPEN || op == CT_CLOSE ? 2 : 1;
     ctpipe_call_expect(call, 0, 3e-9 * passes * ct_voxel_count(&layout->grid));
-    call->device_bytes = ct_morphology_device_bytes(&layout->grid);
-    return ct_morphology_check(&layout->grid, ctpipe_call_number(call, "radius"), call->error);
+    ct_call_expect_on_device(call, ct_morphology_device_bytes(&layout->grid));
+    return ct_morphology_check(&layout->grid, ctpipe_call_number(call, "radius"),
+                               ct_call_error(call));
 }
 
 static ctpipe_status run(ctpipe_call *call) {
     ct_mask_change mask;
     CT_TRY(ct_call_change_mask(call, &mask));
-    return ct_morphology(call->exec, mask.grid, ct_call_choice(call, "op"),
+    return ct_morphology(ct_call_exec(call), mask.grid, ct_call_choice(call, "op"),
                          ctpipe_call_number(call, "radius"), mask.in, mask.out);
 }
 
@@ -45,6 +46,8 @@ const ctpipe_stage ct_stage_morphology = {
     .example = "morphology: {op: close, radius: 3}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,
+    .reads = CTPIPE_USES_MASK,
+    .replaces = CTPIPE_USES_MASK,
     .plan = plan,
     .run = run,
     .run_cuda = run,

@@ -33,15 +33,15 @@ static ctpipe_status run(ctpipe_call *call) {
     const ct_view *in = ct_call_view(call, CTPIPE_LABELS);
     const ctpipe_volume *out = in ? ctpipe_call_output(call, CTPIPE_LABELS) : NULL;
     ct_label_change *changes =
-        out ? ct_host_scratch(call->exec, table->count * sizeof *changes) : NULL;
+        out ? ct_host_scratch(ct_call_exec(call), table->count * sizeof *changes) : NULL;
     if (!changes)
-        return ct_failure(call->error);
+        return ct_call_failure(call);
     const ctpipe_value *others = value_for_others(call);
     ct_label_map map = {changes, 0, !others, others ? (int32_t)others->number : 0};
     for (const ctpipe_value *to = table->first; to; to = to->next)
         changes[map.count++] = (ct_label_change){(int32_t)to->key->number, (int32_t)to->number};
     qsort(changes, map.count, sizeof *changes, compare_changes);
-    return ct_relabel(call->exec, in, &map, out);
+    return ct_relabel(ct_call_exec(call), in, &map, out);
 }
 
 #define LABEL                                                                                      \
@@ -75,6 +75,8 @@ const ctpipe_stage ct_stage_relabel = {
     .example = "relabel: {map: {1: 1, 2: 1, 5: 2}, others: 0}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_LABELS | CTPIPE_STAGE_ONLY_LABELS,
+    .reads = CTPIPE_USES_LABELS,
+    .replaces = CTPIPE_USES_LABELS,
     .plan = plan,
     .run = run,
     .run_cuda = run,

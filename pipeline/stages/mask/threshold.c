@@ -32,7 +32,7 @@ static ctpipe_status find_region(ctpipe_call *call, uint8_t *spare, const uint8_
     }
     ct_view labels = ct_view_of(within);
     *region = spare;
-    return ct_threshold(call->exec, &labels, 1, INFINITY, NULL, spare);
+    return ct_threshold(ct_call_exec(call), &labels, 1, INFINITY, NULL, spare);
 }
 
 static ctpipe_status run(ctpipe_call *call) {
@@ -44,8 +44,8 @@ static ctpipe_status run(ctpipe_call *call) {
         return ctpipe_call_status(call);
     const uint8_t *region;
     CT_TRY(find_region(call, out->voxels, &region));
-    return ct_threshold(call->exec, in, bound(call, "min", -INFINITY), bound(call, "max", INFINITY),
-                        region, out->voxels);
+    return ct_threshold(ct_call_exec(call), in, bound(call, "min", -INFINITY),
+                        bound(call, "max", INFINITY), region, out->voxels);
 }
 
 static const ctpipe_parameter parameters[] = {
@@ -74,6 +74,8 @@ const ctpipe_stage ct_stage_threshold = {
     .example = "threshold: {min: -1000, max: -400}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MAKES_MASK,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_MASK,
     .check = check,
     .plan = plan,
     .run = run,

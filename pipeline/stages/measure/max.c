@@ -12,6 +12,8 @@ const ctpipe_stage ct_stage_max = {
     .summary = "Record the image's largest value",
     .example = "max",
     .flags = CTPIPE_STAGE_KEEPS_RANGE,
+    .reads = CTPIPE_USES_IMAGE,
+    .replaces = CTPIPE_USES_NOTHING,
     .run = run,
     .run_cuda = run,
 };

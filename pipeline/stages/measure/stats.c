@@ -13,7 +13,7 @@ static const ctpipe_parameter parameters[] = {
 };
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    ctpipe_call_expect(call, ct_statistics_scratch(call->threads),
+    ctpipe_call_expect(call, ct_statistics_scratch(ctpipe_call_threads(call)),
                        1e-9 * (double)ct_voxel_count(&layout->grid));
     return CTPIPE_OK;
 }
@@ -53,6 +53,8 @@ const ctpipe_stage ct_stage_stats = {
     .example = "stats: {percentiles: [5, 95]}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_KEEPS_RANGE,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_NOTHING,
     .plan = plan,
     .run = run,
     .run_cuda = run,

@@ -1,5 +1,4 @@
 #include "io/formats/nifti/write_header.h"
-#include "pipeline/stages/common/convert.h"
 #include "pipeline/stages/common/volume_writer.h"
 
 static const ctpipe_parameter parameters[] = {
@@ -29,43 +28,28 @@ static ct_compression compression_of(const ctpipe_call *call) {
                                             : CT_COMPRESSION_NONE;
 }
 
-static ctpipe_type type_in_file(const ctpipe_call *call) {
-    int choice = ct_call_choice(call, "type");
-    return choice < 0 ? call->before.types[ct_writer_role(call)]
-                      : (ctpipe_type)(CTPIPE_UINT8 + choice);
-}
-
 static ctpipe_status check(ctpipe_call *call) {
     if (!ct_writer_path_ends(call, ".nii.gz") && !ct_writer_path_ends(call, ".nii"))
         return ctpipe_call_fail(call, "path", "path must end in .nii.gz or .nii");
-    return CTPIPE_OK;
+    return ct_writer_check(call);
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    ctpipe_type held = layout->types[ct_writer_role(call)], type = type_in_file(call);
-    if (ct_type_is_colour(held) && type != held)
-        return ctpipe_call_fail(call, "type",
-                                "a colour image cannot be written as %s: put grayscale first",
-                                ct_type_name(type));
-    ct_writer_expect(call, type, compression_of(call));
-    return CTPIPE_OK;
+    int choice = ct_call_choice(call, "type");
+    return ct_writer_plan(call, choice < 0 ? CTPIPE_ABSENT : (ctpipe_type)(CTPIPE_UINT8 + choice),
+                          compression_of(call));
 }
 
 static ctpipe_status run(ctpipe_call *call) {
-    const ct_view *held = ct_call_view(call, ct_writer_role(call));
-    if (!held)
-        return ctpipe_call_status(call);
-    ct_view view;
-    CT_TRY(ct_convert_view(call, held, type_in_file(call), &view));
-
-    ct_case *item = call->item;
-    bool keeps = ct_call_flag(call, "keep_metadata") && item->scan_count > 0;
+    const ct_writer_contents *contents = ctpipe_call_state(call);
+    const ct_metadata *metadata =
+        ct_call_flag(call, "keep_metadata") ? ct_call_metadata(call) : NULL;
     const void *header;
     size_t size;
-    CT_TRY(ct_nifti_write_header(&view.stored.grid, view.type,
-                                 keeps ? &item->scans[0].scan.metadata : NULL, &item->warnings,
-                                 &header, &size, call->error));
-    return ct_writer_save(call, header, size, &view, compression_of(call));
+    CT_TRY(ct_nifti_write_stack_header(&ctpipe_call_incoming(call)->grid, contents->type,
+                                       contents->stacked, metadata, ct_call_warnings(call), &header,
+                                       &size, ct_call_error(call)));
+    return ct_writer_save(call, header, size, compression_of(call));
 }
 
 const ctpipe_stage ct_stage_write_nifti = {
@@ -73,12 +57,17 @@ const ctpipe_stage ct_stage_write_nifti = {
     .summary = "Write a volume as NIfTI",
     .details = "The file holds real values, unscaled, and the grid in both the sform and the "
                "qform. It is NIfTI-1, or NIfTI-2 where that cannot hold the grid. `type` changes "
-               "only the file: later stages see the volume as it was.\n\n"
+               "only the file: later stages see the volume as it was. Several channels make one 4D "
+               "file, `image` first, or a file each if the path has `{channel}`.\n\n"
                "Dropping free text and extensions is not de-identification: paths, case names "
                "and pictures remain.",
     .example = "write_nifti: {path: \"{case}.nii.gz\", type: int16}",
     .parameters = parameters,
-    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_ONLY_WRITES,
+    .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_ONLY_WRITES |
+             CTPIPE_STAGE_JOINS_CHANNELS,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_NOTHING,
+    .state_size = sizeof(ct_writer_contents),
     .check = check,
     .plan = plan,
     .run = run,

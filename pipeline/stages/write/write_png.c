@@ -6,6 +6,9 @@
 
 #include <stdio.h>
 
+#define SLICE_NAME "{plane}_{slice}.png"
+#define SHEET_NAME "{layout}.png"
+
 /* In the order of the choices below. */
 enum { LAYOUT_SLICES, LAYOUT_MONTAGE, LAYOUT_ORTHO };
 enum { WINDOW_AUTO, WINDOW_RANGE, WINDOW_FIRST_PRESET };
@@ -50,29 +53,30 @@ static const ctpipe_parameter window_fields[] = {
 
 #define WINDOW_CHOICES "auto|range|" CT_WINDOW_PRESETS
 
-static const ctpipe_parameter channel_forms[] = {
+static const ctpipe_parameter colour_forms[] = {
     {.kind = CTPIPE_PARAMETER_CHOICE, .choices = WINDOW_CHOICES},
     {.kind = CTPIPE_PARAMETER_FIELDS, .parts = window_fields},
     {0},
 };
 
-static const ctpipe_parameter channel[] = {
-    {.kind = CTPIPE_PARAMETER_ONE_OF, .parts = channel_forms},
+static const ctpipe_parameter colour[] = {
+    {.kind = CTPIPE_PARAMETER_ONE_OF, .parts = colour_forms},
     {0},
 };
 
 static const ctpipe_parameter window_forms[] = {
     {.kind = CTPIPE_PARAMETER_CHOICE, .choices = WINDOW_CHOICES},
     {.kind = CTPIPE_PARAMETER_FIELDS, .parts = window_fields},
-    {.kind = CTPIPE_PARAMETER_LIST, .parts = channel, .min_count = 3, .max_count = 3},
+    {.kind = CTPIPE_PARAMETER_LIST, .parts = colour, .min_count = 3, .max_count = 3},
     {0},
 };
 
 static const ctpipe_parameter parameters[] = {
     {.name = "path",
      .kind = CTPIPE_PARAMETER_OUTPUT_PATH,
-     .help = "the files, below the output folder; if unset, \"" CT_SLICES_PATH "\" for slices "
-             "and \"" CT_SHEET_PATH "\" for the other layouts",
+     .help = "the files, below the output folder; if unset, \"{case}/" SLICE_NAME "\" for slices "
+             "and \"{case}/" SHEET_NAME
+             "\" for the other layouts, in a folder {channel} if `channel` is given",
      .choices = "plane|slice|layout"},
     {.name = "plane",
      .kind = CTPIPE_PARAMETER_CHOICE,
@@ -97,7 +101,7 @@ static const ctpipe_parameter parameters[] = {
      .parts = window_forms},
     {.name = "bits",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .help = "bits in a channel",
+     .help = "bits for each gray or colour value",
      .fallback = "8",
      .choices = "8|16"},
     {.name = "overlay",
@@ -117,8 +121,11 @@ static bool is_word(const ctpipe_value *value, const char *word) {
     return value->kind == CTPIPE_VALUE_TEXT && strcmp(value->text, word) == 0;
 }
 
-static const char *path_template(const ctpipe_call *call) {
-    return ct_picture_path(call->step->parameters);
+static const char *default_path(const ctpipe_value *given, const char *name) {
+    bool is_sheet = !is_word(ct_value_member(given, "layout"), "slices");
+    if (ct_value_member(given, "channel"))
+        return is_sheet ? "{case}/{channel}/" SHEET_NAME : "{case}/{channel}/" SLICE_NAME;
+    return is_sheet ? "{case}/" SHEET_NAME : "{case}/" SLICE_NAME;
 }
 
 /* ---- Which slices ---- */
@@ -168,7 +175,7 @@ static ctpipe_status check_slices(ctpipe_call *call, const ctpipe_value *slices)
 }
 
 static ctpipe_status check_path(ctpipe_call *call, const ctpipe_value *slices) {
-    const char *path = path_template(call);
+    const char *path = ct_call_output_template(call, "path");
     bool is_numbered = strstr(path, "{slice}") != NULL;
     if (!ct_ends_with(path, ".png"))
         return ctpipe_call_fail(call, "path", "path must end in .png");
@@ -190,6 +197,7 @@ static bool has_own_window(const ctpipe_call *call) {
 
 static ctpipe_status check(ctpipe_call *call) {
     const ctpipe_value *slices = ctpipe_call_parameter(call, "slices");
+    CT_TRY(ct_writer_check(call));
     CT_TRY(check_slices(call, slices));
     CT_TRY(check_path(call, slices));
     const char *unused = has_own_window(call)                     ? "window"
@@ -205,17 +213,18 @@ static ctpipe_status check(ctpipe_call *call) {
 
 /* Without its windows, which depend on the voxels. */
 static ct_style style_of(const ctpipe_call *call) {
-    return (ct_style){
-        .paint = ct_writer_role(call) != CTPIPE_IMAGE                  ? CT_PAINT_RAW
-                 : ct_type_is_colour(call->before.types[CTPIPE_IMAGE]) ? CT_PAINT_COLOUR
-                                                                       : CT_PAINT_WINDOW,
-        .window_count = ctpipe_call_parameter(call, "window")->kind == CTPIPE_VALUE_LIST ? 3 : 1,
-        .bits = ct_call_choice(call, "bits") == 1 ? 16 : 8};
+    return (ct_style){.paint = ct_writer_role(call) != CTPIPE_IMAGE ? CT_PAINT_RAW
+                               : ct_type_is_colour(ctpipe_call_incoming(call)->types[CTPIPE_IMAGE])
+                                   ? CT_PAINT_COLOUR
+                                   : CT_PAINT_WINDOW,
+                      .window_count =
+                          ctpipe_call_parameter(call, "window")->kind == CTPIPE_VALUE_LIST ? 3 : 1,
+                      .bits = ct_call_choice(call, "bits") == 1 ? 16 : 8};
 }
 
 /* Without its list of slices. */
 static ct_pictures pictures_of(const ctpipe_call *call) {
-    const ctpipe_grid *grid = &call->before.grid;
+    const ctpipe_grid *grid = &ctpipe_call_incoming(call)->grid;
     ct_style style = style_of(call);
     /* Lettering would read as labels in a raw picture, and mislead without an orientation. */
     bool is_lettered = style.paint != CT_PAINT_RAW;
@@ -242,7 +251,8 @@ static ct_pictures pictures_of(const ctpipe_call *call) {
 }
 
 static ctpipe_status choose_slices(ctpipe_call *call, ct_pictures *pictures) {
-    int64_t *list = ct_arena_alloc(&call->item->arena, pictures->count, sizeof *list, call->error);
+    int64_t *list =
+        ct_arena_alloc(ct_call_arena(call), pictures->count, sizeof *list, ct_call_error(call));
     if (!list)
         return CTPIPE_ERROR_MEMORY;
     pictures->slices = list;
@@ -268,7 +278,7 @@ static const char *path_of(ctpipe_call *call, int64_t slice) {
         snprintf(digits, sizeof digits, "%04lld", (long long)slice);
     const ct_binding plane = {"plane", text_of(call, "plane"), NULL};
     const ct_binding layout = {"layout", text_of(call, "layout"), &plane};
-    return ct_call_output_path(call, path_template(call), &(ct_binding){"slice", digits, &layout});
+    return ct_call_output_path(call, "path", &(ct_binding){"slice", digits, &layout});
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
@@ -277,7 +287,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
                                 "a colour image takes no window: put grayscale first");
     ct_pictures pictures = pictures_of(call);
     ct_picture_size size = ct_call_choice(call, "layout") == LAYOUT_SLICES
-                               ? ct_slice_files_size(&pictures, call->threads)
+                               ? ct_slice_files_size(&pictures, ctpipe_call_threads(call))
                                : ct_sheet_size(&pictures);
     double pixels = (double)size.width * (double)size.height;
     if (CT_MAX(size.width, size.height) > CT_MAX_PICTURE_SIDE || pixels > CT_MAX_PICTURE_PIXELS)
@@ -291,7 +301,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
 
     CT_TRY(choose_slices(call, &pictures));
     /* After a crop, the voxels decide which slices there are. */
-    bool is_known = !call->report->grid_is_provisional;
+    bool is_known = !ct_call_grid_is_provisional(call);
     for (int64_t i = 0; i < (is_known ? files : 1); i++) {
         const char *path = path_of(call, is_known ? pictures.slices[i] : -1);
         CT_TRY(path ? ct_call_announce(call, path) : ctpipe_call_status(call));
@@ -315,7 +325,7 @@ static ctpipe_status set_scene(ctpipe_call *call, ct_scene *scene) {
         (ct_scene){.volume = ct_call_view(call, ct_writer_role(call)), .style = style_of(call)};
     if (!scene->volume || (ct_call_role(call, "overlay", &overlay) &&
                            !(scene->overlay = ct_call_view(call, overlay))))
-        return ct_failure(call->error);
+        return ct_call_failure(call);
 
     const ct_view *view = scene->volume;
     int brightest = (1 << scene->style.bits) - 1;
@@ -339,9 +349,9 @@ static ctpipe_status run(ctpipe_call *call) {
     CT_TRY(choose_slices(call, &pictures));
 
     int64_t files = count_files(call, &pictures);
-    const char **paths = ct_host_scratch(call->exec, files * sizeof *paths);
+    const char **paths = ct_host_scratch(ct_call_exec(call), files * sizeof *paths);
     if (!paths)
-        return ct_failure(call->error);
+        return ct_call_failure(call);
     for (int64_t i = 0; i < files; i++)
         if (!(paths[i] = path_of(call, pictures.slices[i])))
             return ctpipe_call_status(call);
@@ -349,8 +359,8 @@ static ctpipe_status run(ctpipe_call *call) {
     if (!outputs)
         return ctpipe_call_status(call);
     return ct_call_choice(call, "layout") == LAYOUT_SLICES
-               ? ct_write_slice_files(call->exec, &scene, &pictures, outputs)
-               : ct_write_sheet(call->exec, &scene, &pictures, outputs);
+               ? ct_write_slice_files(ct_call_exec(call), &scene, &pictures, outputs)
+               : ct_write_sheet(ct_call_exec(call), &scene, &pictures, outputs);
 }
 
 const ctpipe_stage ct_stage_write_png = {
@@ -378,8 +388,11 @@ const ctpipe_stage ct_stage_write_png = {
     .example = "write_png: {layout: montage, slices: {count: 9}, window: lung}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_ONLY_WRITES,
+    .reads = CTPIPE_USES_ALL,
+    .replaces = CTPIPE_USES_NOTHING,
     .check = check,
     .plan = plan,
     .run = run,
     .run_cuda = run,
+    .default_path = default_path,
 };

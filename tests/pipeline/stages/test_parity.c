@@ -1,7 +1,8 @@
 /* The same bits on every back end. Each registered stage's example, and each reference case's
  * stages, run on one plain thread and then on every other back end, at awkward sizes and between
  * guard bands. An argument picks the tests whose names it matches, with * as a wildcard. */
-#include "pipeline/engine/call.h"
+#include "pipeline/config/parameters/parameter.h"
+#include "pipeline/config/registry/registry.h"
 #include "tests/support/references.h"
 
 #include <glob.h>

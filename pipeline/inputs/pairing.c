@@ -1,3 +1,4 @@
+/* The file that a pattern gives each case, and from that its labels. */
 #include "io/file/path.h"
 #include "pipeline/inputs/finding.h"
 
@@ -10,19 +11,26 @@ typedef struct candidate {
 } candidate;
 
 /* The files are listed once, since a search for each case would take quadratic time. */
-typedef struct label_index {
+typedef struct file_index {
     ct_search *search;
     const ct_pattern *pattern;
+    const char *name; /* "labels" or a channel's */
     candidate *items;
     size_t count;
-} label_index;
+} file_index;
+
+static bool is_labels(const file_index *index) {
+    return strcmp(index->name, "labels") == 0;
+}
 
 static ctpipe_status add_candidate(void *context, const ct_match *match) {
-    label_index *index = context;
+    file_index *index = context;
     ct_arena *arena = index->search->arena;
     ctpipe_error *error = index->search->exec->error;
-    if (match->is_folder ||
-        (!match->is_spelled_out && ct_scan_extension(ct_path_name(match->path)) == 0))
+    /* A channel may be a folder of DICOM files. */
+    if (match->is_folder
+            ? is_labels(index)
+            : !match->is_spelled_out && ct_scan_extension(ct_path_name(match->path)) == 0)
         return CTPIPE_OK;
     const char *key = ct_template_input_path(arena, index->pattern->folder, index->pattern->text,
                                              match->captures, error);
@@ -39,7 +47,7 @@ static int by_key(const void *a, const void *b) {
     return strcmp(((const candidate *)a)->key, ((const candidate *)b)->key);
 }
 
-static ctpipe_status build_index(label_index *index) {
+static ctpipe_status build_index(file_index *index) {
     if (ct_has_wildcard(index->pattern->text))
         CT_TRY(ct_search_pattern(index->search, index->pattern, true, add_candidate, index));
     if (index->count > 0)
@@ -48,7 +56,7 @@ static ctpipe_status build_index(label_index *index) {
 }
 
 /* Replaces a `path` that still has wildcards by the one file it matches, if there is any. */
-static ctpipe_status look_up(const label_index *index, const char *name, const char **path,
+static ctpipe_status look_up(const file_index *index, const char *name, const char **path,
                              ctpipe_error *error) {
     candidate wanted = {.key = *path};
     const candidate *hit =
@@ -61,15 +69,16 @@ static ctpipe_status look_up(const label_index *index, const char *name, const c
     for (const candidate *other = hit + 1; other < end && by_key(other, &wanted) == 0; other++)
         if (strcmp(other->path, hit->path) != 0)
             return ct_fail(error, CTPIPE_ERROR_USAGE,
-                           "the labels of case \"%s\" could be %s or %s; write a pattern that "
-                           "matches one file for each case, as in \"labels/{case}.nii.gz\"",
-                           name, hit->path, other->path);
+                           "the %s%s of case \"%s\" could be %s or %s; write a pattern that "
+                           "matches one file for each case, as in \"%s/{case}.nii.gz\"",
+                           is_labels(index) ? "" : "channel ", index->name, name, hit->path,
+                           other->path, index->name);
     *path = hit->path;
     return CTPIPE_OK;
 }
 
-static ctpipe_status label_path(const label_index *index, const ct_found_scan *scan,
-                                const char **path) {
+static ctpipe_status path_for(const file_index *index, const ct_found_scan *scan,
+                              const char **path) {
     ctpipe_error *error = index->search->exec->error;
     /* Between input patterns, a captured {case} means the same text in both. */
     const ct_binding *captures = scan->origin->match.captures;
@@ -79,7 +88,7 @@ static ctpipe_status label_path(const label_index *index, const ct_found_scan *s
                                    index->pattern->text, is_captured ? captures : &named, error);
     if (!*path)
         return ct_failure(error);
-    if (!strchr(index->pattern->text, '{') && ct_is_folder(*path))
+    if (is_labels(index) && !strchr(index->pattern->text, '{') && ct_is_folder(*path))
         return ct_fail(error, CTPIPE_ERROR_USAGE,
                        "the labels \"%s\" are a folder; say which file belongs to a case, as in "
                        "\"%s/{case}.nii.gz\"",
@@ -87,17 +96,17 @@ static ctpipe_status label_path(const label_index *index, const ct_found_scan *s
     return look_up(index, scan->name, path, error);
 }
 
-static ctpipe_status pair_pattern(ct_search *search, const ct_label_pattern *labels,
-                                  const ct_found_scan *scans, size_t count, ct_label_file *files,
-                                  size_t stride) {
-    label_index index = {.search = search, .pattern = &labels->pattern};
-    CT_TRY(build_index(&index));
-    for (size_t i = 0; i < count; i++) {
-        files[i * stride].value = labels->value;
+ctpipe_status ct_pair_pattern(ct_search *search, const ct_config *config, const ct_pattern *pattern,
+                              const char *name, const ct_found_scan *scans, size_t count,
+                              const char **paths) {
+    file_index index = {.search = search, .pattern = pattern, .name = name};
+    ctpipe_status status = build_index(&index);
+    for (size_t i = 0; status == CTPIPE_OK && i < count; i++) {
+        paths[i] = NULL;
         if (!scans[i].skip_reason)
-            CT_TRY(label_path(&index, &scans[i], &files[i * stride].path));
+            status = path_for(&index, &scans[i], &paths[i]);
     }
-    return CTPIPE_OK;
+    return status == CTPIPE_OK ? CTPIPE_OK : ct_blame_pattern(config, pattern, search->exec->error);
 }
 
 ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const ct_found_scan *scans,
@@ -109,12 +118,15 @@ ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const c
     size_t stride = CT_MAX(input->label_count, 1);
     ct_label_file *files =
         ct_arena_alloc(search->arena, list->count, stride * sizeof *files, error);
-    if (!files)
+    const char **paths = ct_arena_alloc(search->arena, list->count, sizeof *paths, error);
+    if (!files || !paths)
         return ct_failure(error);
-    for (size_t k = 0; k < input->label_count; k++)
-        if (pair_pattern(search, &input->labels[k], scans, list->count, files + k, stride) !=
-            CTPIPE_OK)
-            return ct_blame_pattern(config, &input->labels[k].pattern, error);
+    for (size_t k = 0; k < input->label_count; k++) {
+        CT_TRY(ct_pair_pattern(search, config, &input->labels[k].pattern, "labels", scans,
+                               list->count, paths));
+        for (size_t i = 0; i < list->count; i++)
+            files[i * stride + k] = (ct_label_file){input->labels[k].value, paths[i]};
+    }
 
     /* With no case to tell, a stage that needs labels is not at fault. */
     list->has_labels = input->label_count > 0 || (list->count == 0 && input->manifest.text);

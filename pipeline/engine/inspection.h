@@ -1,0 +1,10 @@
+/* The checks on what a case has read. */
+#ifndef CT_PIPELINE_ENGINE_INSPECTION_H
+#define CT_PIPELINE_ENGINE_INSPECTION_H
+
+#include "pipeline/engine/case.h"
+
+/* Notes each channel's values as they came in, and warns of what looks wrong. */
+ctpipe_status ct_case_inspect(ct_case *item, const ct_exec *exec);
+
+#endif
