@@ -30,18 +30,34 @@ static ctpipe_status facts_of_regular(const char *path, const struct stat *statu
     return CTPIPE_OK;
 }
 
+/* macOS stores an accent as a character of its own, and other systems as part of its letter. The
+ * two look alike, so a name that was written on one is puzzling to miss on the other. */
+static ctpipe_status fail_to_open(const char *path, ctpipe_error *error) {
+    bool is_ascii = true;
+    for (const char *at = path; *at; at++)
+        is_ascii &= !(*at & 0x80);
+    if (errno != ENOENT || is_ascii)
+        return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "open", path);
+    ctpipe_error cause;
+    ct_set_errno(&cause, CTPIPE_ERROR_INPUT, "open", path);
+    return ct_fail(error, CTPIPE_ERROR_INPUT,
+                   "%s; if it seems to be there, copy its name from a listing of the folder, since "
+                   "an accent can be stored in two ways that look alike",
+                   cause.message);
+}
+
 static ctpipe_status facts_of_open(const char *path, int descriptor, ct_file_facts *facts,
                                    ctpipe_error *error) {
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0)
-        return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "open", path);
+        return fail_to_open(path, error);
     return facts_of_regular(path, &status, facts, error);
 }
 
 ctpipe_status ct_file_stat(const char *path, ct_file_facts *facts, ctpipe_error *error) {
     struct stat status;
     if (stat(path, &status) != 0)
-        return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "open", path);
+        return fail_to_open(path, error);
     return facts_of_regular(path, &status, facts, error);
 }
 

@@ -152,6 +152,12 @@ static ctpipe_status add_pattern(finder *self, const ct_pattern *pattern, bool a
                    : ct_failure(self->error));
     if (found_count(self) > scans_before + dicom_before)
         return CTPIPE_OK;
+    /* YAML takes a key with such a space after its colon, and its value, for one piece of text. */
+    if (self->match_count == 0 && strstr(pattern->text, ":\u00a0"))
+        return found_nothing(self,
+                             "matches nothing; it has a no-break space after its colon, as web "
+                             "pages have: type a plain one",
+                             allow_empty);
     if (self->match_count == 0)
         return found_nothing(self, "matches nothing: no such file or folder", allow_empty);
     const char *cause = ct_arena_printf(self->arena, self->error, "matches nothing that is %s",

@@ -60,6 +60,8 @@ static void visit(slice *self, size_t index) {
 
 static void flood_from_edge(slice *self) {
     size_t width = self->storage->layout.columns, height = self->storage->layout.rows;
+    if (width == 0 || height == 0)
+        return;
     for (size_t x = 0; x < width; x++) {
         visit(self, x);
         visit(self, (height - 1) * width + x);

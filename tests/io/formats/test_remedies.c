@@ -173,6 +173,8 @@ static void inputs_that_match_nothing_or_twice(void **state) {
 
     write_scan("p1/ct.nii", 1, image_values());
     write_scan("p2/ct.nii", 1, image_values() + COUNT);
+    assert_advises(run("\n  image:\u00a0p1/ct.nii"), "no-break space");
+    assert_works(run("\n  image: p1/ct.nii"));
     assert_advises(run("[p1/ct.nii, p1/ct.nii]"), "name it only once");
     assert_writes(run("[p1/ct.nii]"), "out/ct.nii", CTPIPE_FLOAT32, image_values());
     assert_advises(run("'p*/ct.nii'"), "capture what tells them apart");
@@ -210,8 +212,11 @@ static void manifests(void **state) {
         {"image\na.nii\na.nii\n", "give each row its own `case`", "image,case\na.nii,h\na.nii,i\n",
          "i"},
         {"image\n\xc8.nii\n", "save the file as UTF-8", "image\n\u0418.nii\n", "\u0418"},
+        {"image\nMu\u0308ller.nii\n", "copy its name from a listing", "image\nM\u00fcller.nii\n",
+         "M\u00fcller"},
     };
     write_scan("a.nii", 1, image_values());
+    write_scan("M\u00fcller.nii", 1, image_values());
     write_scan("\u0418.nii", 1, image_values());
     for (size_t i = 0; i < CT_COUNT(steps); i++) {
         assert_advises(run_manifest(steps[i][0]), steps[i][1]);
