@@ -51,7 +51,8 @@ const ct_registry *test_registry(void) {
     ctpipe_error error;
     if (registry.count == 0) {
         assert_ok(ct_registry_init(&registry, &error), &error);
-        assert_ok(ct_registry_add(&registry, (ct_registered_stage){.stage = &probe}, &error), &error);
+        assert_ok(ct_registry_add(&registry, (ct_registered_stage){.stage = &probe}, &error),
+                  &error);
     }
     return &registry;
 }

@@ -72,7 +72,7 @@ static void unknown_names(void **state) {
         {"stages: [normalise]", "1:10", "unknown stage 'normalise'", "did you mean 'normalize'?"},
         {"stages: [nifti]", "1:10", "unknown stage 'nifti'", "did you mean 'write_nifti'?"},
         {"stages: [zzz]", "1:10", "unknown stage 'zzz'", "ctpipe stages"},
-        {"stages: [max: {of: a}]", "1:16", "max: unknown key 'of'", "it takes none"},
+        {"stages: [max: {of: a}]", "1:16", "max: unknown key 'of'", "the keys are channel"},
         {PROBE("sgima: 1"), "2:1", "probe: unknown key 'sgima'", "did you mean 'sigma'?"},
         {PROBE("level:1"), "2:1", "unknown key 'level:1'", "space after the colon"},
         {PROBE("level=1"), "2:1", "unknown key 'level=1'", "'name: value'"},

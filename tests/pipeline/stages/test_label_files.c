@@ -41,10 +41,10 @@ static void a_missing_file_or_another_grid_fails_the_case(void **state) {
     test_process missing = run(folder);
     assert_int_equal(missing.status, 1);
     assert_contains(missing.err, "l.nii: cannot open");
-    add_file(folder, "l.nii", NULL, 0.011, (uint8_t[6]){1});
+    add_file(folder, "l.nii", NULL, 0.11, (uint8_t[6]){1});
     test_process shifted = run(folder);
     assert_int_equal(shifted.status, 1);
-    assert_contains(shifted.err, "over 0.01 voxel apart");
+    assert_contains(shifted.err, "corners are up to 0.11 mm apart");
     assert_false(test_exists(test_format("%s/out/a.nii.gz", folder)));
 }
 
