@@ -38,7 +38,7 @@ def niimath_arguments(job: str, scan: str) -> list[str]:
 
     image = nib.load(scan)
     zoom = " ".join(str(step / SPACING) for step in image.header.get_zooms()[:3])
-    # It has no operation that divides by the maximum, so it is given that for nothing.
+    # It has no operation that divides by the maximum, so it is told the maximum.
     operations = {
         "normalize": f"-div {image.get_fdata(dtype='f4').max()}",
         "isotropic": f"-resize {zoom} 1 -ras -max -1000 -min 400 -add 1000 -div 1400",

@@ -76,7 +76,7 @@ static void add_cell(ct_text *text, const char *prose) {
 static void add_kind(ct_text *text, const ctpipe_parameter *row,
                      void (*add)(ct_text *, const char *)) {
     ct_text kind = {0};
-    ct_parameter_describe(&kind, row);
+    ct_parameter_describe_briefly(&kind, row);
     add_piece(text, &kind, add);
 }
 

@@ -58,8 +58,14 @@ bool ct_choice_number(const ct_choice *choice, double *number) {
     return ct_parse_number(word.text, number);
 }
 
-static void describe_number(ct_text *text, const ctpipe_parameter *row) {
+static void describe(ct_text *text, const ctpipe_parameter *row, bool is_brief);
+
+static void describe_number(ct_text *text, const ctpipe_parameter *row, bool is_brief) {
     ct_bounds bounds = ct_parameter_bounds(row);
+    if (is_brief && bounds.min <= -INT32_MAX)
+        bounds.min = -INFINITY;
+    if (is_brief && bounds.max >= INT32_MAX)
+        bounds.max = INFINITY;
     ct_number_text min = ct_number(isfinite(bounds.min) ? bounds.min : 0);
     ct_number_text max = ct_number(isfinite(bounds.max) ? bounds.max : 0);
     if (bounds.min == bounds.max) {
@@ -86,17 +92,17 @@ static void describe_choices(ct_text *text, const ctpipe_parameter *row) {
     }
 }
 
-static void describe_list(ct_text *text, const ctpipe_parameter *row) {
+static void describe_list(ct_text *text, const ctpipe_parameter *row, bool is_brief) {
     ct_text_add(text, "a list");
     if (row->max_count && row->min_count == row->max_count)
         ct_text_printf(text, " of %d", row->min_count);
     else if (row->max_count)
-        ct_text_printf(text, " of %d to %d", row->min_count, row->max_count);
+        ct_text_printf(text, " of %d to %d items", row->min_count, row->max_count);
     else if (row->min_count)
         ct_text_printf(text, " of %d or more", row->min_count);
     if (row->parts) {
         ct_text_add(text, " (each ");
-        ct_parameter_describe(text, row->parts);
+        describe(text, row->parts, is_brief);
         ct_text_add(text, ")");
     }
 }
@@ -107,16 +113,16 @@ void ct_parameter_list_names(ct_text *text, const ctpipe_parameter *table) {
     }
 }
 
-void ct_parameter_describe(ct_text *text, const ctpipe_parameter *row) {
+static void describe(ct_text *text, const ctpipe_parameter *row, bool is_brief) {
     switch (row->kind) {
     case CTPIPE_PARAMETER_BOOLEAN: ct_text_add(text, "true or false"); break;
     case CTPIPE_PARAMETER_INTEGER:
-    case CTPIPE_PARAMETER_NUMBER: describe_number(text, row); break;
+    case CTPIPE_PARAMETER_NUMBER: describe_number(text, row, is_brief); break;
     case CTPIPE_PARAMETER_TEXT: ct_text_add(text, "text"); break;
     case CTPIPE_PARAMETER_CHOICE: describe_choices(text, row); break;
     case CTPIPE_PARAMETER_VOLUME_FILE: ct_text_add(text, "the path of a scan"); break;
     case CTPIPE_PARAMETER_OUTPUT_PATH: ct_text_add(text, "a path below the output folder"); break;
-    case CTPIPE_PARAMETER_LIST: describe_list(text, row); break;
+    case CTPIPE_PARAMETER_LIST: describe_list(text, row, is_brief); break;
     case CTPIPE_PARAMETER_FIELDS:
         ct_text_add(text, "a map {");
         ct_parameter_list_names(text, row->parts);
@@ -124,16 +130,24 @@ void ct_parameter_describe(ct_text *text, const ctpipe_parameter *row) {
         break;
     case CTPIPE_PARAMETER_TABLE:
         ct_text_add(text, "a map (each key ");
-        ct_parameter_describe(text, &row->parts[0]);
+        describe(text, &row->parts[0], is_brief);
         ct_text_add(text, ", each value ");
-        ct_parameter_describe(text, &row->parts[1]);
+        describe(text, &row->parts[1], is_brief);
         ct_text_add(text, ")");
         break;
     case CTPIPE_PARAMETER_ONE_OF:
         CT_EACH_ROW(part, row->parts) {
             ct_text_add(text, part == row->parts ? "" : "; or ");
-            ct_parameter_describe(text, part);
+            describe(text, part, is_brief);
         }
         break;
     }
+}
+
+void ct_parameter_describe(ct_text *text, const ctpipe_parameter *row) {
+    describe(text, row, false);
+}
+
+void ct_parameter_describe_briefly(ct_text *text, const ctpipe_parameter *row) {
+    describe(text, row, true);
 }

@@ -36,6 +36,8 @@ bool ct_choice_number(const ct_choice *choice, double *number);
 
 /* Adds what the row takes, in words: "a number above 0, or a list of three". */
 void ct_parameter_describe(ct_text *text, const ctpipe_parameter *row);
+/* The same for the help. It leaves out bounds so large that they only keep a number in its type. */
+void ct_parameter_describe_briefly(ct_text *text, const ctpipe_parameter *row);
 /* Adds the rows' names: "min, max". */
 void ct_parameter_list_names(ct_text *text, const ctpipe_parameter *table);
 
