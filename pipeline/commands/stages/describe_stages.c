@@ -181,15 +181,19 @@ static void add_text_list(ct_text *text, const ct_registry *registry) {
 }
 
 static void add_markdown_page(ct_text *text, const ct_registry *registry) {
-    ct_text_add(
-        text, "# Stages\n\n"
-              "<!-- Made from pipeline/stages/ by `cmake --build build --target manual`. -->\n\n"
-              "A case holds volumes on one grid: the `image`, optionally `labels` from the input, "
-              "and a `mask`\nonce a stage has made one. Lengths are in mm unless a parameter says "
-              "voxels. A list of three is\nin the volume's current axis order, and one number "
-              "serves for all three. Outside the volume the\nedge voxel repeats. Float results "
-              "are float32. See also [the config file](config.md).\n\n"
-              "| stage | |\n| --- | --- |\n");
+    ct_text_add(text,
+                "# Stages\n\n"
+                "<!-- Made from pipeline/stages/ by `cmake --build build --target manual`. -->\n\n"
+                "A case holds volumes on one grid: the `image`, optionally `labels` from the "
+                "input, and a `mask`\n"
+                "once a stage has made one. Lengths are in mm unless a parameter says voxels. A "
+                "list of three numbers has one\n"
+                "for each axis, in the volume's current order. A single number applies to all "
+                "three. Where a stage\n"
+                "reads past the edge of the volume, it repeats the edge voxel. Float results are "
+                "float32. See also [the config file](config.md).\n\n"
+                "| stage | what it does |\n"
+                "| --- | --- |\n");
     for (size_t i = 0; i < registry->count; i++) {
         const ctpipe_stage *stage = registry->stages[i].stage;
         ct_text_printf(text, "| [`%s`](#%s) | ", stage->name, stage->name);

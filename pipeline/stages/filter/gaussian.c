@@ -34,7 +34,7 @@ static const ctpipe_parameter parameters[] = {
      .max = 1000},
     {.name = "per_slice",
      .kind = CTPIPE_PARAMETER_BOOLEAN,
-     .help = "smooth each axial slice on its own, whichever storage axis they lie across",
+     .help = "smooth each axial slice on its own, whatever the storage order",
      .fallback = "false"},
     {0},
 };

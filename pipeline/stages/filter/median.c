@@ -38,7 +38,7 @@ static const ctpipe_parameter parameters[] = {
      .max = CT_MEDIAN_MAX_RADIUS},
     {.name = "per_slice",
      .kind = CTPIPE_PARAMETER_BOOLEAN,
-     .help = "filter each axial slice on its own, whichever storage axis they lie across",
+     .help = "filter each axial slice on its own, whatever the storage order",
      .fallback = "false"},
     {0},
 };
@@ -47,9 +47,9 @@ const ctpipe_stage ct_stage_median = {
     .name = "median",
     .summary = "Replace each voxel by the median of the box around it",
     .details =
-        "The result is exact, keeps the type and equals SciPy's "
-        "`median_filter(image, size=2 * radius + 1, mode=\"nearest\")`; -0 orders below +0. "
-        "Radius 1 is by far the fastest; beyond it the time grows with the voxels in the box.",
+        "The result is exact, keeps the type and equals SciPy's `median_filter(image, size=2 * "
+        "radius + 1, mode=\"nearest\")`. It counts -0 as less than +0. Radius 1 is by far the "
+        "fastest. For larger radii, the time grows with the number of voxels in the box.",
     .example = "median: {radius: 1}",
     .parameters = parameters,
     .reads = CTPIPE_USES_IMAGE,

@@ -132,10 +132,10 @@ static const ctpipe_parameter parameters[] = {
 const ctpipe_stage ct_stage_crop = {
     .name = "crop",
     .summary = "Cut down to a bounding box",
-    .details = "Give one of `above`, `to`, or `start` and `size`. The box grows by "
-               "`ceil(margin / spacing)` voxels on each side and is cut at the volume's edges: "
-               "nothing is padded. If nothing is found, the case fails. The record keeps the "
-               "box's first voxel as `start`.",
+    .details =
+        "Give `above`, or `to`, or both `start` and `size`. The box grows by `ceil(margin / "
+        "spacing)` voxels on each side and is cut at the volume's edges: nothing is padded. If "
+        "nothing is found, the case fails. The record keeps the box's first voxel as `start`.",
     .example = "crop: {above: -500, margin: 5}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MEASURES_GRID | CTPIPE_STAGE_MOVES_VOLUMES,

@@ -41,8 +41,9 @@ static const ctpipe_parameter parameters[] = {
 const ctpipe_stage ct_stage_fit = {
     .name = "fit",
     .summary = "Crop or pad around the centre to a given size",
-    .details = "Give `size` or `multiple_of`. An odd voxel is added or removed at the high end. "
-               "The image keeps its type, unless that cannot hold `fill`: then it becomes float32.",
+    .details = "Give `size` or `multiple_of`. If an odd number of voxels is added or removed, the "
+               "extra one is at the high end. The image keeps its type, unless that cannot hold "
+               "`fill`: then it becomes float32.",
     .example = "fit: {multiple_of: 16}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MOVES_VOLUMES,

@@ -34,16 +34,16 @@ static const ctpipe_parameter parameters[] = {
     {"plane", CTPIPE_PARAMETER_CHOICE, .choices = CT_PLANE_CHOICES, .fallback = "axial",
      .help = "the plane of the one slice that is left"},
     {"method", CTPIPE_PARAMETER_CHOICE, .choices = "max|min|mean", .fallback = "max",
-     .help = "what to take of the image's voxels behind each pixel"},
+     .help = "how the voxels behind each pixel are combined"},
     {0},
 };
 
 const ctpipe_stage ct_stage_project = {
     .name = "project",
     .summary = "Collapse the volume into one slice, such as a maximum intensity projection",
-    .details = "It projects along the storage axis that lies across the plane, and the slice lies "
-               "in the middle of the volume. `max` and `min` keep the type; `mean` gives float32. "
-               "Labels and masks take the maximum.",
+    .details = "The projection runs along the storage axis that is closest to perpendicular to the "
+               "plane. The resulting slice is placed in the middle of the volume. `max` and `min` "
+               "keep the type; `mean` gives float32. Labels and masks take the maximum.",
     .example = "project: {plane: coronal, method: max}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MOVES_VOLUMES | CTPIPE_STAGE_IRREVERSIBLE,

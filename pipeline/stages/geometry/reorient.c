@@ -46,8 +46,8 @@ const ctpipe_stage ct_stage_reorient = {
     .name = "reorient",
     .summary = "Reorder and flip the axes into one anatomical orientation",
     .details = "No value changes and every voxel keeps its world position; an oblique scan stays "
-               "oblique. Put it first to get one result from any storage order, since later "
-               "stages break ties in storage order.",
+               "oblique. Later stages settle ties by storage order, so put this stage first to get "
+               "the same result however a scan is stored.",
     .example = "reorient: {to: RAS}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_MOVES_VOLUMES |

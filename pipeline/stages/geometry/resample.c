@@ -226,7 +226,7 @@ static const ctpipe_parameter parameters[] = {
     {"size", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
      .help = "the new size in voxels, always on the extent grid; 0 keeps an axis"},
     {"like", CTPIPE_PARAMETER_VOLUME_FILE, CTPIPE_FLAG_GRID_ONLY,
-     .help = "a file whose whole grid to take, oblique or sheared; may use {case}"},
+     .help = "a file whose grid the result takes, even an oblique or sheared one; may use {case}"},
     {"interpolation", CTPIPE_PARAMETER_CHOICE, .choices = "nearest|linear|cubic",
      .fallback = "linear", .help = "for the image"},
     {"grid", CTPIPE_PARAMETER_CHOICE, .choices = "center|extent|origin", .fallback = "center",
@@ -247,28 +247,31 @@ const ctpipe_stage ct_stage_resample = {
     .name = "resample",
     .summary = "Interpolate onto another spacing, size or grid",
     .details =
-        "Give one of `spacing`, `size` and `like`. Every voxel keeps its true world position, and "
-        "outside the volume the edge voxel repeats. An axis of n voxels at spacing s, resampled "
-        "to spacing t, gets m voxels (at least 1), and voxel j samples the input at index x:\n\n"
+        "Give one of `spacing`, `size` and `like`. The anatomy keeps its position in the world. "
+        "`grid` says how the new voxels are laid out. Take an axis of n voxels at spacing s, "
+        "resampled to spacing t. It gets m voxels (at least 1), and new voxel j takes its value "
+        "from the position x, counted in old voxels:\n\n"
         "- `center`, as in IBSI: `m = ceil(n*s/t - 1e-4)`, `x = (n-1)/2 + (j - (m-1)/2)*t/s`.\n"
-        "- `extent`, as in nnU-Net and scikit-image: `m = round(n*s/t)`, "
-        "`x = (j + 0.5)*n/m - 0.5`. The spacing becomes `s*n/m`.\n"
+        "- `extent`, as in nnU-Net and scikit-image: `m = round(n*s/t)`, `x = (j + 0.5)*n/m - "
+        "0.5`. The spacing becomes `s*n/m`.\n"
         "- `origin`, as in MONAI: `m = round((n-1)*s/t + 1)`, `x = j*t/s`.\n\n"
-        "`round` takes halves to even. `nearest` takes voxel `floor(x + 0.5)` and keeps the type, "
-        "unless the image is smoothed or its type cannot hold `fill`. `linear` and `cubic` give "
-        "float32. `cubic` is the interpolating B-spline, SciPy's `order=3, mode=\"nearest\"`. "
-        "`antialias` is a Gaussian of `s*sqrt((t/s)^2 - 1)/2.3548` mm, where t is the spacing "
-        "that is written.\n\n"
-        "`indicator` and `argmax` interpolate each label's indicator linearly, at a cost that "
-        "does not grow with the number of labels. `indicator` writes the highest label that "
-        "reaches 0.5, else 0 (or the nearest label, if no voxel is 0). `argmax` writes the "
-        "label that scores most; a tie goes to the nearest voxel's label if that is in it, else "
-        "to the lowest. nnU-Net follows the first up to batchgenerators 0.25.3 and the second "
-        "since.\n\n"
-        "`separate_z: auto` is nnU-Net's rule. If the largest spacing is over 3 times the smallest "
-        "(the current spacing first, else the target) and one axis alone is coarsest, the slices "
-        "across that axis are resampled in 2D, each clamped to its own range under `clamp`, and "
-        "that axis takes the nearest slice. `true` does so at any ratio above 1.",
+        "`round` takes a half to the even number. `nearest` takes voxel `floor(x + 0.5)` and keeps "
+        "the type, unless the image is smoothed or its type cannot hold `fill`. `linear` and "
+        "`cubic` give float32. `cubic` is the interpolating B-spline, SciPy's `order=3, "
+        "mode=\"nearest\"`. `antialias` is a Gaussian of `s*sqrt((t/s)^2 - 1)/2.3548` mm, where t "
+        "is the spacing that is written.\n\n"
+        "A label's indicator is 1 inside the label and 0 outside. The label interpolations "
+        "`indicator` and `argmax` interpolate each label's indicator linearly. They take no longer "
+        "for many labels than for few. `indicator` writes the highest label whose indicator "
+        "reaches 0.5. If none does, it writes 0, or the nearest voxel's label in a volume that has "
+        "no 0. `argmax` writes the label with the largest indicator. In a tie, the nearest voxel's "
+        "label wins if it is one of those tied, and otherwise the lowest of them. nnU-Net uses "
+        "`indicator` up to batchgenerators 0.25.3, and `argmax` in later versions.\n\n"
+        "`separate_z: auto` is nnU-Net's rule. It applies if one axis is the coarsest, with over 3 "
+        "times the smallest spacing. The current spacing is tested first, and then the target. "
+        "Each slice across that axis is then resampled in 2D, and along the axis the nearest slice "
+        "is taken. With `clamp`, each slice is limited to its own range. `true` does the same at "
+        "any ratio above 1.",
     .example = "resample: {spacing: 1.5, interpolation: cubic}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MOVES_VOLUMES,

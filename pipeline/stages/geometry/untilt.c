@@ -85,13 +85,14 @@ static const ctpipe_parameter parameters[] = {
 const ctpipe_stage ct_stage_untilt = {
     .name = "untilt",
     .summary = "Remove the shear of a scan taken with a tilted gantry",
-    .details = "The in-plane axes stay and the slice axis becomes normal to them, so its spacing "
-               "is the true distance between slices. Each slice is shifted within its plane "
-               "(linear, to float32; nearest for labels and masks) into a grid that holds them "
-               "all. Nothing is interpolated across slices, and a scan without tilt passes "
-               "unchanged.\n\n"
-               "The slice axis is the third, or the axial one where the first two are not at "
-               "right angles, as after some `reorient`s.",
+    .details =
+        "The two axes within a slice stay as they are. The slice axis becomes perpendicular to "
+        "them, so its spacing is the true distance between slices. Each slice is shifted within "
+        "its plane, and the grid grows to hold them all. The image is interpolated linearly and "
+        "becomes float32; labels and masks take the nearest voxel. Nothing is interpolated across "
+        "slices, and a scan without tilt passes unchanged.\n\n"
+        "The slice axis is normally the third. If the first two axes are not at right angles, as "
+        "can happen after `reorient`, it is the axis that runs from feet to head.",
     .example = "untilt: {fill: -1000}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MOVES_VOLUMES | CTPIPE_STAGE_REMOVES_SHEAR,

@@ -22,7 +22,9 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 const ctpipe_stage ct_stage_cast = {
     .name = "cast",
     .summary = "Change the image's voxel type",
-    .details = "Rounds half to even and saturates, with a warning that counts the voxels that did.",
+    .details = "For an integer type, values are rounded, and a half goes to the even number. A "
+               "value that the type cannot hold becomes the nearest one that it can, and a warning "
+               "counts those voxels.",
     .example = "cast: {type: uint8}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MONOTONIC,

@@ -4,8 +4,8 @@
 static const ctpipe_parameter percent[] = {{.kind = CTPIPE_PARAMETER_NUMBER, .max = 100}, {0}};
 
 static const ctpipe_parameter parameters[] = {
-    {"min", CTPIPE_PARAMETER_NUMBER, .help = "the lowest value left"},
-    {"max", CTPIPE_PARAMETER_NUMBER, .help = "the highest value left"},
+    {"min", CTPIPE_PARAMETER_NUMBER, .help = "lower values are raised to this"},
+    {"max", CTPIPE_PARAMETER_NUMBER, .help = "higher values are lowered to this"},
     {"percentiles", CTPIPE_PARAMETER_LIST, .help = "the two bounds as percentiles of the image",
      .parts = percent, .min_count = 2, .max_count = 2},
     {0},

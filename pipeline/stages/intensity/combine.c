@@ -4,7 +4,8 @@
 static const ctpipe_parameter parameters[] = {
     {"with", CTPIPE_PARAMETER_VOLUME_FILE, CTPIPE_FLAG_REQUIRED,
      .help = "a file on the current grid, in any storage order; may use {case}"},
-    {"op", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_REQUIRED, .help = "with the image on the left",
+    {"op", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_REQUIRED,
+     .help = "the operation; subtract gives the image minus the file",
      .choices = "add|subtract|multiply|min|max"},
     {0},
 };
@@ -39,8 +40,8 @@ static ctpipe_status run(ctpipe_call *call) {
 const ctpipe_stage ct_stage_combine = {
     .name = "combine",
     .summary = "Combine the image with a second file, voxel by voxel",
-    .details = "The result is float32, so nothing wraps; `min` and `max` keep a type that the two "
-               "share.",
+    .details = "The result is float32, so integers cannot overflow. `min` and `max` keep the type "
+               "if both volumes have the same one.",
     .example = "combine: {with: other.nii.gz, op: subtract}",
     .parameters = parameters,
     .reads = CTPIPE_USES_IMAGE,

@@ -16,8 +16,8 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 const ctpipe_stage ct_stage_grayscale = {
     .name = "grayscale",
     .summary = "Turn an RGB or RGBA image into uint8",
-    .details = "`(299 R + 587 G + 114 B) / 1000`, truncated. An image that is gray already stays "
-               "as it is.",
+    .details = "The gray value is `(299 R + 587 G + 114 B) / 1000`, rounded down. An image that is "
+               "gray already stays as it is.",
     .example = "grayscale",
     .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_MONOTONIC,
     .reads = CTPIPE_USES_IMAGE,

@@ -9,9 +9,9 @@ enum { BY_MAX, BY_RANGE, BY_ZSCORE };
 static const ctpipe_parameter parameters[] = {
     {"method", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_REQUIRED, .help = "what to scale by",
      .choices = "max|minmax|zscore"},
-    {"mean", CTPIPE_PARAMETER_NUMBER, .help = "for zscore, in place of the volume's own"},
+    {"mean", CTPIPE_PARAMETER_NUMBER, .help = "for zscore, use this instead of measuring it"},
     {"std", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_ABOVE_MIN,
-     .help = "for zscore, in place of the volume's own", .max = FLT_MAX},
+     .help = "for zscore, use this instead of measuring it", .max = FLT_MAX},
     {"within", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_NAMES_ROLE,
      .help = "measure only where this volume is above 0; every voxel is still scaled",
      .choices = "labels|mask"},

@@ -7,9 +7,10 @@ static const ctpipe_parameter number[] = {{.kind = CTPIPE_PARAMETER_NUMBER}, {0}
 
 static const ctpipe_parameter parameters[] = {
     {"preset", CTPIPE_PARAMETER_CHOICE, .help = "a named window", .choices = CT_WINDOW_PRESETS},
-    {"center", CTPIPE_PARAMETER_NUMBER, .help = "with width, in place of a preset"},
+    {"center", CTPIPE_PARAMETER_NUMBER,
+     .help = "the window's middle; give it with width, instead of a preset"},
     {"width", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_ABOVE_MIN,
-     .help = "with center, in place of a preset", .max = FLT_MAX},
+     .help = "the window's span; give it with center, instead of a preset", .max = FLT_MAX},
     {"to", CTPIPE_PARAMETER_LIST, .help = "what the window's two ends become", .fallback = "[0, 1]",
      .parts = number, .min_count = 2, .max_count = 2},
     {0},
@@ -38,9 +39,10 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
 const ctpipe_stage ct_stage_window = {
     .name = "window",
     .summary = "Map a window of values onto a range, clamping the rest",
-    .details = "`clamp((v - center) / width + 0.5, 0, 1)`, mapped onto `to`. The presets, as "
-               "width/center: soft_tissue 400/40, lung 1500/-600, bone 2500/480, brain 80/40, "
-               "subdural 200/80, liver 150/90.",
+    .details =
+        "A value `v` becomes `clamp((v - center) / width + 0.5, 0, 1)`, and that range of 0 to 1 "
+        "is then mapped onto `to`. The presets have these widths and centres: soft_tissue 400/40, "
+        "lung 1500/-600, bone 2500/480, brain 80/40, subdural 200/80, liver 150/90.",
     .example = "window: {preset: lung}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MONOTONIC,

@@ -28,8 +28,8 @@ static const ctpipe_parameter parameters[] = {
 const ctpipe_stage ct_stage_apply_mask = {
     .name = "apply_mask",
     .summary = "Blank the image outside the mask",
-    .details = "The image keeps its type if that holds `fill`, and otherwise becomes float32. "
-               "Labels are left alone.",
+    .details = "The image keeps its type if that type can hold `fill`, and otherwise becomes "
+               "float32. Labels are left alone.",
     .example = "apply_mask: {fill: -1000}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,

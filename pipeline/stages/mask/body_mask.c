@@ -24,18 +24,22 @@ const ctpipe_stage ct_stage_body_mask = {
     .name = "body_mask",
     .summary = "Make the mask of the patient, without table, boards and blankets",
     .details =
-        "The mask holds lungs, bowel gas and arms, also where the edge of the scan cuts them. It "
-        "is the same for any storage order. The image must be in Hounsfield units, with some air "
-        "in view, so put this stage before `window` and `normalize`.\n\n"
-        "Tissue is what lies above -300 HU. An opening of 5 mm parts it from the table, and parts "
-        "that hold a ball of 12 mm radius are kept. Then the cavities in each axial slice are "
-        "filled, and those that a thin wall or the field of view leaves open are added.\n\n"
-        "Look at new kinds of scans with `write_png: {overlay: mask}`. Ears, single fingers and "
-        "gas at the very edge of the view can be left out, as can a lung that the field of view "
-        "cuts, if the scanner padded the cut with air or the chest wall is under 10 mm. Air that "
-        "an arm and the trunk enclose is taken in. Dense material that lies on the skin with no "
-        "gap stays where it touches, and stays whole if it is over 10 mm thick. The lengths do "
-        "not suit small animals or hollow phantoms.",
+        "The mask includes lungs, bowel gas and arms, also where the edge of the scan cuts them. "
+        "It is the same for any storage order. The image must be in Hounsfield units, with some "
+        "air in view, so put this stage before `window` and `normalize`.\n\n"
+        "Everything above -300 HU counts as tissue. A morphological opening of 5 mm separates the "
+        "tissue from the table, and only pieces large enough to contain a ball of 12 mm radius are "
+        "kept. Then the cavities in each axial slice are filled, including those that are open "
+        "because of a thin wall or the edge of the field of view.\n\n"
+        "Check the mask on each new kind of scan, with `write_png: {overlay: mask}`. It has these "
+        "known weaknesses:\n\n"
+        "- Ears, single fingers and gas at the very edge of the view can be left out.\n"
+        "- A lung that the field of view cuts can be left out, if the scanner padded the cut with "
+        "air or the chest wall is under 10 mm thick.\n"
+        "- Air between an arm and the trunk is included if they enclose it.\n"
+        "- Dense material that lies directly on the skin is included where it touches, and as a "
+        "whole if it is over 10 mm thick.\n"
+        "- The lengths above do not suit small animals or hollow phantoms.",
     .example = "body_mask",
     .flags = CTPIPE_STAGE_MAKES_MASK,
     .reads = CTPIPE_USES_IMAGE,

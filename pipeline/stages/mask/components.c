@@ -71,12 +71,12 @@ static const ctpipe_parameter parameters[] = {
 const ctpipe_stage ct_stage_components = {
     .name = "components",
     .summary = "Keep the mask's largest connected components",
-    .details = "Give `keep` or `min_volume`; `drop_border` goes with either, or alone. "
-               "`drop_border: in_plane` removes the air around the patient and keeps lungs that "
-               "the first or last slice cuts.\n\n"
-               "Of two equal components, the one that comes first in memory wins: put `reorient` "
-               "first to get one result from any storage order. Records how many components were "
-               "`found` and `kept`.",
+    .details = "Give `keep` or `min_volume`. `drop_border` can be given with either, or alone. "
+               "`drop_border: in_plane` removes the air around the patient, but keeps lungs that "
+               "reach the first or last slice.\n\n"
+               "Of two components of equal size, the one that is stored first is kept. Put "
+               "`reorient` first to get the same result however a scan is stored. The record says "
+               "how many components were `found` and `kept`.",
     .example = "components: {keep: 2, drop_border: in_plane}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,

@@ -17,7 +17,7 @@ static ctpipe_status run(ctpipe_call *call) {
 static const ctpipe_parameter parameters[] = {
     {.name = "per_slice",
      .kind = CTPIPE_PARAMETER_BOOLEAN,
-     .help = "fill each axial slice on its own, whichever storage axis they lie across",
+     .help = "fill each axial slice on its own, whatever the storage order",
      .fallback = "false"},
     {0},
 };
@@ -27,7 +27,8 @@ const ctpipe_stage ct_stage_fill_holes = {
     .summary = "Fill the holes in the mask",
     .details = "A hole is background with no path to the border through the faces of voxels, as in "
                "SciPy's `binary_fill_holes`. A cavity that the first or last slice cuts open, such "
-               "as a lung, is a hole only with `per_slice`; so is any hole in a single slice.",
+               "as a lung, counts as a hole only with `per_slice`. A volume of just one slice has "
+               "holes only with `per_slice`, too.",
     .example = "fill_holes: {per_slice: true}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,

@@ -37,12 +37,12 @@ const ctpipe_stage ct_stage_morphology = {
     .details =
         "The ball holds the voxel centres at most `radius` mm away. A centre within one part in a "
         "million of `radius` counts as inside, so 2.4 mm reaches three voxels of 0.8 mm however "
-        "the header rounded that spacing. A radius below the spacing does nothing along that "
-        "axis. The axes count as perpendicular, so put `untilt` first on a sheared grid.\n\n"
-        "Outside the volume the edge voxel repeats, so a mask does not erode where the scan cuts "
-        "it: SciPy's `binary_erosion(border_value=1)` and `binary_dilation`. The result comes from "
-        "an exact distance transform, which takes a few steps for each voxel that the ball can "
-        "reach, however large the ball is.",
+        "the header rounded that spacing. A radius below the spacing does nothing along that axis. "
+        "The axes count as perpendicular, so put `untilt` first on a sheared grid.\n\n"
+        "Outside the volume the edge voxel repeats, so a mask does not erode where the edge of the "
+        "scan cuts it. This equals SciPy's `binary_erosion(border_value=1)` and `binary_dilation`. "
+        "It is computed by an exact distance transform. However large the ball is, that takes only "
+        "a few steps for each voxel that it can reach.",
     .example = "morphology: {op: close, radius: 3}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,

@@ -60,7 +60,7 @@ static const ctpipe_parameter parameters[] = {
      .min_count = 1},
     {.name = "others",
      .kind = CTPIPE_PARAMETER_ONE_OF,
-     .help = "what becomes of the labels that are not in the map, 0 among them",
+     .help = "the new value of all labels that are not in the map, including 0",
      .fallback = "keep",
      .parts = keep_or_label},
     {0},

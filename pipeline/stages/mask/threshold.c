@@ -69,8 +69,8 @@ const ctpipe_stage ct_stage_threshold = {
     .name = "threshold",
     .summary = "Make the mask from a range of values",
     .details = "The mask is 1 where `min <= v <= max`, and replaces any earlier one. For a float32 "
-               "image the bounds are rounded to float32 first, as NumPy does, so `max: 0.1` takes "
-               "in a voxel that holds 0.1.",
+               "image the bounds are rounded to float32 first, as NumPy does, so `max: 0.1` "
+               "includes a voxel that holds 0.1.",
     .example = "threshold: {min: -1000, max: -400}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MAKES_MASK,

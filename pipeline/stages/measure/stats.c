@@ -7,7 +7,7 @@ static const ctpipe_parameter percent[] = {{.kind = CTPIPE_PARAMETER_NUMBER, .ma
 static const ctpipe_parameter parameters[] = {
     {"within", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_NAMES_ROLE,
      .help = "count only the voxels where this volume is above 0", .choices = "labels|mask"},
-    {"percentiles", CTPIPE_PARAMETER_LIST, .help = "which ones to record",
+    {"percentiles", CTPIPE_PARAMETER_LIST, .help = "the percentiles to record",
      .fallback = "[0.5, 50, 99.5]", .parts = percent, .max_count = MAX_PERCENTILES},
     {0},
 };
@@ -47,9 +47,9 @@ static ctpipe_status run(ctpipe_call *call) {
 const ctpipe_stage ct_stage_stats = {
     .name = "stats",
     .summary = "Record the image's count, min, max, mean, std and percentiles",
-    .details = "`std` is the population's. Percentiles are exact, follow NumPy's linear rule and "
-               "are keyed by the number as written. An empty region records only its count of 0, "
-               "with a warning.",
+    .details = "`std` is the population standard deviation, as in NumPy. Percentiles are exact, "
+               "and follow NumPy's linear rule. Each is recorded under its number, as you wrote "
+               "it. If the region is empty, only a count of 0 is recorded, with a warning.",
     .example = "stats: {percentiles: [5, 95]}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_KEEPS_RANGE,

@@ -13,7 +13,8 @@ static const ctpipe_parameter parameters[] = {
      .choices = CT_TYPE_CHOICES},
     {.name = "compression",
      .kind = CTPIPE_PARAMETER_CHOICE,
-     .help = "for .nii.gz: about the size of gzip -1, or that of gzip -6 in many times the time",
+     .help = "for .nii.gz: fast gives about the size of gzip -1; small gives that of gzip -6, but "
+             "takes many times as long",
      .fallback = "fast",
      .choices = "fast|small"},
     {.name = "keep_metadata",

@@ -367,24 +367,26 @@ const ctpipe_stage ct_stage_write_png = {
     .name = "write_png",
     .summary = "Write slices, a montage or three planes as PNG",
     .details =
-        "Pictures are radiological, whatever the storage order. Axial has anterior up and the "
-        "patient's right on the left; coronal has superior up and right on the left; sagittal has "
-        "superior up and anterior on the left. An oblique scan is shown along its own axes. "
-        "Pixels are made square by enlarging the coarser axis to `round(n * coarse / fine)` on the "
-        "extent grid: linear for the image, nearest for labels and colour.\n\n"
+        "Pictures follow the radiological convention, whatever the storage order. Axial has "
+        "anterior up and the patient's right on the left; coronal has superior up and right on the "
+        "left; sagittal has superior up and anterior on the left. An oblique scan is shown along "
+        "its own axes. To make pixels square, the coarser axis is enlarged from n to `round(n * "
+        "coarse / fine)` pixels, as on `resample`'s extent grid. The image is interpolated "
+        "linearly, and labels and colour by nearest neighbour.\n\n"
         "Of `n` slices, `middle` is `n / 2`, `{every: N}` starts at 0, and `{count: N}` takes "
         "`floor((k + 0.5) * n / N)`, each at most once. `{slice}` has four digits.\n\n"
-        "Gray is `floor(u * (2^bits - 1) + 0.5)`, where `u` is what the `window` stage gives. "
-        "`range` is the volume's minimum to its maximum, and shows a constant volume black. `auto` "
-        "is `soft_tissue` while the image spans from below -500 to above 200, and else `range`. "
-        "A colour image keeps its colours. `volume: labels` or `mask` writes the values as they "
-        "are, and fails if they do not fit `bits`. An overlay gives a label the same colour in "
-        "every picture.\n\n"
+        "A pixel's gray level is `floor(u * (2^bits - 1) + 0.5)`, where `u` is the value from 0 to "
+        "1 that the `window` stage would give. The window `range` runs from the volume's minimum "
+        "to its maximum, and shows a constant volume as black. The window `auto` is `soft_tissue` "
+        "if the image has values both below -500 and above 200, and otherwise `range`. A colour "
+        "image keeps its colours. `volume: labels` or `mask` writes the values as they are, and "
+        "fails if they do not fit `bits`. An overlay gives a label the same colour in every "
+        "picture.\n\n"
         "A montage fills a grid of `ceil(sqrt(N))` columns with the chosen slices, so give it "
         "`slices`: the default, `middle`, makes a montage of one. Ortho shows axial, coronal and "
-        "sagittal at one scale. Both have a margin round "
-        "each slice, with orientation letters and, in a montage, the slice's number. Raw values "
-        "get no lettering, and a scan without an orientation no letters.",
+        "sagittal at one scale. Both have a margin round each slice, with orientation letters and, "
+        "in a montage, the slice's number. Labels or a mask written with `volume` get no text. A "
+        "scan without an orientation gets no orientation letters.",
     .example = "write_png: {layout: montage, slices: {count: 9}, window: lung}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_TAKES_RGB | CTPIPE_STAGE_KEEPS_RANGE | CTPIPE_STAGE_ONLY_WRITES,
