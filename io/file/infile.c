@@ -32,18 +32,23 @@ static ctpipe_status facts_of_regular(const char *path, const struct stat *statu
 
 /* macOS stores an accent as a character of its own, and other systems as part of its letter. The
  * two look alike, so a name that was written on one is puzzling to miss on the other. */
-static ctpipe_status fail_to_open(const char *path, ctpipe_error *error) {
+static void explain_failure_to_open(const char *path, ctpipe_error *error) {
     bool is_ascii = true;
     for (const char *at = path; *at; at++)
         is_ascii &= !(*at & 0x80);
-    if (errno != ENOENT || is_ascii)
-        return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "open", path);
+    bool may_look_alike = errno == ENOENT && !is_ascii;
     ctpipe_error cause;
     ct_set_errno(&cause, CTPIPE_ERROR_INPUT, "open", path);
-    return ct_fail(error, CTPIPE_ERROR_INPUT,
-                   "%s; if it seems to be there, copy its name from a listing of the folder, since "
-                   "an accent can be stored in two ways that look alike",
-                   cause.message);
+    ct_set_error(error, CTPIPE_ERROR_INPUT, "%s%s", cause.message,
+                 may_look_alike
+                     ? "; if it seems to be there, copy its name from a listing of the "
+                       "folder, since an accent can be stored in two ways that look alike"
+                     : "");
+}
+
+static ctpipe_status fail_to_open(const char *path, ctpipe_error *error) {
+    explain_failure_to_open(path, error);
+    return CTPIPE_ERROR_INPUT;
 }
 
 static ctpipe_status facts_of_open(const char *path, int descriptor, ct_file_facts *facts,

@@ -37,6 +37,17 @@ static ctpipe_status open_file(opening *self, const ct_source *file, ct_read_set
     return status;
 }
 
+/* Labels with as many frames as the image follow it through time. Others are most likely one-hot.
+ */
+static ctpipe_status warn_of_label_frames(opening *self, const ct_scan *labels) {
+    if (labels->frames <= 1 || labels->frames == self->item->scans[0].scan.frames)
+        return CTPIPE_OK;
+    return ct_warn(&self->item->warnings, self->error, "labels_frame",
+                   "%s: only volume %lld of its %lld is read; if each is a class (one-hot), the "
+                   "other classes are lost, so save one 3D map of label values instead",
+                   labels->path, (long long)labels->settings.frame, (long long)labels->frames);
+}
+
 /* As for a file whose pixdim contradicts its affine, the affine counts. */
 static ctpipe_status settle_spacing(opening *self, ct_scan *scan) {
     const double *given = scan->grid.spacing;
@@ -130,12 +141,13 @@ static ctpipe_status open_source(opening *self, const ct_case_source *source, in
     ct_read_settings settings = item->config->input.read;
     settings.image_grid = volume == CTPIPE_IMAGE ? NULL : &self->image.corrected;
     settings.as_labels = volume == CTPIPE_LABELS;
-    settings.replaces_non_finite &= !settings.as_labels;
     size_t earlier_warnings = item->warnings.count;
     CT_TRY(source->file.path ? open_file(self, &source->file, settings, &entry.scan)
                              : open_memory(self, source, settings.as_labels, &entry.scan));
     if (self->spacing || source->align == CT_ALIGN_VOXELS)
         drop_spacing_warnings(&item->warnings, earlier_warnings);
+    if (settings.as_labels)
+        CT_TRY(warn_of_label_frames(self, &entry.scan));
     CT_TRY(add_scan(self, &entry));
     ct_case_scan *added = &item->scans[item->scan_count - 1];
     CT_TRY(volume == CTPIPE_IMAGE ? place_image(self, added) : place_other(self, added));
@@ -197,9 +209,14 @@ static ctpipe_status open_step_files(opening *self, size_t index) {
             return ct_failure(self->error);
         ct_case_scan entry = {
             .role = row->name, .step = (int)index, .grid_only = row->flags & CTPIPE_FLAG_GRID_ONLY};
-        CT_TRY(open_file(self, &(ct_source){.path = path}, config->input.read, &entry.scan));
-        if (self->spacing && ct_grid_matches(&entry.scan.grid, &self->image.header))
+        ct_read_settings settings = config->input.read;
+        settings.image_grid = &self->image.corrected;
+        size_t earlier_warnings = item->warnings.count;
+        CT_TRY(open_file(self, &(ct_source){.path = path}, settings, &entry.scan));
+        if (self->spacing && ct_grid_matches(&entry.scan.grid, &self->image.header)) {
             entry.scan.grid = self->image.corrected;
+            drop_spacing_warnings(&item->warnings, earlier_warnings);
+        }
         CT_TRY(add_scan(self, &entry));
     }
     return CTPIPE_OK;

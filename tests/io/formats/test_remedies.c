@@ -86,6 +86,15 @@ static void one_hot_labels(void **state) {
     assert_contains(refusal.err, "labels: {1: FILE, 2: FILE}");
     assert_null(strstr(refusal.err, "frame"));
 
+    /* A config that sets it anyway still runs, and is told. Labels of a 4D image are not. */
+    test_process picked = run_writing("{image: a.nii, labels: hot.nii, frame: 0}", "labels");
+    assert_writes(picked, "out/a.nii", CTPIPE_UINT8, classes);
+    assert_contains(picked.err, "only volume 0 of its 2 is read");
+    write_scan("b.nii", 2, image_values());
+    picked = run_writing("{image: b.nii, labels: hot.nii, frame: 1}", "labels");
+    assert_writes(picked, "out/b.nii", CTPIPE_UINT8, classes + COUNT);
+    assert_null(strstr(picked.err, "labels_frame"));
+
     write_scan("one.nii", 1, classes);
     write_scan("two.nii", 1, classes + COUNT);
     assert_writes(run_writing("{image: a.nii, labels: {1: one.nii, 2: two.nii}}", "labels"),
@@ -102,6 +111,31 @@ static void nan_in_an_image(void **state) {
     assert_advises(run("a.nii"), "set the input's non_finite to a number");
     values[5] = -1024;
     assert_writes(run("{image: a.nii, non_finite: -1024}"), "out/a.nii", CTPIPE_FLOAT32, values);
+}
+
+static void nan_in_labels(void **state) {
+    write_scan("a.nii", 1, image_values());
+    write_scan("labels.nii", 1, (double[COUNT]){[2] = 3, [5] = NAN});
+    assert_advises(run_writing("{image: a.nii, labels: labels.nii}", "labels"),
+                   "set the input's non_finite to a number");
+    assert_writes(run_writing("{image: a.nii, labels: labels.nii, non_finite: -1024}", "labels"),
+                  "out/a.nii", CTPIPE_UINT8, (double[COUNT]){[2] = 3});
+}
+
+static void a_spacing_in_doubt(void **state) {
+    test_nifti nifti = test_nifti_default();
+    memset(nifti.sform, 0, sizeof nifti.sform);
+    nifti.sform[0][0] = nifti.sform[1][1] = nifti.sform[2][2] = 1;
+    test_write_bytes(folder, "a.nii", test_nifti_file(&nifti, image_values()));
+    test_process doubtful = run("a.nii");
+    assert_contains(doubtful.err, "as input.spacing [pixdim_differs]");
+    assert_contains(doubtful.err, "as input.spacing [placeholder_affine]");
+
+    test_process told = run("{image: a.nii, spacing: [0.5, 0.75, 2]}");
+    assert_works(told);
+    assert_null(strstr(told.err, "input.spacing"));
+    ctpipe_volume written = test_load(in_folder("out/a.nii"));
+    test_assert_affine(&written.grid, (double[]){0.5, 0, 0, 0, 0, 0.75, 0, 0, 0, 0, 2, 0}, 0);
 }
 
 static test_process restore(const char *prediction) {
@@ -246,6 +280,8 @@ int main(void) {
         cmocka_unit_test_setup(a_frame_of_a_4d_image, new_folder),
         cmocka_unit_test_setup(one_hot_labels, new_folder),
         cmocka_unit_test_setup(nan_in_an_image, new_folder),
+        cmocka_unit_test_setup(nan_in_labels, new_folder),
+        cmocka_unit_test_setup(a_spacing_in_doubt, new_folder),
         cmocka_unit_test_setup(restore_advises_no_key_of_a_config, new_folder),
         cmocka_unit_test_setup(files_that_need_unpacking, new_folder),
 #if CT_HAVE_DICOM
