@@ -116,7 +116,7 @@ ctpipe_context *mock_context(const char *device) {
     ctpipe_error error;
     assert_ok(ctpipe_context_new(&context, &error), &error);
     assert_ok(ctpipe_context_set(context, "device", device, &error), &error);
-    assert_ok(ct_registry_add(&context->registry, (ct_registered_stage){&add_one, NULL}, &error),
+    assert_ok(ct_registry_add(&context->registry, (ct_registered_stage){.stage = &add_one}, &error),
               &error);
     return context;
 }
