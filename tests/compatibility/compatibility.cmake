@@ -23,3 +23,6 @@ foreach(program IN LISTS programs)
       RUNTIME_OUTPUT_DIRECTORY ${built} LIBRARY_OUTPUT_DIRECTORY ${built})
   endforeach()
 endforeach()
+
+add_dependencies(test_channels plugin_0.1.0)
+target_compile_definitions(test_channels PRIVATE TEST_RELEASED_PLUGIN="$<TARGET_FILE:plugin_0.1.0>")

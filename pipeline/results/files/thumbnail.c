@@ -6,9 +6,9 @@
 enum { GRAYS = 32, SHADES = 6, KINDS = GRAYS + SHADES * SHADES * SHADES };
 
 typedef struct thumbnail {
-    int64_t side;
+    int64_t side, width;
     uint8_t *rendered; /* one square, in colour */
-    uint8_t *indices;  /* all three */
+    uint8_t *indices;  /* the whole picture */
     uint8_t palette[KINDS][3];
     uint8_t index_of_kind[KINDS]; /* 0 until the kind is seen, and for black */
     int palette_size;
@@ -31,7 +31,7 @@ static uint8_t palette_index(thumbnail *self, const uint8_t *pixel, int channels
 
 /* The plane's middle slice, as large as fits its square. */
 static ctpipe_status paint_plane(thumbnail *self, ct_exec *exec, const ct_scene *scene,
-                                 ct_plane plane) {
+                                 ct_plane plane, int64_t square) {
     ct_slicing slicing = ct_slicing_of(&scene->volume->stored.grid, plane);
     double longest = fmax((double)slicing.count[CT_ACROSS] * slicing.spacing[CT_ACROSS],
                           (double)slicing.count[CT_DOWN] * slicing.spacing[CT_DOWN]);
@@ -43,11 +43,12 @@ static ctpipe_status paint_plane(thumbnail *self, ct_exec *exec, const ct_scene 
     CT_TRY(ct_render(exec, scene, &slicing, &middle, 1, self->rendered));
 
     int channels = ct_style_channels(&scene->style, scene->overlay != NULL);
-    int64_t left = plane * side + (side - slicing.width) / 2, top = (side - slicing.height) / 2;
+    int64_t left = square * side + (side - slicing.width) / 2, top = (side - slicing.height) / 2;
     const uint8_t *pixel = self->rendered;
     for (int64_t y = 0; y < slicing.height; y++)
         for (int64_t x = 0; x < slicing.width; x++, pixel += channels)
-            self->indices[(top + y) * 3 * side + left + x] = palette_index(self, pixel, channels);
+            self->indices[(top + y) * self->width + left + x] =
+                palette_index(self, pixel, channels);
     return CTPIPE_OK;
 }
 
@@ -58,7 +59,7 @@ static ctpipe_status collect(void *context, const void *bytes, size_t size, ctpi
 }
 
 static ctpipe_status encode(const thumbnail *self, ct_text *file, ctpipe_error *error) {
-    ct_png_format format = {3 * self->side, self->side, 1, 8, self->palette, self->palette_size};
+    ct_png_format format = {self->width, self->side, 1, 8, self->palette, self->palette_size};
     ct_png *png;
     ctpipe_status status = ct_png_begin(&format, collect, file, &png, error);
     if (status == CTPIPE_OK)
@@ -84,36 +85,47 @@ static ctpipe_status to_base64(ct_arena *arena, const uint8_t *bytes, size_t siz
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_three_planes(ct_exec *exec, const ct_view *image, const ct_view *overlay, int side,
-                              ct_text *png) {
-    ct_scene scene = {
-        .volume = image,
-        .overlay = overlay,
-        .style = {.paint = ct_type_is_colour(image->type) ? CT_PAINT_COLOUR : CT_PAINT_WINDOW,
-                  .windows = {ct_auto_window(image)},
-                  .window_count = 1,
-                  .bits = 8}};
+static ctpipe_status paint_images(ct_exec *exec, const ct_view *const *images, int count,
+                                  const ct_view *overlay, int side, ct_text *png) {
     size_t bytes = 3 * (size_t)side * (size_t)side;
-    uint8_t *pixels = ct_alloc(2, bytes, exec->error);
+    uint8_t *pixels = ct_alloc(1 + (size_t)count, bytes, exec->error);
     if (!pixels)
         return CTPIPE_ERROR_MEMORY;
-    thumbnail self = {side, pixels, pixels + bytes, .palette_size = 1};
+    thumbnail self = {side, 3 * side * count, pixels, pixels + bytes, .palette_size = 1};
     ctpipe_status status = CTPIPE_OK;
-    for (int plane = 0; plane < 3 && status == CTPIPE_OK; plane++)
-        status = paint_plane(&self, exec, &scene, (ct_plane)plane);
+    for (int square = 0; square < 3 * count && status == CTPIPE_OK; square++) {
+        const ct_view *image = images[square / 3];
+        ct_scene scene = {
+            .volume = image,
+            .overlay = overlay,
+            .style = {.paint = ct_type_is_colour(image->type) ? CT_PAINT_COLOUR : CT_PAINT_WINDOW,
+                      .windows = {ct_auto_window(image)},
+                      .window_count = 1,
+                      .bits = 8}};
+        status = paint_plane(&self, exec, &scene, (ct_plane)(square % 3), square);
+    }
     if (status == CTPIPE_OK)
         status = encode(&self, png, exec->error);
     ct_free(pixels);
     return status;
 }
 
+ctpipe_status ct_three_planes(ct_exec *exec, const ct_view *image, const ct_view *overlay, int side,
+                              ct_text *png) {
+    return paint_images(exec, &image, 1, overlay, side, png);
+}
+
 ctpipe_status ct_case_thumbnail(ct_case *item, ct_exec *exec, const char **base64) {
     ctpipe_role role = ct_case_has(item, CTPIPE_LABELS) ? CTPIPE_LABELS : CTPIPE_MASK;
-    const ct_view *image = ct_case_view(item, exec, CTPIPE_IMAGE), *overlay = NULL;
-    if (!image || (ct_case_has(item, role) && !(overlay = ct_case_view(item, exec, role))))
+    const ct_view *images[CT_THUMBNAIL_CHANNELS], *overlay = NULL;
+    int count = CT_MIN(item->channels.count, CT_THUMBNAIL_CHANNELS);
+    for (int channel = 0; channel < count; channel++)
+        if (!(images[channel] = ct_case_view(item, exec, ct_channel_volume(channel))))
+            return ct_failure(exec->error);
+    if (ct_case_has(item, role) && !(overlay = ct_case_view(item, exec, role)))
         return ct_failure(exec->error);
     ct_text file = {0};
-    ctpipe_status status = ct_three_planes(exec, image, overlay, CT_THUMBNAIL_SIDE, &file);
+    ctpipe_status status = paint_images(exec, images, count, overlay, CT_THUMBNAIL_SIDE, &file);
     if (status == CTPIPE_OK)
         status = to_base64(&item->arena, (uint8_t *)file.data, file.length, base64, exec->error);
     ct_text_free(&file);

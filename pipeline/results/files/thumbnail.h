@@ -7,6 +7,8 @@
 
 /* The axial, coronal and sagittal middle slices stand side by side, each in such a square. */
 #define CT_THUMBNAIL_SIDE 80
+/* A case's thumbnail has those three for each of its first channels, in one row. */
+#define CT_THUMBNAIL_CHANNELS 4
 
 /* Appends such a PNG, with squares of `side` pixels. The views lie where `exec` runs and have their
  * ranges; `overlay` may be NULL. */
