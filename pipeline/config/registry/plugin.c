@@ -51,7 +51,7 @@ static ctpipe_status add_stages(ct_registry *registry, void *library, const ct_f
         const ctpipe_stage *stage;
         CT_TRY(ct_descriptor_import(&registry->arena, plugin, *foreign, &stage, error));
         const ct_registered_stage *other = ct_registry_find(registry, stage->name);
-        if (other)
+        if (other && !ct_stage_gives_way(other))
             return ct_fail(error, CTPIPE_ERROR_USAGE, "the name '%s' is taken by %s%s", stage->name,
                            other->plugin ? "a stage of " : "a built-in stage",
                            other->plugin ? other->plugin->path : "");
@@ -88,8 +88,10 @@ static ctpipe_status load_file(ct_registry *registry, const char *given, ctpipe_
                        dlerror());
     size_t count = registry->count;
     if (add_stages(registry, library, facts, error) == CTPIPE_OK &&
-        keep_library(registry, library, error) == CTPIPE_OK)
+        keep_library(registry, library, error) == CTPIPE_OK) {
+        ct_registry_drop_replaced(registry);
         return CTPIPE_OK;
+    }
     registry->count = count;
     dlclose(library);
     return ct_blame(error, "plugin: %s", path);

@@ -6,6 +6,7 @@
 #include "pipeline/config/registry/declarations.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
 #define CT_STAGE(name) extern const ctpipe_stage ct_stage_##name;
@@ -65,10 +66,28 @@ ctpipe_status ct_registry_init(ct_registry *registry, ctpipe_error *error) {
 }
 
 const ct_registered_stage *ct_registry_find(const ct_registry *registry, const char *name) {
-    for (size_t i = 0; i < registry->count; i++)
+    for (size_t i = registry->count; i-- > 0;)
         if (ct_same_word(registry->stages[i].stage->name, name))
             return &registry->stages[i];
     return NULL;
+}
+
+bool ct_stage_gives_way(const ct_registered_stage *entry) {
+    static const char first_release[] =
+        " max stats normalize clip window rescale cast combine grayscale reorient resample untilt"
+        " crop fit project gaussian median threshold relabel morphology components fill_holes"
+        " body_mask apply_mask write_nifti write_npy write_png ";
+    char word[80];
+    snprintf(word, sizeof word, " %s ", entry->stage->name);
+    return !entry->plugin && !strstr(first_release, word);
+}
+
+void ct_registry_drop_replaced(ct_registry *registry) {
+    size_t kept = 0;
+    for (size_t i = 0; i < registry->count; i++)
+        if (ct_registry_find(registry, registry->stages[i].stage->name) == &registry->stages[i])
+            registry->stages[kept++] = registry->stages[i];
+    registry->count = kept;
 }
 
 const ctpipe_stage *ct_built_in_stage(const char *name) {

@@ -27,7 +27,12 @@ ctpipe_status ct_registry_add(ct_registry *registry, ct_registered_stage stage,
                               ctpipe_error *error);
 /* See ctpipe_context_load_plugin. */
 ctpipe_status ct_registry_load(ct_registry *registry, const char *path, ctpipe_error *error);
-/* Ignores letter case; NULL if there is none. */
+/* A plugin that was written for 0.1.0 may have a name that a later built-in stage has too. The
+ * plugin's stage then wins. */
+bool ct_stage_gives_way(const ct_registered_stage *entry);
+/* Removes the built-in stages that a plugin's stage has taken the name of. */
+void ct_registry_drop_replaced(ct_registry *registry);
+/* The last one of that name, ignoring letter case; NULL if there is none. */
 const ct_registered_stage *ct_registry_find(const ct_registry *registry, const char *name);
 /* Sets CTPIPE_ERROR_USAGE for a name that it does not have, with the nearest that it has. */
 void ct_registry_refuse(const ct_registry *registry, const char *name, ctpipe_error *error);

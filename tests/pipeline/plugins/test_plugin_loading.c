@@ -95,6 +95,20 @@ static void a_taken_name_refuses_the_whole_plugin(void **state) {
     assert_refused(TEST_PLUGINS "/sample_changed.so", "'shift' is taken by a stage of " SAMPLE);
 }
 
+static void a_plugin_wins_over_a_built_in_stage_of_a_later_release(void **state) {
+    static const ctpipe_stage later[] = {{.name = "shift"}, {.name = "harmless"}};
+    ctpipe_error error;
+    for (size_t i = 0; i < CT_COUNT(later); i++)
+        assert_ok(ct_registry_add(&registry, (ct_registered_stage){.stage = &later[i]}, &error),
+                  &error);
+    size_t count = registry.count;
+    assert_refused(TEST_PLUGINS "/clash.so", "'max' is taken");
+    assert_null(ct_registry_find(&registry, "harmless")->plugin);
+    load(SAMPLE);
+    assert_non_null(ct_registry_find(&registry, "shift")->plugin);
+    assert_int_equal(registry.count, count + 2);
+}
+
 static void the_program_loads_only_what_it_is_told_to(void **state) {
     const char *folder = test_folder();
     copy_sample(folder, "sample.so", 1);
@@ -125,6 +139,7 @@ int main(void) {
         with_registry(a_folder_gives_its_shared_objects),
         with_registry(files_that_are_no_plugins),
         with_registry(a_taken_name_refuses_the_whole_plugin),
+        with_registry(a_plugin_wins_over_a_built_in_stage_of_a_later_release),
         cmocka_unit_test(the_program_loads_only_what_it_is_told_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
