@@ -131,6 +131,9 @@ ctpipe_status ct_warp(ct_exec *exec, const ct_view *in, const ct_warp_settings *
         work.job.last[axis] = (double)(work.job.size[axis] - 1) + CT_WARP_REACH;
     }
     memcpy(work.job.matrix, settings->matrix, sizeof work.job.matrix);
+    for (int axis = 0; axis < 3; axis++)
+        if (settings->method == CT_NEAREST && settings->halves_go_down[axis])
+            work.job.matrix[axis][3] -= 1.0 / (1 << CT_POSITION_BITS);
     CT_TRY(ct_ballot_for(exec, in, settings->method, &work.job.ballot));
     if (settings->method == CT_CUBIC)
         CT_TRY(prefilter(exec, in, &work.job));

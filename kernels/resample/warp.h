@@ -13,8 +13,9 @@
 typedef struct ct_warp_settings {
     double matrix[3][4]; /* from the output's indices to the input's */
     ct_interpolation method;
-    bool clamp;  /* to the view's range */
-    double fill; /* for positions outside; the output's type holds it */
+    bool clamp;             /* to the view's range */
+    double fill;            /* for positions outside; the output's type holds it */
+    bool halves_go_down[3]; /* for nearest, which otherwise takes the higher index */
 } ct_warp_settings;
 
 /* The view has no maps. Linear and cubic give float32, the others keep the type. Cubic takes a

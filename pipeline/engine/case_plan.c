@@ -1,5 +1,6 @@
 #include "pipeline/engine/case_plan.h"
 
+#include "pipeline/engine/axis_order.h"
 #include "pipeline/engine/call_state.h"
 #include "pipeline/engine/cost.h"
 #include "pipeline/engine/step.h"
@@ -14,6 +15,7 @@ static ctpipe_status plan_step(ct_case *item, size_t index, const ct_step_report
     for (int number = 0; number < calls.count; number++) {
         ctpipe_call call;
         if (ct_step_plan(&calls, number, &call) != CTPIPE_OK ||
+            (number == 0 && ct_warn_of_permuted_axes(&call) != CTPIPE_OK) ||
             (item->input && ct_call_announce_paths(&call) != CTPIPE_OK))
             return ct_step_blame(&call);
         ct_step_note_layout(&call);

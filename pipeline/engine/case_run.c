@@ -12,6 +12,7 @@
 #include "kernels/statistics/range.h"
 #include "pipeline/engine/call_state.h"
 #include "pipeline/engine/cost.h"
+#include "pipeline/engine/label_loss.h"
 #include "pipeline/engine/step.h"
 
 /* What the calls of one step hand on to each other. */
@@ -107,7 +108,10 @@ static ctpipe_status run_whole(step_run *step, ctpipe_call *call, bool is_last) 
     CT_TRY(adopt_output(call, CTPIPE_IMAGE));
     if (call->follows)
         return CTPIPE_OK;
+    ct_distinct labels;
+    CT_TRY(ct_list_labels_at_risk(call, &labels));
     CT_TRY(adopt_output(call, CTPIPE_LABELS));
+    CT_TRY(ct_warn_of_lost_labels(call, &labels));
     /* A mask that is made from several channels holds what any of them gives. Until the last call,
      * the case keeps its earlier mask, which the stage may be reading. */
     if ((stage->flags & CTPIPE_STAGE_MAKES_MASK) && call->outputs[CTPIPE_MASK].view.type) {

@@ -54,6 +54,20 @@ def add_normalize(group: Group, ct: Scan, labels: Scan) -> None:
         image = expected.astype(np.float32)
         group.add(f"normalize_{name}", stages, ct, labels, image=image, exact=exact)
 
+    stripped = group.input("stripped", np.where(ct.data < -810, 0, ct.data), ct.affine)
+    v = stripped.data.astype(np.float32)
+    for name, within, counted in [
+        ("", "", v != 0),
+        ("_within", ", within: labels", inside & (v != 0)),
+    ]:
+        image = np.where(v == 0, v, (v - v[counted].min()) / np.ptp(v[counted]))
+        stages = f"[{{normalize: {{method: minmax, nonzero: true{within}}}}}]"
+        group.add(f"normalize_nonzero{name}", stages, stripped, labels, image=image, exact=True)
+    # The zeros become the minimum, though they lay in the middle of the range.
+    stages = "[{normalize: {method: zscore, mean: -2000, std: 1, nonzero: true}}, stats]"
+    results = statistics(np.where(v == 0, v, v + 2000), ["0.5", "50", "99.5"], 1)
+    group.add("normalize_nonzero_range", stages, stripped, results=results)
+
 
 def add_clip_and_window(group: Group, ct: Scan, smooth: Scan) -> None:
     v = ct.data.astype(np.float32)

@@ -55,3 +55,31 @@ void test_assert_same_volume(const ctpipe_volume *a, const ctpipe_volume *b) {
     assert_true(ct_grid_matches(&a->grid, &b->grid));
     test_assert_same_voxels(a, b, "the result");
 }
+
+const char *test_orientation_code(int number) {
+    static const char *const orders[] = {"012", "021", "102", "120", "201", "210"};
+    char code[4] = {0};
+    for (int axis = 0; axis < 3; axis++)
+        code[axis] = "RLAPSI"[2 * (orders[number / 8][axis] - '0') + (number >> axis & 1)];
+    return test_format("%s", code);
+}
+
+void test_assert_untilts_alike(const ctpipe_volume *image, const ctpipe_volume *labels) {
+    test_outcome expected = test_apply("[reorient, untilt]", image, labels);
+    const ctpipe_volume *straight = &expected.volumes[CTPIPE_IMAGE];
+    for (int order = 0; order < 48; order++) {
+        const char *code = test_orientation_code(order);
+        test_outcome got = test_apply(test_format("[{reorient: {to: %s}}, untilt, reorient]", code),
+                                      image, labels);
+        const ctpipe_volume *result = &got.volumes[CTPIPE_IMAGE];
+        if (!ct_grid_matches(&result->grid, &straight->grid))
+            fail_msg("%s gives %s, which is not where %s is", code,
+                     ct_grid_describe(&result->grid).text, ct_grid_describe(&straight->grid).text);
+        /* Two interpolations may come in either order, which moves the last bits of HU. */
+        for (int64_t i = 0, count = ct_voxel_count(&result->grid); i < count; i++)
+            if (fabs(test_voxel(result, i) - test_voxel(straight, i)) > 1e-3)
+                fail_msg("%s: voxel %ld differs", code, (long)i);
+        if (labels)
+            test_assert_same_volume(&got.volumes[CTPIPE_LABELS], &expected.volumes[CTPIPE_LABELS]);
+    }
+}

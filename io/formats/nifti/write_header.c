@@ -62,7 +62,8 @@ static ctpipe_status warn_if_sheared(const ctpipe_grid *grid, const ct_nifti_fie
     return ct_warn(
         warnings, error, "sheared_output",
         "the grid is sheared, which ITK and the programs built on it cannot hold: they "
-        "will put voxels up to %s mm off; in a run, put the stage untilt before the writer",
+        "will put voxels up to %s mm off; in a run, put the stage untilt before the writer"
+        " (twice, if no two axes are at right angles)",
         ct_rounded(distance, 3).text);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "kernels/intensity/intensity.h"
+#include "kernels/statistics/distinct.h"
 #include "kernels/statistics/statistics.h"
 #include "pipeline/engine/held.h"
 
@@ -17,7 +18,7 @@ static int32_t last_key_held(const ct_view *view, double bound, int direction) {
     return key;
 }
 
-ctpipe_status ct_warn_if_saturating(ctpipe_call *call, const ct_view *view, ctpipe_type type) {
+static ctpipe_status warn_if_saturating(ctpipe_call *call, const ct_view *view, ctpipe_type type) {
     double low = ct_type_min(type), high = ct_type_max(type);
     if (rint(view->min) >= low && rint(view->max) <= high)
         return CTPIPE_OK;
@@ -30,6 +31,33 @@ ctpipe_status ct_warn_if_saturating(ctpipe_call *call, const ct_view *view, ctpi
                             "and the values span %s to %s",
                             total - (int64_t)(held[0] + held[1]), total, ct_type_name(type), low,
                             high, ct_rounded(view->min, 7).text, ct_rounded(view->max, 7).text);
+}
+
+/* Windowed and normalized images lie this close to 0, and rounding leaves little of them. */
+enum { NARROW_BOUND = 16 };
+
+static ctpipe_status warn_if_flattening(ctpipe_call *call, const ct_view *view, ctpipe_type type) {
+    if (view->type != CTPIPE_FLOAT32 || type == CTPIPE_FLOAT32 || view->min == view->max ||
+        fmax(-view->min, view->max) > NARROW_BOUND)
+        return CTPIPE_OK;
+    /* Floats that are all whole, as in a mask, lose nothing. -0 counts as a value. */
+    ct_distinct values;
+    CT_TRY(ct_find_distinct(ct_call_exec(call), view, 2 * NARROW_BOUND + 1, &values));
+    bool has_fractions = values.are_too_many;
+    for (size_t i = 0; i < values.count; i++)
+        has_fractions |= ct_key_float(values.keys[i]) != rintf(ct_key_float(values.keys[i]));
+    if (!has_fractions)
+        return CTPIPE_OK;
+    return ctpipe_call_warn(call, "fractions_lost",
+                            "the values span only %s to %s, and %s rounds them to whole numbers: "
+                            "keep float32, or rescale first",
+                            ct_rounded(view->min, 7).text, ct_rounded(view->max, 7).text,
+                            ct_type_name(type));
+}
+
+ctpipe_status ct_warn_of_conversion(ctpipe_call *call, const ct_view *view, ctpipe_type type) {
+    CT_TRY(warn_if_saturating(call, view, type));
+    return warn_if_flattening(call, view, type);
 }
 
 ct_intensity ct_cast_formula(ctpipe_type type) {
@@ -59,7 +87,7 @@ ctpipe_status ct_convert_view(ctpipe_call *call, const ct_view *view, ctpipe_typ
     if (ct_type_is_colour(view->type))
         return ctpipe_call_fail(call, NULL, "a colour image cannot become %s: put grayscale first",
                                 ct_type_name(type));
-    CT_TRY(ct_warn_if_saturating(call, view, type));
+    CT_TRY(ct_warn_of_conversion(call, view, type));
     ct_intensity_state *state = ct_host_scratch(ct_call_exec(call), sizeof *state);
     if (!state)
         return ct_call_failure(call);

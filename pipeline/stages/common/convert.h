@@ -6,8 +6,8 @@
 #include "pipeline/engine/call.h"
 
 ct_intensity ct_cast_formula(ctpipe_type type);
-/* Warns with the number of voxels that `type` cannot hold. */
-ctpipe_status ct_warn_if_saturating(ctpipe_call *call, const ct_view *view, ctpipe_type type);
+/* Warns of values that `type` cannot hold, and of a narrow range that it would flatten. */
+ctpipe_status ct_warn_of_conversion(ctpipe_call *call, const ct_view *view, ctpipe_type type);
 /* Warns likewise and gives the view in that type, valid while the call's scratch is. */
 ctpipe_status ct_convert_view(ctpipe_call *call, const ct_view *view, ctpipe_type type,
                               ct_view *converted);

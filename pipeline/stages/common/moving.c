@@ -14,6 +14,10 @@ ctpipe_grid ct_grid_box(const ctpipe_grid *grid, const double start[3], const in
     return box;
 }
 
+double ct_voxels_to_cover(double voxels) {
+    return ceil(voxels - fmax(1e-4, fmin(voxels, (double)CT_MAX_AXIS) * 0x1p-24));
+}
+
 ctpipe_status ct_plan_size(ctpipe_call *call, const double wanted[3], int64_t size[3]) {
     bool fits = wanted[0] * wanted[1] * wanted[2] <= (double)CT_MAX_VOXELS;
     for (int axis = 0; axis < 3; axis++)
@@ -82,14 +86,21 @@ static ctpipe_status copy_box(ctpipe_call *call, ctpipe_role role, const ct_view
     ct_view converted = *in;
     if (in->type != out->type)
         CT_TRY(ct_convert_view(call, in, out->type, &converted));
-    /* `crop` has no such parameter, and never reaches outside. */
     double fill = role == CTPIPE_IMAGE ? ct_call_fill(call) : 0;
     return ct_gather_box(ct_call_exec(call), &converted, ctpipe_call_state(call), fill, out);
 }
 
+void ct_plan_padding(ctpipe_call *call, ctpipe_layout *layout) {
+    const ctpipe_layout *incoming = ctpipe_call_incoming(call);
+    ct_plan_fill(call, layout);
+    if (layout->types[CTPIPE_IMAGE] != incoming->types[CTPIPE_IMAGE])
+        ct_call_expect_on_device(call, ct_volume_bytes(&incoming->grid, CTPIPE_FLOAT32));
+}
+
 ctpipe_status ct_move_box(ctpipe_call *call) {
-    /* Both stages only shrink or only grow an axis, so the same size means the same box. */
-    if (ct_grid_same_size(&ctpipe_call_incoming(call)->grid, &ct_call_planned(call)->grid) &&
+    const int64_t *start = ctpipe_call_state(call);
+    if (start[0] == 0 && start[1] == 0 && start[2] == 0 &&
+        ct_grid_same_size(&ctpipe_call_incoming(call)->grid, &ct_call_planned(call)->grid) &&
         ctpipe_call_incoming(call)->types[CTPIPE_IMAGE] ==
             ct_call_planned(call)->types[CTPIPE_IMAGE])
         return CTPIPE_OK;

@@ -14,6 +14,8 @@
 
 /* The same axes with another size, and with voxel 0 where the index `start` was. */
 ctpipe_grid ct_grid_box(const ctpipe_grid *grid, const double start[3], const int64_t size[3]);
+/* Rounds a length in voxels up, but not for an excess that comes from a spacing kept as float32. */
+double ct_voxels_to_cover(double voxels);
 /* Turns the sizes that a plan has worked out into integers, or refuses them. */
 ctpipe_status ct_plan_size(ctpipe_call *call, const double wanted[3], int64_t size[3]);
 /* Makes the image float32 if its type cannot hold `fill`. */
@@ -31,6 +33,8 @@ ctpipe_status ct_move_volumes(ctpipe_call *call, ct_mover *move);
 /* The same once their pending maps have been applied, for movers that read voxels in any order. */
 ctpipe_status ct_move_stored_volumes(ctpipe_call *call, ct_mover *move);
 
+/* For the `plan` of a stage that may pad a box: the type that `fill` needs, and its cost. */
+void ct_plan_padding(ctpipe_call *call, ctpipe_layout *layout);
 /* The `run` of a stage whose state is int64_t start[3]: copies the planned box from there. */
 ctpipe_status ct_move_box(ctpipe_call *call);
 

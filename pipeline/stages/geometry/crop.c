@@ -1,6 +1,9 @@
 #include "core/base/text.h"
 #include "kernels/render/project.h"
 #include "pipeline/stages/common/moving.h"
+#include "pipeline/stages/common/no_effect.h"
+
+#include <inttypes.h>
 
 /* Voxel indices, `end` excluded. */
 typedef struct box {
@@ -16,44 +19,90 @@ static ctpipe_status check(ctpipe_call *call) {
                (ctpipe_call_parameter(call, "to") != NULL);
     if (ways != 1)
         return ctpipe_call_fail(call, NULL, "give one of 'above', 'to', or 'start' and 'size'");
+    double mm[3] = {0};
+    ctpipe_call_triple(call, "margin", mm);
+    if (ctpipe_call_parameter(call, "margin_voxels") && mm[0] + mm[1] + mm[2] > 0)
+        return ctpipe_call_fail(call, "margin_voxels",
+                                "give 'margin' or 'margin_voxels', not both");
     return CTPIPE_OK;
 }
 
-/* Grows the box by the margin, cuts it at the edges and makes it the layout's grid. */
-static void settle(ctpipe_call *call, const box *found, ctpipe_layout *layout) {
+/* Grows the box by the margin, cuts it at the edges unless `pad` is set, grows it to a multiple,
+ * and makes it the layout's grid. */
+static ctpipe_status settle(ctpipe_call *call, const box *found, ctpipe_layout *layout) {
     const ctpipe_grid *grid = &ctpipe_call_incoming(call)->grid;
     int64_t *start = ctpipe_call_state(call), size[3];
-    double margin[3] = {0}, corner[3];
-    ctpipe_call_triple(call, "margin", margin);
+    double mm[3] = {0}, voxels[3] = {0}, multiple[3] = {1, 1, 1}, corner[3], wanted[3];
+    ctpipe_call_triple(call, "margin", mm);
+    ctpipe_call_triple(call, "margin_voxels", voxels);
+    ctpipe_call_triple(call, "multiple_of", multiple);
     for (int axis = 0; axis < 3; axis++) {
-        double voxels = ceil(margin[axis] / grid->spacing[axis]);
-        corner[axis] = fmax((double)found->begin[axis] - voxels, 0);
-        start[axis] = (int64_t)corner[axis];
-        size[axis] = (int64_t)fmin((double)found->end[axis] + voxels, (double)grid->size[axis]) -
-                     start[axis];
+        double margin = voxels[axis] + ct_voxels_to_cover(mm[axis] / grid->spacing[axis]);
+        double begin = (double)found->begin[axis] - margin, end = (double)found->end[axis] + margin;
+        if (!ct_call_flag(call, "pad")) {
+            begin = fmax(begin, 0);
+            end = fmin(end, (double)grid->size[axis]);
+        }
+        wanted[axis] = ceil((end - begin) / multiple[axis]) * multiple[axis];
+        corner[axis] = begin - floor((wanted[axis] - (end - begin)) / 2);
     }
+    CT_TRY(ct_plan_size(call, wanted, size));
+    for (int axis = 0; axis < 3; axis++)
+        start[axis] = (int64_t)corner[axis];
     layout->grid = ct_grid_box(grid, corner, size);
+    return CTPIPE_OK;
+}
+
+/* Sets the box from `start` and `size`; false if they are not given. */
+static bool given_box(const ctpipe_call *call, box *given) {
+    double start[3], size[3];
+    if (!ctpipe_call_triple(call, "start", start) || !ctpipe_call_triple(call, "size", size))
+        return false;
+    for (int axis = 0; axis < 3; axis++) {
+        given->begin[axis] = (int64_t)start[axis];
+        given->end[axis] = (int64_t)(start[axis] + size[axis]);
+    }
+    return true;
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    double start[3], size[3];
+    if (ct_call_flag(call, "pad") || ctpipe_call_parameter(call, "multiple_of"))
+        ct_plan_padding(call, layout);
+    else
+        CT_TRY(ct_warn_if_given(call, "fill", "without 'pad' or 'multiple_of'"));
     ctpipe_call_expect(call, 0, 2 * ct_copy_seconds(layout));
-    if (!ctpipe_call_triple(call, "start", start) || !ctpipe_call_triple(call, "size", size))
-        return CTPIPE_OK;
+    /* Until the voxels are read, the box may be the whole volume. */
+    box largest = {0};
+    memcpy(largest.end, layout->grid.size, sizeof largest.end);
+    if (!given_box(call, &largest))
+        return settle(call, &largest, layout);
     /* A given box leaves nothing to the voxels, unless an earlier stage did. */
     ct_call_fix_grid(call);
-    box given;
+    const int64_t *start = largest.begin;
+    /* After another crop the size is only a bound, but a start past it is past any size. */
+    for (int axis = 0; axis < 3; axis++)
+        if (start[axis] >= layout->grid.size[axis])
+            return ctpipe_call_fail(
+                call, "start", "voxel [%" PRId64 ", %" PRId64 ", %" PRId64 "] is outside %s",
+                start[0], start[1], start[2], ct_grid_describe(&layout->grid).text);
+    return settle(call, &largest, layout);
+}
+
+static ctpipe_status warn_if_smaller(ctpipe_call *call, const box *given, const int64_t made[3]) {
+    const int64_t *first = ctpipe_call_state(call);
+    int64_t asked[3];
+    bool is_cut = false;
     for (int axis = 0; axis < 3; axis++) {
-        given.begin[axis] = (int64_t)start[axis];
-        given.end[axis] = (int64_t)(start[axis] + size[axis]);
-        /* After another crop the size is only a bound, but a start past it is past any size. */
-        if (given.begin[axis] >= layout->grid.size[axis])
-            return ctpipe_call_fail(call, "start", "voxel [%.0f, %.0f, %.0f] is outside %s",
-                                    start[0], start[1], start[2],
-                                    ct_grid_describe(&layout->grid).text);
+        asked[axis] = given->end[axis] - given->begin[axis];
+        is_cut |= first[axis] + made[axis] < given->end[axis];
     }
-    settle(call, &given, layout);
-    return CTPIPE_OK;
+    if (!is_cut)
+        return CTPIPE_OK;
+    return ctpipe_call_warn(call, "crop_smaller",
+                            "the box runs past the edge, so the result is %" PRId64 "x%" PRId64
+                            "x%" PRId64 ", not %" PRId64 "x%" PRId64 "x%" PRId64
+                            ": set pad: true to fill it up",
+                            made[0], made[1], made[2], asked[0], asked[1], asked[2]);
 }
 
 static ctpipe_status fail_as_empty(ctpipe_call *call, ctpipe_role role) {
@@ -103,10 +152,12 @@ static ctpipe_status find_box(ctpipe_call *call, box *found) {
 }
 
 static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
-    if (!ctpipe_call_parameter(call, "start")) {
-        box found = {0};
-        CT_TRY(find_box(call, &found));
-        settle(call, &found, layout);
+    box wanted = {0};
+    if (given_box(call, &wanted)) {
+        CT_TRY(warn_if_smaller(call, &wanted, layout->grid.size));
+    } else {
+        CT_TRY(find_box(call, &wanted));
+        CT_TRY(settle(call, &wanted, layout));
     }
     const int64_t *start = ctpipe_call_state(call);
     const char *const names[3] = {"x", "y", "z"};
@@ -126,16 +177,24 @@ static const ctpipe_parameter parameters[] = {
      .help = "the size of that box, in voxels"},
     {"margin", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_TRIPLE, .fallback = "0", .min = 0, .max = 1e6,
      .help = "mm to keep on each side of the box"},
+    {"margin_voxels", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 0, .max = CT_MAX_AXIS,
+     .help = "the same in voxels, in place of `margin`"},
+    {"pad", CTPIPE_PARAMETER_BOOLEAN, .fallback = "false",
+     .help = "pad the box and its margin where they run past the volume's edge"},
+    {"multiple_of", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
+     .help = "then grow each axis to the next multiple of this many voxels, padding if need be"},
+    CT_FILL_PARAMETER("in the padding"),
     {0},
 };
 
 const ctpipe_stage ct_stage_crop = {
     .name = "crop",
     .summary = "Cut down to a bounding box",
-    .details =
-        "Give `above`, or `to`, or both `start` and `size`. The box grows by `ceil(margin / "
-        "spacing)` voxels on each side and is cut at the volume's edges: nothing is padded. If "
-        "nothing is found, the case fails. The record keeps the box's first voxel as `start`.",
+    .details = "Give `above`, or `to`, or both `start` and `size`. The box grows on each side by "
+               "the fewest voxels that cover the margin. It is cut at the volume's edges, unless "
+               "`pad` is set. `multiple_of` then grows it on both sides, and an odd voxel goes to "
+               "the high end. If nothing is found, the case fails. The record keeps the box's "
+               "first voxel as `start`, which padding can make negative.",
     .example = "crop: {above: -500, margin: 5}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MEASURES_GRID | CTPIPE_STAGE_MOVES_VOLUMES,

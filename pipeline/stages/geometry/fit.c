@@ -1,4 +1,5 @@
 #include "pipeline/stages/common/moving.h"
+#include "pipeline/stages/common/no_effect.h"
 
 static ctpipe_status check(ctpipe_call *call) {
     if (!ctpipe_call_parameter(call, "size") == !ctpipe_call_parameter(call, "multiple_of"))
@@ -10,10 +11,15 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     int64_t *start = ctpipe_call_state(call), size[3];
     double wanted[3] = {0}, multiple[3] = {1, 1, 1}, corner[3];
     ctpipe_call_triple(call, "size", wanted);
-    ctpipe_call_triple(call, "multiple_of", multiple);
-    for (int axis = 0; axis < 3; axis++)
+    if (ctpipe_call_triple(call, "multiple_of", multiple))
+        CT_TRY(ct_warn_if_given(call, "pad_only", "with 'multiple_of', which never crops"));
+    for (int axis = 0; axis < 3; axis++) {
+        double present = (double)layout->grid.size[axis];
         if (wanted[axis] == 0)
-            wanted[axis] = ceil((double)layout->grid.size[axis] / multiple[axis]) * multiple[axis];
+            wanted[axis] = ceil(present / multiple[axis]) * multiple[axis];
+        if (ct_call_flag(call, "pad_only"))
+            wanted[axis] = fmax(wanted[axis], present);
+    }
     CT_TRY(ct_plan_size(call, wanted, size));
     for (int axis = 0; axis < 3; axis++) {
         /* Rounding toward zero leaves the odd voxel to the high end, cropping or padding. */
@@ -21,10 +27,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
         corner[axis] = (double)start[axis];
     }
     layout->grid = ct_grid_box(&layout->grid, corner, size);
-    ct_plan_fill(call, layout);
-    if (layout->types[CTPIPE_IMAGE] != ctpipe_call_incoming(call)->types[CTPIPE_IMAGE])
-        ct_call_expect_on_device(
-            call, ct_volume_bytes(&ctpipe_call_incoming(call)->grid, CTPIPE_FLOAT32));
+    ct_plan_padding(call, layout);
     ctpipe_call_expect(call, 0, ct_copy_seconds(layout));
     return CTPIPE_OK;
 }
@@ -35,6 +38,8 @@ static const ctpipe_parameter parameters[] = {
     {"multiple_of", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
      .help = "pad each axis up to the next multiple of this many voxels"},
     CT_FILL_PARAMETER("in the padding"),
+    {"pad_only", CTPIPE_PARAMETER_BOOLEAN, .fallback = "false",
+     .help = "keep an axis that is longer than `size`"},
     {0},
 };
 

@@ -2,6 +2,7 @@
 #include "kernels/resample/warp.h"
 #include "kernels/resample/zoom.h"
 #include "pipeline/stages/common/moving.h"
+#include "pipeline/stages/common/no_effect.h"
 
 /* In the order of the choices. */
 enum { GRID_CENTER, GRID_EXTENT, GRID_ORIGIN };
@@ -34,7 +35,7 @@ static ctpipe_status check(ctpipe_call *call) {
 
 /* The default rounding mode takes halves to even. */
 static double size_for(int grid, double n, double spacing, double target) {
-    double size = grid == GRID_CENTER   ? ceil(n * spacing / target - 1e-4)
+    double size = grid == GRID_CENTER   ? ct_voxels_to_cover(n * spacing / target)
                   : grid == GRID_EXTENT ? nearbyint(spacing / target * n)
                                         : nearbyint((n - 1) * spacing / target + 1);
     return fmax(size, 1);
@@ -143,7 +144,24 @@ static void expect(ctpipe_call *call, const resample_state *state, const ctpipe_
     ctpipe_call_expect(call, bytes, ns * 1e-9);
 }
 
+static ctpipe_status warn_of_idle_parameters(ctpipe_call *call) {
+    int method = ct_call_choice(call, "interpolation");
+    if (ctpipe_call_parameter(call, "like"))
+        CT_TRY(ct_warn_if_given(call, "grid", "with 'like', whose file gives the grid"));
+    else
+        CT_TRY(ct_warn_if_given(call, "fill", "without 'like': the edge voxel repeats"));
+    if (ctpipe_call_parameter(call, "size") && ct_call_choice(call, "grid") != GRID_EXTENT)
+        CT_TRY(ct_warn_if_given(call, "grid", "with 'size', which always takes the extent grid"));
+    if (method != CT_CUBIC)
+        CT_TRY(ct_warn_if_given(call, "clamp", "unless the interpolation is cubic"));
+    if (method == CT_NEAREST &&
+        label_methods[ct_call_choice(call, "label_interpolation")] == CT_NEAREST)
+        CT_TRY(ct_warn_if_given(call, "separate_z", "where everything takes the nearest voxel"));
+    return CTPIPE_OK;
+}
+
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    CT_TRY(warn_of_idle_parameters(call));
     resample_state *state = ctpipe_call_state(call);
     state->is_warp = ctpipe_call_parameter(call, "like");
     if (state->is_warp) {
@@ -255,6 +273,7 @@ const ctpipe_stage ct_stage_resample = {
         "- `extent`, as in nnU-Net and scikit-image: `m = round(n*s/t)`, `x = (j + 0.5)*n/m - "
         "0.5`. The spacing becomes `s*n/m`.\n"
         "- `origin`, as in MONAI: `m = round((n-1)*s/t + 1)`, `x = j*t/s`.\n\n"
+        "The 1e-4 allows for a rounded spacing. For a long axis it grows to 2^-24 of the size. "
         "`round` takes a half to the even number. `nearest` takes voxel `floor(x + 0.5)` and keeps "
         "the type, unless the image is smoothed or its type cannot hold `fill`. `linear` and "
         "`cubic` give float32. `cubic` is the interpolating B-spline, SciPy's `order=3, "

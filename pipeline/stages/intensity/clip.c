@@ -18,6 +18,11 @@ static ctpipe_status check(ctpipe_call *call) {
         return ctpipe_call_fail(call, "percentiles", "give min, max or both, or else percentiles");
     if (min > max)
         return ctpipe_call_fail(call, "min", "min is above max");
+    /* A huge bound on the far side only leaves that side open. */
+    if (isinf((float)min) && min > 0)
+        return ctpipe_call_fail(call, "min", "min is above anything that float32 can hold");
+    if (isinf((float)max) && max < 0)
+        return ctpipe_call_fail(call, "max", "max is below anything that float32 can hold");
     if (percents && percents->first->number > percents->first->next->number)
         return ctpipe_call_fail(call, "percentiles", "the lower percentile goes first");
     return CTPIPE_OK;

@@ -1,5 +1,6 @@
 #include "core/base/text.h"
 #include "pipeline/stages/common/measuring.h"
+#include "pipeline/stages/common/no_effect.h"
 #include "pipeline/stages/common/pointwise.h"
 
 #include <float.h>
@@ -15,6 +16,8 @@ static const ctpipe_parameter parameters[] = {
     {"within", CTPIPE_PARAMETER_CHOICE, CTPIPE_FLAG_NAMES_ROLE,
      .help = "measure only where this volume is above 0; every voxel is still scaled",
      .choices = "labels|mask"},
+    {"nonzero", CTPIPE_PARAMETER_BOOLEAN, .fallback = "false",
+     .help = "measure and scale only the voxels that are not 0; the others stay 0"},
     {0},
 };
 
@@ -28,18 +31,22 @@ static ctpipe_status check(ctpipe_call *call) {
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    ctpipe_call_expect(call, ct_statistics_scratch(ctpipe_call_threads(call)), 0);
+    if (ctpipe_call_parameter(call, "mean") && ctpipe_call_parameter(call, "std"))
+        CT_TRY(ct_warn_if_given(call, "within", "when 'mean' and 'std' are both given"));
+    ctpipe_call_expect(call, ct_measure_scratch_bytes(call), 0);
     return ct_plan_float_image(call, layout);
 }
 
 static ctpipe_status fail_empty(ctpipe_call *call) {
-    return ctpipe_call_fail(call, NULL, "there is no voxel within the %s",
-                            ctpipe_call_parameter(call, "within")->text);
+    const ctpipe_value *within = ctpipe_call_parameter(call, "within");
+    return ctpipe_call_fail(call, NULL, "there is no %svoxel %s%s",
+                            ct_call_flag(call, "nonzero") ? "nonzero " : "",
+                            within ? "within the " : "in the image", within ? within->text : "");
 }
 
 static ctpipe_status find_extremes(ctpipe_call *call, double range[2]) {
     ctpipe_call_range(call, CTPIPE_IMAGE, range);
-    if (!ctpipe_call_parameter(call, "within"))
+    if (!ctpipe_call_parameter(call, "within") && !ct_call_flag(call, "nonzero"))
         return CTPIPE_OK;
     int64_t count;
     CT_TRY(ct_measure_percentiles(call, (double[]){0, 100}, 2, range, &count));
@@ -72,7 +79,10 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
     if (method != BY_MAX)
         CT_TRY(ctpipe_call_record(call, NULL, method == BY_ZSCORE ? "mean" : "min", found[0]));
     CT_TRY(ctpipe_call_record(call, NULL, method == BY_ZSCORE ? "std" : "max", found[1]));
-    return ct_pointwise_use(call, (ct_intensity){CT_DIVIDE, .origin = origin, .divisor = divisor});
+    ct_intensity_op op = ct_call_flag(call, "nonzero") ? CT_DIVIDE_NONZERO : CT_DIVIDE;
+    if (op == CT_DIVIDE_NONZERO)
+        ct_call_not_monotonic(call);
+    return ct_pointwise_use(call, (ct_intensity){op, .origin = origin, .divisor = divisor});
 }
 
 const ctpipe_stage ct_stage_normalize = {

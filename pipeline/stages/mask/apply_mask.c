@@ -13,6 +13,11 @@ static ctpipe_status run(ctpipe_call *call) {
     const ctpipe_volume *out = in ? ctpipe_call_output(call, CTPIPE_IMAGE) : NULL;
     if (!out)
         return ctpipe_call_status(call);
+    double range[2];
+    ctpipe_call_range(call, CTPIPE_MASK, range);
+    if (range[1] == 0)
+        CT_TRY(
+            ctpipe_call_warn(call, "empty_mask", "the mask is empty, so the whole image is blank"));
     return ct_apply_mask(ct_call_exec(call), in, mask->voxels, ct_call_fill(call), out);
 }
 

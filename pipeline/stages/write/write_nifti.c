@@ -1,4 +1,5 @@
 #include "io/formats/nifti/write_header.h"
+#include "pipeline/stages/common/no_effect.h"
 #include "pipeline/stages/common/volume_writer.h"
 
 static const ctpipe_parameter parameters[] = {
@@ -36,6 +37,8 @@ static ctpipe_status check(ctpipe_call *call) {
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    if (compression_of(call) == CT_COMPRESSION_NONE)
+        CT_TRY(ct_warn_if_given(call, "compression", "unless the path ends in .nii.gz"));
     int choice = ct_call_choice(call, "type");
     return ct_writer_plan(call, choice < 0 ? CTPIPE_ABSENT : (ctpipe_type)(CTPIPE_UINT8 + choice),
                           compression_of(call));

@@ -1,6 +1,7 @@
 #include "core/base/text.h"
 #include "pipeline/engine/call.h"
 #include "pipeline/results/files/picture.h"
+#include "pipeline/stages/common/no_effect.h"
 #include "pipeline/stages/common/presets.h"
 #include "pipeline/stages/common/volume_writer.h"
 
@@ -282,6 +283,10 @@ static const char *path_of(ctpipe_call *call, int64_t slice) {
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
+    if (ct_call_choice(call, "layout") == LAYOUT_ORTHO) {
+        CT_TRY(ct_warn_if_given(call, "plane", "with ortho, which shows all three"));
+        CT_TRY(ct_warn_if_given(call, "slices", "with ortho, which shows the middle ones"));
+    }
     if (style_of(call).paint == CT_PAINT_COLOUR && has_own_window(call))
         return ctpipe_call_fail(call, "window",
                                 "a colour image takes no window: put grayscale first");

@@ -19,6 +19,7 @@ static void parameters_that_do_not_go_together_are_config_errors(void **state) {
         {"crop: {margin: 1}", "give one of"},
         {"crop: {above: 0, to: labels}", "give one of"},
         {"crop: {size: 4}", "go together"},
+        {"crop: {above: 0, margin: 1, margin_voxels: 1}", "not both"},
         {"fit: {fill: 0}", "give either"},
         {"fit: {size: 4, multiple_of: 2}", "give either"},
     };
@@ -30,6 +31,8 @@ static void results_past_the_limits_are_refused(void **state) {
     assert_refused("resample: {spacing: 0.001}", CTPIPE_ERROR_STAGE, "20000x10000x8000 voxels");
     assert_refused("resample: {spacing: [1e-300, 0, 0]}", CTPIPE_ERROR_STAGE, "past the limit");
     assert_refused("resample: {size: 1000000}", CTPIPE_ERROR_STAGE, "past the limit");
+    assert_refused("crop: {above: 0, margin: 1e6, pad: true}", CTPIPE_ERROR_STAGE,
+                   "past the limit");
     assert_refused("fit: {multiple_of: 1000000}", CTPIPE_ERROR_STAGE, "past the limit");
     assert_refused("resample: {spacing: 1000, antialias: true}", CTPIPE_ERROR_STAGE, "limit");
 }

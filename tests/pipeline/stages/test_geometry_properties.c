@@ -9,14 +9,6 @@ static const char *like_file(ctpipe_grid grid) {
     return test_save(test_format("%s/like.nii", test_folder()), &blank);
 }
 
-static const char *orientation_code(int number) {
-    static const char *const orders[] = {"012", "021", "102", "120", "201", "210"};
-    char code[4] = {0};
-    for (int axis = 0; axis < 3; axis++)
-        code[axis] = "RLAPSI"[2 * (orders[number / 8][axis] - '0') + (number >> axis & 1)];
-    return test_format("%s", code);
-}
-
 /* ---- Constants and extremes ---- */
 
 /* Every stage, and each way through `resample`. */
@@ -147,7 +139,7 @@ static const char *random_stage(uint64_t *seed) {
     double a = test_uniform(seed, 0, 1), b = test_uniform(seed, 0, 1), c = test_uniform(seed, 0, 1);
     uint32_t pick = test_random(seed);
     switch (test_random(seed) % 7) {
-    case 0: return test_format("{reorient: {to: %s}}", orientation_code((int)(pick % 48)));
+    case 0: return test_format("{reorient: {to: %s}}", test_orientation_code((int)(pick % 48)));
     case 1:
         return test_format("{resample: {spacing: [%f, %f, %f], grid: %s}}", 1 + a, 1 + b, 1 + c,
                            grids[pick % 3]);
@@ -205,7 +197,7 @@ static void all_storage_orders_give_one_volume_after_reorient(void **state) {
     test_outcome expected = test_apply(stages, &image, &labels);
 
     for (int order = 0; order < 48; order++) {
-        const char *code = orientation_code(order);
+        const char *code = test_orientation_code(order);
         test_outcome stored =
             test_apply(test_format("[{reorient: {to: %s}}]", code), &image, &labels);
         const ctpipe_volume *turned = &stored.volumes[CTPIPE_IMAGE];
