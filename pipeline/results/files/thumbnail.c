@@ -93,8 +93,8 @@ static ctpipe_status paint_images(ct_exec *exec, const ct_view *const *images, i
         return CTPIPE_ERROR_MEMORY;
     thumbnail self = {side, 3 * side * count, pixels, pixels + bytes, .palette_size = 1};
     ctpipe_status status = CTPIPE_OK;
-    for (int square = 0; square < 3 * count && status == CTPIPE_OK; square++) {
-        const ct_view *image = images[square / 3];
+    for (int i = 0; i < count; i++) {
+        const ct_view *image = images[i];
         ct_scene scene = {
             .volume = image,
             .overlay = overlay,
@@ -102,7 +102,8 @@ static ctpipe_status paint_images(ct_exec *exec, const ct_view *const *images, i
                       .windows = {ct_auto_window(image)},
                       .window_count = 1,
                       .bits = 8}};
-        status = paint_plane(&self, exec, &scene, (ct_plane)(square % 3), square);
+        for (int plane = 0; plane < 3 && status == CTPIPE_OK; plane++)
+            status = paint_plane(&self, exec, &scene, (ct_plane)plane, 3 * i + plane);
     }
     if (status == CTPIPE_OK)
         status = encode(&self, png, exec->error);
