@@ -6,6 +6,7 @@
 #include "io/formats/foreign.h"
 #include "io/formats/format.h"
 #include "io/formats/table.h"
+#include "io/voxels/painting.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -161,6 +162,7 @@ ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *sett
         probe_and_open(&(ct_opening){source, &reader, settings->image_grid}, scan, error);
     ct_reader_close(&reader);
     CT_TRY(status);
+    CT_TRY(ct_choose_structures(scan, error));
     CT_TRY(check_frame(scan, error));
     bool goes_with_an_image = settings->as_labels || settings->image_grid;
     return goes_with_an_image ? CTPIPE_OK : warn_of_placeholder(scan, error);
@@ -170,6 +172,8 @@ ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *sett
 
 ctpipe_status ct_scan_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
                            ctpipe_volume *volume) {
+    if (scan->structures && scan->structures->layers)
+        return ct_paint_layers(exec, scan, observer, volume);
     return scan->descriptor->read(exec, scan, observer, volume);
 }
 

@@ -24,6 +24,7 @@ typedef struct ct_read_settings {
     bool takes_arrays;     /* also a file without spacing or position, such as .npy */
     /* For a file that goes with an image: that image's grid. Only ct_scan_open looks at it. */
     const ctpipe_grid *image_grid;
+    const struct ct_segments *segments; /* for labels: see io/voxels/structures.h; may be NULL */
 } ct_read_settings;
 
 /* NIfTI's free text and extensions, for `keep_metadata`. */
@@ -60,6 +61,7 @@ typedef struct ct_scan {
     ct_file_facts *files;     /* all it is made of; the checksums come with the voxels */
     size_t file_count;
     ct_metadata metadata;
+    struct ct_structures *structures; /* NULL unless it names its labels */
     ct_read_settings settings;
     ct_warnings *warnings;
     const struct ct_format *descriptor;

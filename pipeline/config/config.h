@@ -3,6 +3,7 @@
 #define CT_PIPELINE_CONFIG_CONFIG_H
 
 #include "io/formats/scan.h"
+#include "io/voxels/label_names.h"
 #include "pipeline/config/registry/registry.h"
 
 /* What the command line puts in place of the config's own; NULL or 0 where it does not. */
@@ -50,6 +51,7 @@ typedef struct ct_input_settings {
     const char *modality, *description; /* `select`; description may be NULL */
     int64_t min_slices;
     ct_read_settings read;
+    ct_label_names label_names;
     const ct_channel_pattern *channels; /* those beside the image */
     size_t channel_count;
     const ctpipe_value *align; /* NULL, a choice, or a map of them: see ct_align_of */

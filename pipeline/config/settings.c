@@ -6,6 +6,7 @@
 #include "pipeline/config/parameters/hints.h"
 #include "pipeline/config/parameters/mistakes.h"
 #include "pipeline/config/parameters/values.h"
+#include "pipeline/config/segments.h"
 #include "pipeline/config/template.h"
 
 #include <float.h>
@@ -55,6 +56,12 @@ static const ctpipe_parameter input_fields[] = {
      .help = "The case's name, made from the captures; by default all of them, joined by _."},
     {"labels", CTPIPE_PARAMETER_ONE_OF, .parts = label_forms,
      .help = "The segmentation's path or pattern, or a map from label value to that of a mask."},
+    {"segments", CTPIPE_PARAMETER_TABLE, .parts = ct_segment_entry, .min_count = 1,
+     .help = "A map from label value to the names of the structures that get it, as globs."},
+    {"missing_segments", CTPIPE_PARAMETER_CHOICE, .choices = "fail|allow", .fallback = "fail",
+     .help = "What becomes of a case in which a label of segments matches no structure."},
+    {"label_names", CTPIPE_PARAMETER_TABLE, .parts = ct_label_name_entry,
+     .help = "A map from label value to its name, for records, tables and DICOM SEG."},
     {"channels", CTPIPE_PARAMETER_TABLE, .parts = channel_entry, .max_count = CT_MAX_CHANNELS - 1,
      .help = "Further images of each case, as a map from a name to a path or pattern."},
     {"align", CTPIPE_PARAMETER_ONE_OF, .parts = align_forms,
@@ -217,6 +224,7 @@ static ctpipe_status read_input(const ct_document *document, const ctpipe_value 
         CT_TRY(make_pattern(document, config->folder, manifest, &config->input.manifest));
     if (labels)
         CT_TRY(read_labels(document, config->folder, labels, &config->input));
+    CT_TRY(ct_read_segments(document, map, &config->input));
     if (ct_value_member(map, "channels"))
         CT_TRY(read_channels(document, ct_value_member(map, "channels"), config));
     read_options(map, &config->input);

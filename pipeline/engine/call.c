@@ -62,6 +62,10 @@ ct_warnings *ct_call_warnings(const ctpipe_call *call) {
     return &call->item->warnings;
 }
 
+ct_label_names *ct_call_label_names(const ctpipe_call *call) {
+    return &call->item->label_names;
+}
+
 const char *ctpipe_call_channel(const ctpipe_call *call) {
     return call->item ? call->item->channels.names[call->channel] : ct_role_name(CTPIPE_IMAGE);
 }

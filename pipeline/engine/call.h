@@ -5,6 +5,7 @@
 
 #include "core/volume/grid.h"
 #include "io/formats/scan.h"
+#include "io/voxels/label_names.h"
 #include "pipeline/config/parameters/parameter.h"
 #include "pipeline/config/template.h"
 #include "pipeline/engine/outputs.h"
@@ -19,6 +20,8 @@ static inline ctpipe_status ct_call_failure(const ctpipe_call *call) {
 /* These two live as long as the case, and are not for `check`. */
 ct_arena *ct_call_arena(const ctpipe_call *call);
 ct_warnings *ct_call_warnings(const ctpipe_call *call);
+/* The names of the labels as they are now. A stage that renumbers them changes these as it runs. */
+ct_label_names *ct_call_label_names(const ctpipe_call *call);
 /* The free text of the file that the call's image came from. */
 const ct_metadata *ct_call_metadata(const ctpipe_call *call);
 

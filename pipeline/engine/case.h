@@ -75,6 +75,7 @@ typedef struct ct_case {
     const ct_case_input *input; /* NULL unless the case is one of a config's */
     ct_warnings warnings;
     ct_channel_names channels;
+    ct_label_names label_names; /* of the labels as they are now */
     ct_held_volume *volumes;
     int volume_count;
     ct_case_scan *scans; /* the image first */

@@ -1,5 +1,6 @@
 /* The start of a case: the headers of its volumes, and where each lies on the image's grid. */
 #include "core/base/text.h"
+#include "io/voxels/structures.h"
 #include "pipeline/config/parameters/parameter.h"
 #include "pipeline/engine/case_plan.h"
 
@@ -175,6 +176,22 @@ static ctpipe_status list_volumes(ct_case *item, const ct_case_source *sources, 
     return CTPIPE_OK;
 }
 
+static ctpipe_status take_names(opening *self, const ct_label_names *names) {
+    for (size_t i = 0; i < names->count; i++)
+        CT_TRY(ct_label_names_set(&self->item->arena, &self->item->label_names,
+                                  names->items[i].value, names->items[i].name, self->error));
+    return CTPIPE_OK;
+}
+
+/* The config's names overrule those of the labels' file. */
+static ctpipe_status name_labels(opening *self) {
+    const ct_case *item = self->item;
+    for (const ct_case_scan *entry = item->scans; entry < item->scans + item->scan_count; entry++)
+        if (entry->volume == CTPIPE_LABELS && !entry->source.is_mask && entry->scan.structures)
+            CT_TRY(take_names(self, &entry->scan.structures->names));
+    return take_names(self, &item->config->input.label_names);
+}
+
 static ctpipe_status open_sources(opening *self, const ct_case_source *sources, size_t count) {
     ct_case *item = self->item;
     CT_TRY(list_volumes(item, sources, count, self->error));
@@ -191,7 +208,7 @@ static ctpipe_status open_sources(opening *self, const ct_case_source *sources, 
         item->start_types[CTPIPE_LABELS] = ct_narrowest_type(lowest, highest);
     }
     memcpy(item->start.types, item->start_types, sizeof item->start.types);
-    return CTPIPE_OK;
+    return name_labels(self);
 }
 
 static ctpipe_status open_step_files(opening *self, size_t index) {

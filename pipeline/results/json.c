@@ -66,6 +66,14 @@ json_t *ct_json_affine(const ctpipe_grid *grid) {
     return ct_json_push(rows, ct_json_numbers((double[]){0, 0, 0, 1}, 4));
 }
 
+json_t *ct_json_label_names(const ct_label_names *names) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < names->count; i++)
+        object = ct_json_put(object, ct_number(names->items[i].value).text,
+                             ct_json_string(names->items[i].name));
+    return object;
+}
+
 json_t *ct_json_warnings(const ct_warnings *warnings) {
     json_t *array = json_array();
     for (size_t i = 0; i < warnings->count; i++) {

@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/base/warnings.h"
+#include "io/voxels/label_names.h"
 
 #include <ctpipe/stage.h>
 #include <jansson.h>
@@ -21,6 +22,8 @@ json_t *ct_json_spacing(const ctpipe_grid *grid);
 json_t *ct_json_affine(const ctpipe_grid *grid);
 /* [{"code": ..., "message": ...}] */
 json_t *ct_json_warnings(const ct_warnings *warnings);
+/* {"1": "liver"} */
+json_t *ct_json_label_names(const ct_label_names *names);
 /* A parameter's value, with all its members. */
 json_t *ct_json_value(const ctpipe_value *value);
 

@@ -2,6 +2,7 @@
 #include "core/volume/grid.h"
 #include "core/volume/volume.h"
 #include "io/file/path.h"
+#include "io/voxels/structures.h"
 #include "pipeline/results/json.h"
 #include "pipeline/results/record/record.h"
 
@@ -57,6 +58,33 @@ static json_t *put_geometry_settings(json_t *settings, const ct_case *item) {
     return settings;
 }
 
+/* A list, since the order of the entries decides which label wins. */
+static json_t *segment_list(const ct_segments *segments) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < segments->count; i++) {
+        const ct_segment *segment = &segments->entries[i];
+        json_t *globs = json_array();
+        for (size_t k = 0; k < segment->glob_count; k++)
+            globs = ct_json_push(globs, ct_json_string(segment->globs[k]));
+        json_t *entry = ct_json_put(json_object(), "label", json_integer(segment->label));
+        list = ct_json_push(list, ct_json_put(entry, "names", globs));
+    }
+    return list;
+}
+
+/* Likewise left out while they have their defaults. */
+static json_t *put_label_settings(json_t *settings, const ct_case *item) {
+    const ct_input_settings *input = &item->config->input;
+    const ct_segments *segments = item->input->label_count > 0 ? input->read.segments : NULL;
+    if (segments)
+        settings = ct_json_put(settings, "segments", segment_list(segments));
+    if (segments && segments->allows_missing)
+        settings = ct_json_put(settings, "missing_segments", json_string("allow"));
+    if (input->label_names.count > 0)
+        settings = ct_json_put(settings, "label_names", ct_json_label_names(&input->label_names));
+    return settings;
+}
+
 /* All that shapes the case apart from its files. How those were found is left out, so that one
  * scan can be named on the command line without being redone. */
 static json_t *settings_object(const ct_case *item) {
@@ -72,7 +100,7 @@ static json_t *settings_object(const ct_case *item) {
         settings = ct_json_put(settings, "label_values", label_values(input));
     if (input->image.series || input->skip_reason)
         settings = ct_json_put(settings, "select", select_object(&item->config->input));
-    return put_geometry_settings(settings, item);
+    return put_label_settings(put_geometry_settings(settings, item), item);
 }
 
 static ctpipe_status add_input(ct_case *item, ct_record *record, ct_record_file file,
@@ -168,6 +196,7 @@ ctpipe_status ct_record_of_case(ct_case *item, ct_record *record, ctpipe_error *
             ct_arena_alloc(&item->arena, item->output_count + 1, sizeof *record->outputs, error),
         .output_count = item->output_count,
         .has_intensity = item->is_loaded,
+        .label_names = item->label_names,
         .stages = ct_arena_alloc(&item->arena, stage_count + 1, sizeof *record->stages, error),
         .stage_count = stage_count};
     if (!record->settings || !record->outputs || !record->stages)

@@ -270,6 +270,21 @@ static const ct_binding *read_captures(reader *in, json_t *captures) {
     return first;
 }
 
+static void read_label_names(reader *in, json_t *object, ct_label_names *names) {
+    const char *key;
+    json_t *name;
+    json_object_foreach(object, key, name) {
+        double value = 0;
+        require(in,
+                json_is_string(name) && ct_parse_number(key, &value) &&
+                    ct_type_holds(CTPIPE_INT32, value),
+                "label_names");
+        const char *kept = in->status == CTPIPE_OK ? keep(in, json_string_value(name)) : NULL;
+        if (in->status == CTPIPE_OK)
+            in->status = ct_label_names_set(in->arena, names, (int32_t)value, kept, in->error);
+    }
+}
+
 static void read_record(reader *in, const json_t *root, ct_record *record) {
     int64_t format = integer_in(in, member(root, "format"), 1, INT32_MAX, "format");
     if (format != CT_RECORD_FORMAT)
@@ -291,6 +306,7 @@ static void read_record(reader *in, const json_t *root, ct_record *record) {
     }
     if (member(root, "channels"))
         read_channels(in, member(root, "channels"), record);
+    read_label_names(in, member(root, "label_names"), &record->label_names);
     record->stages =
         entries_for(in, stages, "stages", sizeof *record->stages, &record->stage_count);
     for (size_t i = 0; i < record->stage_count; i++)

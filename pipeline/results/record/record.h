@@ -68,6 +68,7 @@ typedef struct ct_record {
     double min, max, mean;       /* of the image as it was read */
     ct_record_channel *channels; /* only with `has_intensity` */
     size_t channel_count;
+    ct_label_names label_names; /* as the last stage left them */
     ct_record_stage *stages;
     size_t stage_count;
     const char *thumbnail; /* a PNG in base64, and no other characters; or NULL */

@@ -139,6 +139,8 @@ ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_erro
     root = ct_json_put(root, "intensity", intensity_object(record));
     if (record->channel_count > 0)
         root = ct_json_put(root, "channels", channel_list(record));
+    if (record->label_names.count > 0)
+        root = ct_json_put(root, "label_names", ct_json_label_names(&record->label_names));
     root = ct_json_put(root, "stages", stage_list(record));
     root = ct_json_put(root, "outputs", file_list(record->outputs, record->output_count));
     root = ct_json_put(root, "thumbnail", ct_json_string(record->thumbnail));

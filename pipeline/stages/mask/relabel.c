@@ -28,6 +28,22 @@ static int compare_changes(const void *a, const void *b) {
     return (first->from > second->from) - (first->from < second->from);
 }
 
+/* The names go with the values. What becomes background has none. */
+static ctpipe_status move_names(ctpipe_call *call, const ct_label_map *map) {
+    ct_label_names *names = ct_call_label_names(call), moved = {0};
+    const ctpipe_value *others = value_for_others(call);
+    for (const ct_label_name *old = names->items; old < names->items + names->count; old++) {
+        const ct_label_change *change = bsearch(&(ct_label_change){old->value, 0}, map->changes,
+                                                map->count, sizeof *change, compare_changes);
+        int32_t value = change ? change->to : others ? (int32_t)others->number : old->value;
+        if (value != 0 || old->value == 0)
+            CT_TRY(ct_label_names_join(ct_call_arena(call), &moved, value, old->name,
+                                       ct_call_error(call)));
+    }
+    *names = moved;
+    return CTPIPE_OK;
+}
+
 static ctpipe_status run(ctpipe_call *call) {
     const ctpipe_value *table = ctpipe_call_parameter(call, "map");
     const ct_view *in = ct_call_view(call, CTPIPE_LABELS);
@@ -41,6 +57,7 @@ static ctpipe_status run(ctpipe_call *call) {
     for (const ctpipe_value *to = table->first; to; to = to->next)
         changes[map.count++] = (ct_label_change){(int32_t)to->key->number, (int32_t)to->number};
     qsort(changes, map.count, sizeof *changes, compare_changes);
+    CT_TRY(move_names(call, &map));
     return ct_relabel(ct_call_exec(call), in, &map, out);
 }
 
