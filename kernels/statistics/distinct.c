@@ -5,46 +5,53 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-enum { RUN_VOXELS = 64, TILE_VOXELS = 32 * RUN_VOXELS, GRAIN_VOXELS = 128 * TILE_VOXELS };
+enum { TILE_VOXELS = 2048, GRAIN_VOXELS = 128 * TILE_VOXELS };
 
 typedef struct distinct_job {
     const ct_view *view;
     ct_key_set set;
 } distinct_job;
 
-/* Labels come in long stretches, so a vector comparison dismisses most runs whole. */
-CT_INLINE void add_run(ct_key_set set, const void *voxels, ctpipe_type type, int first, int count,
-                       int32_t *latest) {
-    int32_t news = 0, known = *latest;
-    for (int i = 0; i < count; i++) {
-        int32_t key = ct_load_key(voxels, type, first + i);
-        news |= (key != known) & (key != 0);
-    }
-    for (int i = 0; news && i < count; i++) {
-        int32_t key = ct_load_key(voxels, type, first + i);
-        if (key != known && key != 0)
-            ct_key_set_add(set, known = key);
-    }
-    *latest = known;
-}
+/* A tile, and the same moved back by one voxel, one row and one slice. */
+typedef struct tile_and_earlier {
+    const void *here, *earlier[3];
+} tile_and_earlier;
 
-CT_INLINE void add_tile(ct_key_set set, const void *voxels, ctpipe_type type, int count,
-                        int32_t *latest) {
-    int first = 0;
-    for (; first + RUN_VOXELS <= count; first += RUN_VOXELS)
-        add_run(set, voxels, type, first, RUN_VOXELS, latest);
-    add_run(set, voxels, type, first, count - first, latest);
+/* The first voxel of each value differs from all that come before it. So only those that differ
+ * from three earlier neighbours go to the set, which in labels is a few corners of each region. */
+CT_INLINE void add_tile(ct_key_set set, tile_and_earlier tile, ctpipe_type type, int count) {
+    alignas(64) uint8_t is_new[TILE_VOXELS];
+    uint8_t any = 0;
+    for (int i = 0; i < count; i++) {
+        int32_t key = ct_load_key(tile.here, type, i);
+        is_new[i] = (key != 0) & (key != ct_load_key(tile.earlier[0], type, i)) &
+                    (key != ct_load_key(tile.earlier[1], type, i)) &
+                    (key != ct_load_key(tile.earlier[2], type, i));
+        any |= is_new[i];
+    }
+    const uint8_t *at = is_new, *end = is_new + count;
+    for (; any && (at = memchr(at, 1, (size_t)(end - at))); at++)
+        ct_key_set_add(set, ct_load_key(tile.here, type, at - is_new));
 }
 
 CT_TASK(distinct_task) {
     const distinct_job *job = context;
-    alignas(64) float buffer[TILE_VOXELS];
-    int32_t latest = 0;
+    const ct_view *view = job->view;
+    const int64_t *size = view->stored.grid.size, strides[3] = {1, size[0], size[0] * size[1]};
+    alignas(64) float buffers[4][TILE_VOXELS];
+    if (begin == 0) {
+        int32_t key = ct_load_key(ct_view_read(view, begin++, 1, buffers[0]), view->type, 0);
+        if (key != 0)
+            ct_key_set_add(job->set, key);
+    }
     for (int64_t first = begin; first < end && !ct_key_set_is_over(job->set);
          first += TILE_VOXELS) {
         int count = (int)CT_MIN(end - first, TILE_VOXELS);
-        const void *voxels = ct_view_read(job->view, first, count, buffer);
-        CT_BY_TYPE(job->view->type, T, add_tile(job->set, voxels, T, count, &latest))
+        tile_and_earlier tile = {.here = ct_view_read(view, first, count, buffers[3])};
+        for (int axis = 0; axis < 3; axis++)
+            tile.earlier[axis] =
+                ct_view_read(view, first - CT_MIN(strides[axis], first), count, buffers[axis]);
+        CT_BY_TYPE(view->type, T, add_tile(job->set, tile, T, count))
     }
 }
 

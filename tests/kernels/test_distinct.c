@@ -24,7 +24,7 @@ static void single_voxels_are_found_at_either_end(void **state) {
     for (ctpipe_type type = CTPIPE_UINT8; type <= CTPIPE_FLOAT32; type++) {
         ctpipe_volume volume = test_volume(type, 101, 99, 61);
         int64_t count = ct_voxel_count(&volume.grid);
-        assert_finds(&volume, 9, NULL, 0);
+        assert_finds(&volume, 9, (double[]){0}, 0);
         const double values[] = {ct_type_min(type) < 0 ? ct_type_min(type) : 1, 7, 9,
                                  ct_type_max(type)};
         for (int64_t i = 1000; i < count / 2; i++)
