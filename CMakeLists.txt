@@ -1,8 +1,10 @@
 cmake_minimum_required(VERSION 3.22)
+include(cmake/NeedCompiler.cmake)
 project(ctpipe VERSION 0.1.0 DESCRIPTION "Fast CT preprocessing on CPU and GPU" LANGUAGES C)
 
 option(CTPIPE_CUDA "Build the CUDA back end if a CUDA compiler is found" ON)
 option(CTPIPE_ISAL "Use ISA-L for gzip if it is found" ON)
+option(CTPIPE_DICOM "Read DICOM if GDCM is found" ON)
 option(CTPIPE_WERROR "Treat warnings as errors" OFF)
 option(BUILD_TESTING "Build the tests and the kernel benchmark" ON)
 set(CTPIPE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

@@ -1,17 +1,11 @@
 # Builds ctpipe-dicom, the helper program that reads DICOM through GDCM, and sets
 # CTPIPE_HAVE_DICOM. Include it after the library and the program are defined.
 
-option(CTPIPE_DICOM "Read DICOM if GDCM is found" ON)
-
 set(CTPIPE_HAVE_DICOM OFF)
 if(CTPIPE_DICOM)
-  # Debian's GDCM package file complains of each tool and binding that is not installed.
-  find_path(GDCM_INCLUDE_DIR gdcmImageReader.h PATH_SUFFIXES gdcm-3.2 gdcm-3.1 gdcm-3.0 gdcm)
   find_library(GDCM_MSFF_LIBRARY gdcmMSFF)
   find_library(GDCM_DSED_LIBRARY gdcmDSED)
   find_library(GDCM_COMMON_LIBRARY gdcmCommon)
-  include(CheckLanguage)
-  check_language(CXX)
   if(GDCM_INCLUDE_DIR AND GDCM_MSFF_LIBRARY AND GDCM_DSED_LIBRARY AND GDCM_COMMON_LIBRARY
       AND CMAKE_CXX_COMPILER)
     set(CTPIPE_HAVE_DICOM ON)

@@ -2,8 +2,8 @@
  *
  * The library never prints or exits and has no global state. A function that can fail returns a
  * status and describes it in `error`, which may not be NULL; what it hands out is then NULL.
- * A context, together with its pipelines and results, serves one thread at a time; different
- * contexts are independent. Every _free function takes NULL. */
+ * A context, together with its pipelines, serves one thread at a time; different contexts are
+ * independent, and a result belongs to none. Every _free function takes NULL. */
 #ifndef CTPIPE_CTPIPE_H
 #define CTPIPE_CTPIPE_H
 
@@ -24,7 +24,7 @@ void ctpipe_text_free(char *text);
 typedef struct ctpipe_context ctpipe_context;
 
 ctpipe_status ctpipe_context_new(ctpipe_context **context, ctpipe_error *error);
-/* Free its pipelines and results first. */
+/* Free its pipelines first. */
 void ctpipe_context_free(ctpipe_context *context);
 
 /* Sets an option to text as the command line takes it: "input" (adds one), "labels", "output",
@@ -98,7 +98,8 @@ typedef struct ctpipe_result ctpipe_result;
 ctpipe_status ctpipe_pipeline_apply(ctpipe_pipeline *pipeline, const ctpipe_volume *image,
                                     const ctpipe_volume *labels, ctpipe_result **result,
                                     ctpipe_error *error);
-/* In host memory that the result owns; NULL if the case has no such volume. */
+/* In host memory that the result owns; NULL if the case has no such volume there.
+ * <ctpipe/arrays.h> has more ways to make and to read a result. */
 const ctpipe_volume *ctpipe_result_volume(const ctpipe_result *result, ctpipe_role role);
 /* What the stage at `stage_index` (from 0, without those that labels "none" leaves out) recorded,
  * such as (NULL, "max") or ("percentiles", "99.5"); NaN if it recorded no such thing. */

@@ -2,14 +2,12 @@
 
 #include "core/base/text.h"
 #include "core/volume/volume.h"
+#include "kernels/import/import_value.h"
 
 #include <float.h>
 #include <inttypes.h>
 
 enum { TILE = 1024 };
-
-/* Labels that went through a float or a slope are this close to whole; blended ones are not. */
-static const double LABEL_TOLERANCE = 0.01;
 
 /* ---- The working type, as far as a header tells it ---- */
 
@@ -196,8 +194,8 @@ static ctpipe_status mend_value(ct_values *values, int64_t index, double *value)
 static double label_tolerance(const ct_encoding *encoding) {
     const double step = fabs(encoding->slope), rounding_of_slope = 1.002;
     if (!ct_stored_traits_of(encoding->type)->is_integer || step >= 0.5)
-        return LABEL_TOLERANCE;
-    return fmax(LABEL_TOLERANCE, step / 2 * rounding_of_slope);
+        return CT_LABEL_TOLERANCE;
+    return fmax(CT_LABEL_TOLERANCE, step / 2 * rounding_of_slope);
 }
 
 static ctpipe_status mend_label(ct_values *values, int64_t index, double tolerance, double *value) {

@@ -9,6 +9,7 @@
 #include "pipeline/config/steps.h"
 #include "pipeline/engine/step.h"
 
+#include <ctpipe/arrays.h>
 #include <string.h>
 
 static ctpipe_status warn_if_nothing_is_written(ct_config *config, ctpipe_error *error) {
@@ -62,16 +63,26 @@ ctpipe_status ct_config_load(ct_config *config, const char *path, const ct_regis
     return read_config(config, text, registry, overrides, error);
 }
 
-ctpipe_status ct_config_parse(ct_config *config, const char *text, size_t size,
-                              const ct_registry *registry, const ct_overrides *overrides,
-                              ctpipe_error *error) {
-    *config = (ct_config){.path = "config", .folder = ".", .warnings.arena = &config->arena};
+static ctpipe_status parse_config(ct_config *config, const char *text, size_t size,
+                                  const char *name, const char *folder, const ct_registry *registry,
+                                  const ct_overrides *overrides, ctpipe_error *error) {
+    *config = (ct_config){.warnings.arena = &config->arena};
+    config->path = ct_arena_copy(&config->arena, name, strlen(name), error);
+    config->folder = ct_arena_copy(&config->arena, folder, strlen(folder), error);
+    if (!config->path || !config->folder)
+        return CTPIPE_ERROR_MEMORY;
     if (size > CT_MAX_CONFIG_BYTES)
-        return ct_fail(error, CTPIPE_ERROR_USAGE, "config: larger than the limit of %zu MiB",
+        return ct_fail(error, CTPIPE_ERROR_USAGE, "%s: larger than the limit of %zu MiB", name,
                        CT_MAX_CONFIG_BYTES / CT_MIB);
     char *decoded;
     CT_TRY(ct_text_decode(&config->arena, config->path, text, size, &decoded, error));
     return read_config(config, decoded, registry, overrides, error);
+}
+
+ctpipe_status ct_config_parse(ct_config *config, const char *text, size_t size,
+                              const ct_registry *registry, const ct_overrides *overrides,
+                              ctpipe_error *error) {
+    return parse_config(config, text, size, "config", ".", registry, overrides, error);
 }
 
 void ct_config_free(ct_config *config) {
@@ -106,6 +117,16 @@ ctpipe_status ctpipe_pipeline_parse(ctpipe_context *context, const char *config_
     return adopt(context, pipeline,
                  ct_config_parse(&(*pipeline)->config, config_text, strlen(config_text),
                                  &context->registry, &context->options.overrides, error));
+}
+
+ctpipe_status ctpipe_pipeline_parse_in(ctpipe_context *context, const char *config_text,
+                                       size_t size, const char *name, const char *folder,
+                                       ctpipe_pipeline **pipeline, ctpipe_error *error) {
+    if (!(*pipeline = ct_alloc(1, sizeof **pipeline, error)))
+        return CTPIPE_ERROR_MEMORY;
+    return adopt(context, pipeline,
+                 parse_config(&(*pipeline)->config, config_text, size, name, folder,
+                              &context->registry, &context->options.overrides, error));
 }
 
 void ctpipe_pipeline_free(ctpipe_pipeline *pipeline) {

@@ -75,6 +75,16 @@ ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path
     return replace_file(exec, header, size, &stack, path);
 }
 
+ctpipe_status ct_save_file(ct_exec *exec, const ct_view *view, const char *path,
+                           ct_warnings *warnings) {
+    if (!ct_ends_with(path, ".npy"))
+        return ct_save_nifti(exec, view, path, warnings);
+    char header[CT_NPY_HEADER_LIMIT];
+    size_t size = ct_npy_header(&view->stored.grid, view->type, header);
+    ct_stack stack = ct_stack_of(view, 1);
+    return replace_file(exec, header, size, &stack, path);
+}
+
 ctpipe_status ct_save_stack_file(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type type,
                                  const ct_stack *stack, const char *path, ct_warnings *warnings) {
     char npy_header[CT_NPY_HEADER_LIMIT];

@@ -27,6 +27,9 @@ ctpipe_status ct_save_voxels(ct_exec *exec, const void *header, size_t header_si
 /* A whole NIfTI file that replaces `path` at once; gzipped if the name ends in .gz. */
 ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path,
                             ct_warnings *warnings);
+/* The same, or a .npy file if the name ends in that. */
+ctpipe_status ct_save_file(ct_exec *exec, const ct_view *view, const char *path,
+                           ct_warnings *warnings);
 
 /* Volumes of one grid and type, which go into a file one after another. `volume` is asked for each
  * in turn and reports to the exec's error. What it gives lies where the exec runs, on a device at

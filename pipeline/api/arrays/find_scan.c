@@ -1,0 +1,58 @@
+#include "pipeline/api/arrays/find_scan.h"
+
+#include "core/base/text.h"
+#include "io/file/path.h"
+#include "io/formats/dicom/dicom.h"
+
+enum { MOST_LISTED = 6 };
+
+static ctpipe_status refuse_choice(const char *path, const ct_case_list *found, size_t selected,
+                                   ctpipe_error *error) {
+    ct_text list = {0};
+    for (size_t i = 0; i < CT_MIN(found->count, MOST_LISTED); i++) {
+        const ct_case_input *scan = &found->cases[i];
+        const ct_dicom_series *series = scan->image.series;
+        ct_text_printf(&list, "%s%s", i > 0 ? "; " : "", scan->image.path);
+        if (series)
+            ct_text_printf(&list, " (series %lld, %s \"%s\", %lld slices)",
+                           (long long)series->number, series->modality, series->description,
+                           (long long)series->slice_count);
+    }
+    char *text;
+    CT_TRY(ct_text_finish(&list, &text, error));
+    ct_set_error(error, CTPIPE_ERROR_INPUT,
+                 "%s: it holds %zu scans, of which %zu could be meant; name a folder with only "
+                 "one, or choose by input.select in a config: %s%s",
+                 path, found->count, selected, text, found->count > MOST_LISTED ? "; ..." : "");
+    ct_free(text);
+    return CTPIPE_ERROR_INPUT;
+}
+
+ctpipe_status ct_find_one_scan(ct_exec *exec, const char *path, const ct_input_settings *select,
+                               ct_case_list *found, ct_source *source) {
+    *source = (ct_source){.path = path};
+    if (!ct_is_folder(path) && (ct_scan_extension(path) > 0 || !ct_dicom_detect(path)))
+        return CTPIPE_OK;
+    ct_config search = {.path = path,
+                        .folder = ".",
+                        .input = {.images = &(ct_pattern){.folder = ".", .text = path},
+                                  .image_count = 1,
+                                  .modality = select->modality,
+                                  .description = select->description,
+                                  .min_slices = select->min_slices}};
+    ctpipe_status status = ct_find_cases(exec, &search, true, found);
+    if (status != CTPIPE_OK)
+        return exec->error->status = status == CTPIPE_ERROR_USAGE ? CTPIPE_ERROR_INPUT : status;
+    if (found->count == 0)
+        return ct_fail(exec->error, CTPIPE_ERROR_INPUT,
+                       "%s: a folder must hold a DICOM series or one scan, and this one has none",
+                       path);
+    size_t selected = 0;
+    for (size_t i = 0; i < found->count; i++) {
+        if (found->count == 1 || !found->cases[i].skip_reason) {
+            *source = found->cases[i].image;
+            selected++;
+        }
+    }
+    return selected == 1 ? CTPIPE_OK : refuse_choice(path, found, selected, exec->error);
+}
