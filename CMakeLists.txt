@@ -59,6 +59,7 @@ set_target_properties(ctpipe_program PROPERTIES OUTPUT_NAME ctpipe)
 
 include(cmake/Dicom.cmake)
 include(cmake/Install.cmake)
+add_subdirectory(python)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,0 +1,89 @@
+"""Many cases from file to file."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from . import _contexts, _native
+from ._arguments import Path, path_bytes
+from ._config import Setup, find_config, paths_of
+from ._errors import ScanWarning, warn
+from ._progress import Bar
+
+_POLL_SECONDS = 0.05
+
+
+class Totals(NamedTuple):
+    """How many cases were done, were up to date or not selected, and failed."""
+
+    done: int
+    skipped: int
+    failed: int
+    errors: dict[str, str]  # why each failed, by its name
+
+
+def _show_events(context: _native.Context, bar: Bar, errors: dict[str, str]) -> None:
+    for kind, name, code, message, total in context.events():
+        if kind == _contexts.STARTED:
+            bar.total = total
+        if kind == _contexts.FAILED:
+            errors[name], code = message, "case_failed"
+        if kind in (_contexts.WARNING, _contexts.FAILED):
+            bar.clear()
+            warn([ScanWarning(f"{name}: {message}" if name else message, code)])
+        bar.finished += kind in (_contexts.DONE, _contexts.SKIPPED, _contexts.FAILED)
+    bar.update()
+
+
+def run(
+    config: Path,
+    input: Path | Iterable[Path] = (),
+    *,
+    labels: Path | None = None,
+    output: Path | None = None,
+    device: object = "auto",
+    threads: int | None = None,
+    jobs: int | None = None,
+    memory: int | str | None = None,
+    shard: str | None = None,
+    force: bool = False,
+    allow_empty: bool = False,
+    plugins: Path | Iterable[Path] = (),
+    progress: bool | None = None,
+) -> Totals:
+    """What `ctpipe run` does, with its flags, for a config's path or a recipe's name.
+
+    A case that fails never stops the rest: it is counted, and warned of. After Ctrl-C the finished
+    cases stay whole, and the same call goes on from there.
+    """
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    setup = Setup.of(
+        plugins,
+        device=device,
+        threads=threads,
+        jobs=jobs,
+        memory=memory,
+        shard=shard,
+        force=force,
+        allow_empty=allow_empty,
+    )
+    context = setup.new_context()
+    for path in paths_of(input, "input"):
+        context.set("input", path)
+    for name, given in (("labels", labels), ("output", output)):
+        if given is not None:
+            context.set(name, path_bytes(given, name))
+    context.load_config(find_config(config))
+
+    # The run has a thread of its own, which leaves this one free for signals and the bar.
+    bar, errors = Bar(progress), dict[str, str]()
+    with ThreadPoolExecutor(1) as worker:
+        try:
+            running = worker.submit(context.run)
+            while wait([running], _POLL_SECONDS).not_done:
+                _show_events(context, bar, errors)
+            _show_events(context, bar, errors)
+        finally:
+            context.cancel()
+            bar.close()
+    return Totals(*running.result(), errors)

@@ -1,0 +1,119 @@
+"""Against MONAI's own transforms, as its spleen bundle chains them."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scans
+from numpy.testing import assert_allclose, assert_array_equal
+
+from ctpipe import Pipeline, stages
+
+monai = pytest.importorskip("monai")
+torch = pytest.importorskip("torch")
+T = monai.transforms
+
+from ctpipe.monai import Preprocessd, Reader  # noqa: E402
+
+SPLEEN = [
+    stages.reorient(to="RAS"),
+    stages.resample(spacing=[1.5, 1.5, 2], grid="origin"),
+    stages.window(min=-57, max=164),
+]
+
+
+def monais_spleen(keys, *more):
+    return T.Compose(
+        [
+            T.LoadImaged(keys),
+            T.EnsureChannelFirstd(keys),
+            T.Orientationd(keys, axcodes="RAS", labels=(("L", "R"), ("P", "A"), ("I", "S"))),
+            T.Spacingd(keys, pixdim=[1.5, 1.5, 2], mode=["bilinear", "nearest"][: len(keys)]),
+            T.ScaleIntensityRanged("image", a_min=-57, a_max=164, b_min=0, b_max=1, clip=True),
+            *more,
+            T.EnsureTyped(keys),
+        ]
+    )
+
+
+@pytest.fixture(params=["made", "real"])
+def sample(request, tmp_path):
+    if request.param == "real":
+        if not (data := os.environ.get("CTPIPE_TEST_DATA")):
+            pytest.skip("no CTPIPE_TEST_DATA")
+        paths = [Path(data, "pairs", kind, "sts_002.nii.gz") for kind in ("images", "labels")]
+    else:
+        affine = scans.AFFINE @ np.diag([1.03, 0.77, 1.31, 1])
+        paths = [
+            scans.write(tmp_path / "ct.nii.gz", scans.ct_xyz(), affine),
+            scans.write(tmp_path / "seg.nii.gz", scans.labels_xyz(), affine),
+        ]
+    return {"image": str(paths[0]), "label": str(paths[1])}
+
+
+def assert_same(ours, theirs, atol=0.0):
+    assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+    assert_allclose(ours.affine, theirs.affine, atol=1e-4)
+    assert_allclose(ours.cpu(), theirs, atol=atol, rtol=0)
+
+
+def predict(transform, sample, **inverting):
+    """Through a batch, a stand-in for the network, and the bundle's postprocessing."""
+    batch = monai.data.list_data_collate([transform({"image": sample["image"]})])
+    smooth = torch.nn.functional.avg_pool3d(batch["image"], 3, 1, 1)
+    batch["pred"] = torch.cat([0.6 - smooth, smooth * 0, smooth - 0.7], 1).mul(9).softmax(1)
+    invert = T.Invertd("pred", transform, "image", **inverting)
+    return invert(monai.data.decollate_batch(batch)[0])["pred"]
+
+
+def test_the_spleen_bundles_training_chain(sample, device):
+    keys = ["image", "label"]
+    theirs = monais_spleen(keys, T.CropForegroundd(keys, "image", allow_smaller=True))(sample)
+    ours = Preprocessd(Pipeline([*SPLEEN, stages.crop(above=0)], device))(sample)
+    assert ours["image"].device.type == device
+    assert_same(ours["image"], theirs["image"], atol=1e-5)
+    assert_same(ours["label"], theirs["label"])
+    assert ours["image"].meta["filename_or_obj"] == sample["image"]
+
+
+def test_the_spleen_bundles_invertd_with_an_argmax(sample, device):
+    pipeline = Pipeline(SPLEEN, device)
+    theirs = predict(monais_spleen(["image"]), sample, nearest_interp=False)
+    ours = predict(T.Compose([Preprocessd(pipeline)]), sample, nearest_interp=False)
+    assert_same(ours, theirs, atol=1e-4)
+    assert_allclose(ours.affine, scans.read(sample["image"])[1], atol=1e-4)
+    fused = predict(Preprocessd(pipeline, restore={"as_": "argmax"}), sample)
+    assert len(np.unique(fused.cpu())) == 3
+    for marks in (ours.argmax(0), fused[0]):
+        assert (marks.cpu() == theirs.argmax(0)).float().mean() > 0.99999
+
+
+def test_invertd_takes_the_nearest_unless_told_otherwise(sample):
+    theirs = predict(monais_spleen(["image"]), sample)
+    assert_same(predict(Preprocessd(Pipeline(SPLEEN)), sample), theirs, atol=1e-4)
+
+
+def test_inverting_goes_through_later_transforms_and_saves(scan, labels, tmp_path):
+    chain = T.Compose([Preprocessd(Pipeline(["reorient"])), T.Flipd(["image", "label"], 1)])
+    back = chain.inverse(chain({"image": scan, "label": labels}))
+    assert_array_equal(back["image"][0], scans.ct_xyz())
+    T.SaveImage(tmp_path, separate_folder=False, print_log=False)(back["label"])
+    voxels, affine = scans.read(tmp_path / "seg_trans.nii.gz")
+    assert_array_equal(voxels, scans.labels_xyz())
+    assert_allclose(affine, scans.AFFINE)
+
+
+def test_channels_are_stacked_behind_the_image(scan, labels):
+    sample = Preprocessd(Pipeline([]), "ct", channel_keys=["pet"])({"ct": scan, "pet": labels})
+    assert list(sample) == ["ct"]
+    assert_array_equal(sample["ct"], [scans.ct_xyz(), scans.labels_xyz()])
+
+
+def test_the_reader_gives_what_monais_own_does(scan, labels, tmp_path):
+    frames = scans.write(tmp_path / "4d.nii", np.stack([scans.ct_xyz(), scans.ct_xyz(seed=1)], -1))
+    for given in (scan, [scan, labels], frames):
+        for first in (False, True):
+            ours = T.LoadImage(reader=Reader(), ensure_channel_first=first)(given)
+            assert_same(ours, T.LoadImage(ensure_channel_first=first)(given))
+            assert "pixdim" not in ours.meta  # which nibabel's reader would have left

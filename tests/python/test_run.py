@@ -1,0 +1,43 @@
+"""From file to file."""
+
+import json
+
+import pytest
+import scans
+from numpy.testing import assert_array_equal
+
+import ctpipe
+
+
+def test_a_run_counts_goes_past_a_bad_case_and_resumes(tmp_path, capsys):
+    (tmp_path / "scans").mkdir()
+    for name in "ab":
+        scans.write(tmp_path / "scans" / f"{name}.nii.gz", scans.ct_xyz())
+    (tmp_path / "scans" / "bad.nii").write_text("no scan")
+    config, out = tmp_path / "c.yaml", tmp_path / "results"
+    config.write_text("input: scans\nstages: [reorient, write_nifti]")
+
+    with pytest.warns(ctpipe.ScanWarning, match="bad.nii") as caught:
+        totals = ctpipe.run(config, output=out, device="cpu", progress=True)
+    assert (totals.done, totals.skipped, totals.failed) == (2, 0, 1)
+    assert list(totals.errors) == ["bad"] and "case_failed" in [w.message.code for w in caught]
+    assert "#] 3/3 cases" in capsys.readouterr().err
+    assert_array_equal(scans.read(out / "a.nii.gz")[0], scans.ct_xyz()[::-1])
+    assert json.loads((out / "records" / "a.json").read_text())["status"] == "ok"
+
+    good = sorted((tmp_path / "scans").glob("*.gz"))
+    assert ctpipe.run(config, good, output=out)[:3] == (0, 2, 0)
+    assert ctpipe.run(config, good, output=out, force=True, shard="0/2", memory="1G").done == 1
+
+
+def test_a_recipe_runs_by_its_name(scan, tmp_path):
+    assert ctpipe.run("isotropic", scan, output=tmp_path).done == 1
+    assert scans.read(tmp_path / "ct.nii.gz")[1][0, 0] == 1.5
+
+
+def test_bad_usage_raises_and_writes_nothing(scan, tmp_path):
+    with pytest.raises(ctpipe.UsageError, match="threads takes a number"):
+        ctpipe.run("isotropic", scan, output=tmp_path / "out", threads=0)
+    with pytest.raises(ctpipe.UsageError, match="matches nothing"):
+        ctpipe.run("isotropic", tmp_path / "*.nii", output=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
