@@ -321,7 +321,7 @@ static ctpipe_status check_source(preflight *self, const ct_source *source) {
 static ctpipe_status check_case_inputs(preflight *self, const ct_case_input *item) {
     CT_TRY(check_source(self, &item->image));
     for (size_t i = 0; i < item->label_count; i++)
-        CT_TRY(check_input(self, item->labels[i].path));
+        CT_TRY(check_source(self, &item->labels[i].source));
     for (size_t i = 0; i < item->channel_count; i++)
         CT_TRY(check_source(self, &item->channels[i].source));
     return CTPIPE_OK;

@@ -245,16 +245,19 @@ static ctpipe_status open_steps(opening *self, int threads) {
     return ct_case_plan(self->item, threads, self->error);
 }
 
-/* Gives how many there are, up to the first channel that has no file. */
+/* Gives how many there are, up to the first volume that has no file. */
 static size_t list_sources(const ct_config *config, const ct_case_input *input,
                            ct_case_source *sources, const char **fault) {
     size_t count = 0;
     sources[count++] = (ct_case_source){"image", .file = input->image};
-    for (size_t i = 0; i < input->label_count; i++)
+    for (size_t i = 0; i < input->label_count; i++) {
+        if ((*fault = input->labels[i].fault))
+            return count;
         sources[count++] =
-            (ct_case_source){"labels", .file.path = input->labels[i].path,
+            (ct_case_source){"labels", .file = input->labels[i].source,
                              .align = ct_align_of(&config->input, "labels"),
                              .is_mask = input->labels_are_masks, .label = input->labels[i].value};
+    }
     for (size_t i = 0; i < input->channel_count; i++) {
         const ct_channel_file *channel = &input->channels[i];
         if ((*fault = channel->fault))

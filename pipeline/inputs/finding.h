@@ -1,5 +1,5 @@
 /* The steps of ct_find_cases: inputs.c finds the scans, case_names.c names them, pairing.c
- * gives them labels and channel_files.c channels. */
+ * gives them labels and channel_files.c channels, and companions.c finds the series of those. */
 #ifndef CT_PIPELINE_INPUTS_FINDING_H
 #define CT_PIPELINE_INPUTS_FINDING_H
 
@@ -43,5 +43,17 @@ ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const c
 ctpipe_status ct_pair_channels(ct_search *search, const ct_config *config,
                                const ct_manifest *manifest, const ct_found_scan *scans,
                                ct_case_list *list);
+
+/* The labels or a channel of one case. */
+typedef struct ct_companion {
+    const char *name;  /* "labels" or the channel's */
+    ct_source *source; /* has its path */
+    const char **fault;
+    const char *uid;                     /* of the series that the manifest picks, or NULL */
+    const struct ct_dicom_series *image; /* NULL if the image is no series */
+} ct_companion;
+
+/* Gives each whose path is DICOM its series, or a fault. Reorders `companions`. */
+ctpipe_status ct_find_companion_series(ct_search *search, ct_companion *companions, size_t count);
 
 #endif

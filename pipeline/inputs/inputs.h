@@ -6,7 +6,8 @@
 
 typedef struct ct_label_file {
     int32_t value; /* of a binary mask */
-    const char *path;
+    ct_source source;
+    const char *fault; /* as for a channel */
 } ct_label_file;
 
 typedef struct ct_channel_file {

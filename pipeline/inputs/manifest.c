@@ -14,9 +14,11 @@
 #define MAX_MANIFEST_BYTES (64 * CT_MIB)
 #define MAX_TITLE_LINES 100
 
-enum { IMAGE, CASE, LABELS, SPACING, COLUMN_COUNT };
-static const char *const column_names[COLUMN_COUNT] = {"image", "case", "labels", "image:spacing"};
+enum { IMAGE, CASE, LABELS, SPACING, SERIES, LABELS_SERIES, COLUMN_COUNT };
+static const char *const column_names[COLUMN_COUNT] = {
+    "image", "case", "labels", "image:spacing", "image:series", "labels:series"};
 #define CHANNEL_PREFIX "channel:"
+#define SERIES_SUFFIX ":series"
 
 typedef struct header {
     int columns[COLUMN_COUNT]; /* -1 for one that is missing */
@@ -32,8 +34,8 @@ typedef struct reading {
     ct_csv_cursor cursor;
     ct_csv_row row; /* the one that was read last */
     header names;
-    ct_text header_cells; /* as in a ct_csv_row */
-    int channel_columns[CT_MAX_CHANNELS];
+    ct_text header_cells;                                                  /* as in a ct_csv_row */
+    int channel_columns[CT_MAX_CHANNELS], series_columns[CT_MAX_CHANNELS]; /* -1 if missing */
 } reading;
 
 /* ---- The header ---- */
@@ -89,12 +91,38 @@ static ctpipe_status find_header(reading *self, const char *text) {
     return CTPIPE_OK;
 }
 
-/* The NAME of a cell channel:NAME, or NULL. */
-static const char *channel_of(const char *cell) {
+/* What follows "channel:" in a cell, or NULL. */
+static const char *after_prefix(const char *cell) {
     if (!ct_same_start(cell, CHANNEL_PREFIX, strlen(CHANNEL_PREFIX)))
         return NULL;
     cell += strlen(CHANNEL_PREFIX);
     return cell + strspn(cell, " ");
+}
+
+/* The NAME of a cell channel:NAME, or NULL. */
+static const char *channel_of(const char *cell) {
+    const char *name = after_prefix(cell);
+    return name && !ct_ends_with(name, SERIES_SUFFIX) ? name : NULL;
+}
+
+static ctpipe_status find_series_columns(reading *self, const ct_manifest *manifest) {
+    const char *cell = self->header_cells.data;
+    for (int index = 0; index < self->names.width; index++, cell = ct_csv_next_cell(cell)) {
+        const char *name = after_prefix(cell);
+        if (!name || channel_of(cell))
+            continue;
+        size_t length = strlen(name) - strlen(SERIES_SUFFIX);
+        int k = 0;
+        while (k < manifest->channel_count && !(strlen(manifest->channels[k]) == length &&
+                                                ct_same_start(name, manifest->channels[k], length)))
+            k++;
+        if (k == manifest->channel_count)
+            return ct_fail(self->error, CTPIPE_ERROR_USAGE,
+                           "%s: the column `%.80s` needs a column `channel:%.*s` with the folder",
+                           self->path, cell, (int)length, name);
+        self->series_columns[k] = index;
+    }
+    return CTPIPE_OK;
 }
 
 static ctpipe_status find_channels(reading *self, ct_manifest *manifest) {
@@ -113,9 +141,10 @@ static ctpipe_status find_channels(reading *self, ct_manifest *manifest) {
         if (!(name = ct_arena_copy(self->arena, name, strlen(name), self->error)))
             return CTPIPE_ERROR_MEMORY;
         self->channel_columns[manifest->channel_count] = index;
+        self->series_columns[manifest->channel_count] = -1;
         manifest->channels[manifest->channel_count++] = name;
     }
-    return CTPIPE_OK;
+    return find_series_columns(self, manifest);
 }
 
 /* Whether the row has the header's channels in the header's columns, and no others. */
@@ -201,14 +230,14 @@ static ctpipe_status read_spacing(const reading *self, char *cell, double spacin
     return CTPIPE_OK;
 }
 
-static ctpipe_status read_channel_cells(const reading *self, int count, ct_manifest_row *row) {
-    if (!(row->channels =
-              ct_arena_alloc(self->arena, (size_t)count, sizeof *row->channels, self->error)))
+static ctpipe_status keep_cells(const reading *self, const int *columns, int count,
+                                const char ***cells) {
+    if (!(*cells = ct_arena_alloc(self->arena, (size_t)count, sizeof **cells, self->error)))
         return CTPIPE_ERROR_MEMORY;
     for (int i = 0; i < count; i++) {
         char *cell = NULL;
-        CT_TRY(keep_cell(self, self->channel_columns[i], &cell));
-        row->channels[i] = cell;
+        CT_TRY(keep_cell(self, columns[i], &cell));
+        (*cells)[i] = cell;
     }
     return CTPIPE_OK;
 }
@@ -231,12 +260,15 @@ static ctpipe_status add_row(const reading *self, ct_manifest *manifest) {
     rows[manifest->row_count++] = (ct_manifest_row){.image = cells[IMAGE],
                                                     .name = cells[CASE],
                                                     .labels = cells[LABELS],
+                                                    .series = cells[SERIES],
+                                                    .labels_series = cells[LABELS_SERIES],
                                                     .line = self->row.line};
     manifest->rows = rows;
     ct_manifest_row *added = &rows[manifest->row_count - 1];
     if (cells[SPACING])
         CT_TRY(read_spacing(self, cells[SPACING], added->spacing));
-    return read_channel_cells(self, manifest->channel_count, added);
+    CT_TRY(keep_cells(self, self->channel_columns, manifest->channel_count, &added->channels));
+    return keep_cells(self, self->series_columns, manifest->channel_count, &added->channel_series);
 }
 
 static ctpipe_status read_rows(reading *self, ct_manifest *manifest) {

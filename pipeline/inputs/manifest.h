@@ -10,7 +10,8 @@ typedef struct ct_manifest_row {
     const char *image;
     const char *name, *labels; /* NULL for an empty cell or a missing column */
     const char **channels;     /* one for each of the manifest's, likewise */
-    double spacing[3];         /* 0 likewise */
+    const char *series, *labels_series, **channel_series; /* UIDs, likewise */
+    double spacing[3];                                    /* 0 likewise */
     int line;
 } ct_manifest_row;
 

@@ -1,5 +1,6 @@
 /* The file that a pattern gives each case, and from that its labels. */
 #include "io/file/path.h"
+#include "io/formats/dicom/dicom.h"
 #include "pipeline/inputs/finding.h"
 
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 /* A file that a pattern with wildcards matches, under the pattern filled with its captures. */
 typedef struct candidate {
     const char *key, *path;
+    bool is_dicom; /* a folder, or a DICOM file; it counts only if no other file matches */
 } candidate;
 
 /* The files are listed once, since a search for each case would take quadratic time. */
@@ -17,6 +19,7 @@ typedef struct file_index {
     const char *name; /* "labels" or a channel's */
     candidate *items;
     size_t count;
+    bool has_dicom; /* the pattern is a folder, and that is known to hold DICOM files */
 } file_index;
 
 static bool is_labels(const file_index *index) {
@@ -27,18 +30,17 @@ static ctpipe_status add_candidate(void *context, const ct_match *match) {
     file_index *index = context;
     ct_arena *arena = index->search->arena;
     ctpipe_error *error = index->search->exec->error;
-    /* A channel may be a folder of DICOM files. */
-    if (match->is_folder
-            ? is_labels(index)
-            : !match->is_spelled_out && ct_scan_extension(ct_path_name(match->path)) == 0)
+    bool is_scan = ct_scan_extension(ct_path_name(match->path)) > 0;
+    if (!match->is_folder && !match->is_spelled_out && !is_scan && !ct_dicom_detect(match->path))
         return CTPIPE_OK;
+    bool is_dicom = match->is_folder || (!match->is_spelled_out && !is_scan);
     const char *key = ct_template_input_path(arena, index->pattern->folder, index->pattern->text,
                                              match->captures, error);
     candidate *items =
         key ? ct_arena_grow(arena, index->items, index->count, sizeof *items, error) : NULL;
     if (!items)
         return ct_failure(error);
-    items[index->count++] = (candidate){key, match->path};
+    items[index->count++] = (candidate){key, match->path, is_dicom};
     index->items = items;
     return CTPIPE_OK;
 }
@@ -67,7 +69,9 @@ static ctpipe_status look_up(const file_index *index, const char *name, const ch
         hit--;
     const candidate *end = index->items + index->count;
     for (const candidate *other = hit + 1; other < end && by_key(other, &wanted) == 0; other++)
-        if (strcmp(other->path, hit->path) != 0)
+        hit = hit->is_dicom && !other->is_dicom ? other : hit;
+    for (const candidate *other = hit + 1; other < end && by_key(other, &wanted) == 0; other++)
+        if (other->is_dicom == hit->is_dicom && strcmp(other->path, hit->path) != 0)
             return ct_fail(error, CTPIPE_ERROR_USAGE,
                            "the %s%s of case \"%s\" could be %s or %s; write a pattern that "
                            "matches one file for each case, as in \"%s/{case}.nii.gz\"",
@@ -77,8 +81,26 @@ static ctpipe_status look_up(const file_index *index, const char *name, const ch
     return CTPIPE_OK;
 }
 
-static ctpipe_status path_for(const file_index *index, const ct_found_scan *scan,
-                              const char **path) {
+static ctpipe_status note_dicom(void *context, const ct_match *file) {
+    bool *has_dicom = context;
+    *has_dicom = *has_dicom || ct_dicom_detect(file->path);
+    return CTPIPE_OK;
+}
+
+/* One folder for all cases serves only as an export, in which each finds its own labels. */
+static ctpipe_status check_shared_folder(file_index *index, const char *path) {
+    if (!index->has_dicom)
+        CT_TRY(ct_search_folder(index->search, &(ct_match){.path = path, .is_folder = true},
+                                note_dicom, &index->has_dicom));
+    if (index->has_dicom)
+        return CTPIPE_OK;
+    return ct_fail(index->search->exec->error, CTPIPE_ERROR_USAGE,
+                   "the labels \"%s\" are a folder; say which file belongs to a case, as in "
+                   "\"%s/{case}.nii.gz\"",
+                   path, index->pattern->text);
+}
+
+static ctpipe_status path_for(file_index *index, const ct_found_scan *scan, const char **path) {
     ctpipe_error *error = index->search->exec->error;
     /* Between input patterns, a captured {case} means the same text in both. */
     const ct_binding *captures = scan->origin->match.captures;
@@ -89,10 +111,7 @@ static ctpipe_status path_for(const file_index *index, const ct_found_scan *scan
     if (!*path)
         return ct_failure(error);
     if (is_labels(index) && !strchr(index->pattern->text, '{') && ct_is_folder(*path))
-        return ct_fail(error, CTPIPE_ERROR_USAGE,
-                       "the labels \"%s\" are a folder; say which file belongs to a case, as in "
-                       "\"%s/{case}.nii.gz\"",
-                       *path, index->pattern->text);
+        CT_TRY(check_shared_folder(index, *path));
     return look_up(index, scan->name, path, error);
 }
 
@@ -119,13 +138,17 @@ ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const c
     ct_label_file *files =
         ct_arena_alloc(search->arena, list->count, stride * sizeof *files, error);
     const char **paths = ct_arena_alloc(search->arena, list->count, sizeof *paths, error);
-    if (!files || !paths)
+    ct_companion *companions =
+        ct_arena_alloc(search->arena, list->count, stride * sizeof *companions, error);
+    size_t companion_count = 0;
+    if (!files || !paths || !companions)
         return ct_failure(error);
     for (size_t k = 0; k < input->label_count; k++) {
         CT_TRY(ct_pair_pattern(search, config, &input->labels[k].pattern, "labels", scans,
                                list->count, paths));
         for (size_t i = 0; i < list->count; i++)
-            files[i * stride + k] = (ct_label_file){input->labels[k].value, paths[i]};
+            files[i * stride + k] =
+                (ct_label_file){input->labels[k].value, .source.path = paths[i]};
     }
 
     /* With no case to tell, a stage that needs labels is not at fault. */
@@ -133,13 +156,18 @@ ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const c
     for (size_t i = 0; i < list->count; i++) {
         ct_label_file *own = &files[i * stride];
         if (input->label_count == 0)
-            own->path = scans[i].origin->labels;
-        if (!own->path)
+            own->source.path = scans[i].origin->labels;
+        if (!own->source.path)
             continue;
         list->has_labels = true;
         list->cases[i].labels = own;
         list->cases[i].label_count = stride;
         list->cases[i].labels_are_masks = input->label_count > 0 && input->labels_are_masks;
+        for (size_t k = 0; k < stride && !scans[i].skip_reason; k++)
+            companions[companion_count++] =
+                (ct_companion){"labels", &own[k].source, &own[k].fault,
+                               input->label_count ? NULL : scans[i].origin->row->labels_series,
+                               scans[i].source.series};
     }
-    return CTPIPE_OK;
+    return ct_find_companion_series(search, companions, companion_count);
 }

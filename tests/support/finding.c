@@ -33,7 +33,7 @@ static const char *describe(const char *folder, const ct_case_list *list) {
             ct_text_add(&text, "+");
             if (item->labels_are_masks)
                 ct_text_printf(&text, "%d:", item->labels[k].value);
-            ct_text_add(&text, relative(folder, item->labels[k].path));
+            ct_text_add(&text, relative(folder, item->labels[k].source.path));
         }
     }
     return test_keep_text(&text);

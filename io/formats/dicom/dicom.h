@@ -4,7 +4,21 @@
 
 #include "io/formats/scan.h"
 
+typedef enum ct_dicom_object_kind {
+    CT_DICOM_STRUCTURE_SET,
+    CT_DICOM_SEGMENTATION,
+    CT_DICOM_DOSE
+} ct_dicom_object_kind;
+
+/* A file that says something about another series. A UID is "" where it has none. */
+typedef struct ct_dicom_object {
+    ct_dicom_object_kind kind;
+    const char *path, *instance_uid, *frame_uid, *referenced_uid;
+    const struct ct_dicom_series *series; /* its own */
+} ct_dicom_object;
+
 typedef struct ct_dicom_series {
+    const char *study_uid, *frame_uid, *sop_class;
     const char *uid, *modality, *description; /* "" where the files have none */
     int64_t number;
     int64_t slice_count; /* frames included */
@@ -16,6 +30,12 @@ typedef struct ct_dicom_series {
     const char *problem; /* why reading it will fail, if that is known already; else NULL */
     bool is_damaged;     /* the problem is an unreadable file, so the counts may be short */
     const struct ct_dicom_stack *stack; /* NULL with a problem */
+    ct_dicom_object *objects;           /* those of its own files that are such */
+    size_t object_count;
+    /* The objects of any scope that name this series or, naming none, share its frame of
+     * reference. Copies of one object count once. */
+    const ct_dicom_object **referrers;
+    size_t referrer_count;
 } ct_dicom_series;
 
 /* By its first bytes, by the extension .dcm, or for a blank or very short file by its neighbours'

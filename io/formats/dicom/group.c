@@ -151,6 +151,9 @@ static ctpipe_status describe(grouping *self, ct_dicom_header *headers, size_t c
     size_t scouts = 0, slices = keep_slices(headers, count, &scouts);
     count = slices > 0 ? slices : count;
     *series = (ct_dicom_series){
+        .study_uid = keep(self, headers[0].study_uid),
+        .frame_uid = keep(self, headers[0].frame_uid),
+        .sop_class = keep(self, headers[0].sop_class),
         .uid = keep(self, headers[0].uid),
         .modality = keep(self, headers[0].modality),
         .description = keep(self, headers[0].description),
@@ -161,8 +164,9 @@ static ctpipe_status describe(grouping *self, ct_dicom_header *headers, size_t c
         .file_count = count,
         .first_index = headers[0].index};
     if (!series->uid || !series->modality || !series->description || !series->folder ||
-        !series->files)
+        !series->files || !series->study_uid || !series->frame_uid || !series->sop_class)
         return ct_failure(self->error);
+    CT_TRY(ct_dicom_list_objects(self->arena, headers, count, series, self->error));
     const char *problem = NULL;
     for (size_t i = 0; i < count; i++) {
         series->files[i] = headers[i].path;
@@ -250,7 +254,7 @@ static ctpipe_status group(grouping *self, ct_exec *exec, const char *const *fil
     }
     if (self->series_count > 0)
         qsort(self->series, self->series_count, sizeof *self->series, by_folder_and_number);
-    return CTPIPE_OK;
+    return ct_dicom_link_objects(self->arena, self->series, self->series_count, self->error);
 }
 
 ctpipe_status ct_dicom_group_within(ct_exec *exec, ct_arena *arena, const char *const *files,

@@ -6,21 +6,28 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define CT_DICOM_PROTOCOL 3
+#define CT_DICOM_PROTOCOL 4
 #define CT_DICOM_MAX_FRAMES (1 << 20)
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
 
-enum {
-    CT_DICOM_ASK_SERIES = 1, /* only as much of the header as tells the series */
-    CT_DICOM_ASK_HEADER = 2, /* the reply is followed by a ct_dicom_frame for each frame */
-    CT_DICOM_ASK_PIXELS = 3  /* the reply is followed by `pixel_bytes`, unless it has a problem */
-};
+#define CT_DICOM_MAX_PAYLOAD_BYTES ((int64_t)1 << 36)
 
-/* Followed by the path, without a zero byte. */
+/* Each X(NAME, function) is the request CT_DICOM_ASK_NAME, which that function of helper/ answers.
+ * SERIES reads only as much of the header as tells the series. The payload of HEADER is a
+ * ct_dicom_frame for each frame, and that of PIXELS has `pixel_bytes`. */
+#define CT_DICOM_REQUESTS(X)                                                                       \
+    X(SERIES, answer_series)                                                                       \
+    X(HEADER, answer_header)                                                                       \
+    X(PIXELS, answer_pixels)
+
+#define CT_DICOM_ENUMERATE(NAME, function) CT_DICOM_ASK_##NAME,
+enum { CT_DICOM_REQUESTS(CT_DICOM_ENUMERATE) CT_DICOM_REQUEST_COUNT };
+
+/* Followed by the path, without a zero byte, and by an argument whose form the request decides. */
 typedef struct ct_dicom_request {
     uint32_t protocol, kind;
-    int64_t path_bytes, pixel_bytes;
+    int64_t path_bytes, pixel_bytes, argument_bytes;
 } ct_dicom_request;
 
 enum {
@@ -34,7 +41,11 @@ enum {
     CT_DICOM_HAS_LOOKUP_TABLE = 1 << 7,
     CT_DICOM_IS_BIG_ENDIAN = 1 << 8,
     CT_DICOM_NEEDS_DECODING = 1 << 9, /* else its pixels lie little-endian at `pixel_offset` */
-    CT_DICOM_HAS_PADDING = 1 << 10    /* it is a CT with a PixelPaddingValue */
+    CT_DICOM_HAS_PADDING = 1 << 10,   /* it is a CT with a PixelPaddingValue */
+    CT_DICOM_IS_STRUCTURE_SET = 1 << 11,
+    CT_DICOM_IS_SEGMENTATION = 1 << 12,
+    CT_DICOM_IS_DOSE = 1 << 13,
+    CT_DICOM_HAS_FOREIGN_SYNTAX = 1 << 14 /* its header is sound, but GDCM lacks its codec */
 };
 
 /* 0 where the file does not say. */
@@ -47,10 +58,32 @@ typedef struct ct_dicom_padding {
     int32_t first, last;
 } ct_dicom_padding;
 
+/* In UTF-8. `uid` is the series'. `referenced_uid` is that of the series on which a structure set
+ * or a segmentation was drawn. `patient` is the ID or, without one, the name. */
+#define CT_DICOM_TEXTS(X)                                                                          \
+    X(uid, 72)                                                                                     \
+    X(modality, 24)                                                                                \
+    X(description, 264)                                                                            \
+    X(study_uid, 72)                                                                               \
+    X(frame_uid, 72)                                                                               \
+    X(sop_class, 72)                                                                               \
+    X(instance_uid, 72)                                                                            \
+    X(referenced_uid, 72)                                                                          \
+    X(image_type, 136)                                                                             \
+    X(patient, 264)
+
+#define CT_DICOM_TEXT_FIELD(name, bytes) char name[bytes];
+typedef struct ct_dicom_texts {
+    CT_DICOM_TEXTS(CT_DICOM_TEXT_FIELD)
+} ct_dicom_texts;
+
+/* Followed by its payload. Only SERIES and HEADER fill in what comes after `payload_bytes`. */
 typedef struct ct_dicom_reply {
-    char problem[240]; /* "" if there is none; else the rest is as far as it could be read */
-    char uid[72], modality[24], description[200];
-    int64_t number, frame_count;
+    char problem[240];     /* "" if there is none; else the rest is as far as it could be read */
+    int64_t payload_bytes; /* 0 with a problem */
+    ct_dicom_texts texts;
+    int64_t number;
+    int32_t instance_number, images_in_acquisition;
     int64_t pixel_offset, pixel_length;
     uint32_t flags;
     ct_dicom_layout layout;
@@ -65,6 +98,8 @@ typedef struct ct_dicom_frame {
     double pixel_spacing[2]; /* between rows, between columns */
     double thickness, slope, intercept;
     uint64_t rescale_tags; /* those that it has; the defaults are 1 and 0 */
+    double moment; /* of its acquisition, as YYYYMMDDHHMMSS.F; this and the rest are 0 if absent */
+    int32_t acquisition, phase; /* AcquisitionNumber, and the temporal position */
 } ct_dicom_frame;
 
 #endif

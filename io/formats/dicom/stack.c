@@ -264,10 +264,20 @@ static ctpipe_status keep_order(ct_arena *arena, const ct_dicom_header *headers,
         storage[i] = headers[i].storage;
     for (size_t i = 0; i < slice_count; i++) {
         const placed_frame *frame = &frames[i];
-        slices[i] =
-            (ct_dicom_slice){(size_t)(frame->header - headers), frame->tags - frame->header->frames,
-                             frame->tags->slope, frame->tags->intercept};
+        const char *uid = frame->header->instance_uid;
+        slices[i] = (ct_dicom_slice){.file = (size_t)(frame->header - headers),
+                                     .frame = frame->tags - frame->header->frames,
+                                     .slope = frame->tags->slope,
+                                     .intercept = frame->tags->intercept,
+                                     .instance_uid = ct_arena_copy(arena, uid, strlen(uid), error)};
+        if (!slices[i].instance_uid)
+            return ct_failure(error);
+        memcpy(slices[i].position, frame->tags->position, sizeof slices[i].position);
     }
+    memcpy(stack->orientation, frames->tags->orientation, sizeof stack->orientation);
+    memcpy(stack->pixel_spacing, frames->tags->pixel_spacing, sizeof stack->pixel_spacing);
+    stack->thickness = frames->tags->thickness;
+    stack->slice_count = slice_count;
     stack->storage = storage;
     stack->slices = slices;
     return CTPIPE_OK;

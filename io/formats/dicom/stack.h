@@ -24,8 +24,10 @@ typedef struct ct_dicom_storage {
 typedef struct ct_dicom_header {
     const char *path, *scope;
     size_t index; /* among the files that were given */
-    const char *uid, *modality, *description;
+#define CT_DICOM_TEXT_POINTER(name, bytes) const char *name;
+    CT_DICOM_TEXTS(CT_DICOM_TEXT_POINTER)
     int64_t number;
+    int32_t instance_number, images_in_acquisition;
     ct_dicom_storage storage;
     const ct_dicom_frame *frames;
     const char *problem; /* with the file's name; NULL if it was read */
@@ -35,14 +37,32 @@ typedef struct ct_dicom_slice {
     size_t file;
     int64_t frame;
     double slope, intercept;
+    const char *instance_uid;
+    double position[3]; /* its ImagePositionPatient, in LPS */
 } ct_dicom_slice;
+
+/* A slice of the grid that lies `weight` of the way from one of the series' slices to the next. */
+typedef struct ct_dicom_blend {
+    size_t below;
+    double weight;
+} ct_dicom_blend;
 
 typedef struct ct_dicom_stack {
     ctpipe_grid grid;
     const ct_dicom_storage *storage; /* for each of the series' files */
-    const ct_dicom_slice *slices;    /* in the grid's order */
+    const ct_dicom_slice *slices;    /* the series' own, in the grid's order */
+    size_t slice_count;
+    /* For each slice of the grid, if the series' own are unevenly spaced. Else NULL: the grid's
+     * slices are the series'. */
+    const ct_dicom_blend *blends;
+    double orientation[6], pixel_spacing[2], thickness; /* the first slice's tags */
     size_t scouts_left_out;
 } ct_dicom_stack;
+
+/* The series' slice that is nearest to slice `z` of the grid; the later one on a tie. */
+static inline size_t ct_dicom_nearest_slice(const ct_dicom_stack *stack, int64_t z) {
+    return stack->blends ? stack->blends[z].below + (stack->blends[z].weight >= 0.5) : (size_t)z;
+}
 
 static inline int64_t ct_dicom_frame_bytes(const ct_dicom_layout *layout) {
     return (int64_t)layout->rows * layout->columns * (layout->bits_allocated / 8);
@@ -59,6 +79,12 @@ ctpipe_status ct_dicom_read_headers(ct_exec *exec, ct_arena *arena, ct_dicom_hea
  * `is_spread` is set. */
 ctpipe_status ct_dicom_spread_damage(ct_arena *arena, ct_dicom_header *folder, size_t count,
                                      bool *is_spread, ctpipe_error *error);
+/* Lists the structure sets, segmentations and doses among the headers of a series. */
+ctpipe_status ct_dicom_list_objects(ct_arena *arena, const ct_dicom_header *headers, size_t count,
+                                    ct_dicom_series *series, ctpipe_error *error);
+/* Gives each series its `referrers`. */
+ctpipe_status ct_dicom_link_objects(ct_arena *arena, ct_dicom_series *series, size_t count,
+                                    ctpipe_error *error);
 /* From the readable images of one series. CTPIPE_ERROR_INPUT says why they are no volume. */
 ctpipe_status ct_dicom_stack_make(ct_arena *arena, const ct_dicom_header *headers, size_t count,
                                   ct_dicom_stack *stack, ctpipe_error *error);

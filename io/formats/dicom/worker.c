@@ -149,21 +149,33 @@ static ctpipe_status explain_end(ct_dicom_worker *worker, ctpipe_error *error) {
                    helper_name, WEXITSTATUS(status));
 }
 
-ctpipe_status ct_dicom_ask(ct_dicom_worker *worker, uint32_t kind, const char *path,
-                           int64_t pixel_bytes, ctpipe_error *error) {
-    if (worker->process == 0)
-        CT_TRY(start(worker, error));
-    size_t length = strnlen(path, PATH_MAX);
-    ct_dicom_request request = {CT_DICOM_PROTOCOL, kind, (int64_t)length, pixel_bytes};
-    char message[sizeof request + PATH_MAX];
-    memcpy(mempcpy(message, &request, sizeof request), path, length);
-    for (size_t sent = 0, size = sizeof request + length; sent < size;) {
-        ssize_t count = send(worker->socket, message + sent, size - sent, MSG_NOSIGNAL);
+static ctpipe_status send_all(ct_dicom_worker *worker, const void *bytes, size_t size,
+                              ctpipe_error *error) {
+    for (size_t sent = 0; sent < size;) {
+        ssize_t count = send(worker->socket, (const char *)bytes + sent, size - sent, MSG_NOSIGNAL);
         if (count < 0 && errno != EINTR)
             return explain_end(worker, error);
         sent += (size_t)CT_MAX(count, 0);
     }
     return CTPIPE_OK;
+}
+
+static ctpipe_status send_request(ct_dicom_worker *worker, const ct_dicom_call *call,
+                                  ctpipe_error *error) {
+    if (worker->process == 0)
+        CT_TRY(start(worker, error));
+    size_t length = strnlen(call->path, PATH_MAX);
+    ct_dicom_request request = {CT_DICOM_PROTOCOL, call->kind, (int64_t)length, call->pixel_bytes,
+                                (int64_t)call->argument_bytes};
+    char message[sizeof request + PATH_MAX];
+    memcpy(mempcpy(message, &request, sizeof request), call->path, length);
+    CT_TRY(send_all(worker, message, sizeof request + length, error));
+    return send_all(worker, call->argument, call->argument_bytes, error);
+}
+
+ctpipe_status ct_dicom_ask(ct_dicom_worker *worker, uint32_t kind, const char *path,
+                           int64_t pixel_bytes, ctpipe_error *error) {
+    return send_request(worker, &(ct_dicom_call){kind, path, .pixel_bytes = pixel_bytes}, error);
 }
 
 ctpipe_status ct_dicom_receive(ct_exec *exec, ct_dicom_worker *worker, void *bytes, size_t size) {
@@ -184,10 +196,23 @@ ctpipe_status ct_dicom_hear(ct_exec *exec, ct_dicom_worker *worker, ct_dicom_rep
     CT_TRY(ct_dicom_receive(exec, worker, reply, sizeof *reply));
     /* A corrupt file may have corrupted the helper. */
     reply->problem[sizeof reply->problem - 1] = '\0';
-    reply->uid[sizeof reply->uid - 1] = '\0';
-    reply->modality[sizeof reply->modality - 1] = '\0';
-    reply->description[sizeof reply->description - 1] = '\0';
-    if (reply->frame_count < 0 || reply->frame_count > CT_DICOM_MAX_FRAMES)
+#define END_TEXT(name, bytes) reply->texts.name[(bytes)-1] = '\0';
+    CT_DICOM_TEXTS(END_TEXT)
+    if (reply->payload_bytes < 0 || reply->payload_bytes > CT_DICOM_MAX_PAYLOAD_BYTES)
         return explain_end(worker, exec->error);
     return CTPIPE_OK;
+}
+
+ctpipe_status ct_dicom_make_call(ct_exec *exec, ct_dicom_worker *worker, ct_arena *arena,
+                                 ct_dicom_call *call) {
+    ct_dicom_reply reply;
+    CT_TRY(send_request(worker, call, exec->error));
+    CT_TRY(ct_dicom_hear(exec, worker, &reply));
+    if (*reply.problem)
+        return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s", reply.problem);
+    call->payload_bytes = (size_t)reply.payload_bytes;
+    call->payload = ct_arena_alloc(arena, call->payload_bytes + 1, 1, exec->error);
+    if (!call->payload)
+        return ct_failure(exec->error);
+    return ct_dicom_receive(exec, worker, call->payload, call->payload_bytes);
 }

@@ -26,4 +26,20 @@ ctpipe_status ct_dicom_hear(ct_exec *exec, ct_dicom_worker *worker, ct_dicom_rep
 ctpipe_status ct_dicom_receive(ct_exec *exec, ct_dicom_worker *worker, void *bytes, size_t size);
 void ct_dicom_stop(ct_dicom_worker *workers, int count);
 
+/* Any request, from its start to its end. */
+typedef struct ct_dicom_call {
+    uint32_t kind;
+    const char *path;
+    const void *argument;
+    size_t argument_bytes;
+    int64_t pixel_bytes;
+    /* The answer: it lives in the arena, and a zero byte follows it. */
+    void *payload;
+    size_t payload_bytes;
+} ct_dicom_call;
+
+/* A reply's `problem` becomes CTPIPE_ERROR_INPUT too. The worker is left running. */
+ctpipe_status ct_dicom_make_call(ct_exec *exec, ct_dicom_worker *worker, ct_arena *arena,
+                                 ct_dicom_call *call);
+
 #endif
