@@ -118,6 +118,15 @@ const ctpipe_step *ctpipe_result_step(const ctpipe_result *result, size_t index)
 
 /* ---- The way back ---- */
 
+/* Puts a prediction on its scan's grid, on the tensor's device. `grids` are the scan's and then
+ * those of the steps that led to the prediction, each of which must be reversible. The tensor is a
+ * label map, an image, or a volume of scores for each class. It is read in place whatever its
+ * strides, and deleted as by ctpipe_array_import. `options` may be NULL. */
+ctpipe_status ctpipe_array_restore(ctpipe_context *context, struct DLManagedTensor *prediction,
+                                   ctpipe_order order, const ctpipe_grid *grids, size_t grid_count,
+                                   const ctpipe_restore_options *options, ctpipe_array **restored,
+                                   ctpipe_error *error);
+
 /* These convert `count` points of (x, y, z) in place, between indices and RAS+ mm. */
 void ctpipe_grid_to_world(const ctpipe_grid *grid, double *points, size_t count);
 void ctpipe_grid_to_index(const ctpipe_grid *grid, double *points, size_t count);

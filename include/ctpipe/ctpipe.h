@@ -130,10 +130,36 @@ ctpipe_status ctpipe_write_phantom(ctpipe_context *context, const int64_t size[3
                                    const char *labels_path, ctpipe_error *error);
 
 typedef enum ctpipe_restore_as {
-    CTPIPE_RESTORE_AUTO = 0, /* labels if every value is whole */
-    CTPIPE_RESTORE_LABELS = 1,
-    CTPIPE_RESTORE_IMAGE = 2
+    CTPIPE_RESTORE_AUTO = 0,   /* as LABELS, unless one volume has a value that is not whole */
+    CTPIPE_RESTORE_LABELS = 1, /* a label map stays one; several classes are taken as ARGMAX */
+    CTPIPE_RESTORE_IMAGE = 2,  /* float32, with a volume for each class */
+    CTPIPE_RESTORE_ARGMAX = 3, /* the class with the highest score; the lowest on a tie */
+    CTPIPE_RESTORE_REGIONS = 4 /* 1 + the last class whose score is over `above`, else 0 */
 } ctpipe_restore_as;
+
+/* The axis across which the nearest slice is taken in place of interpolating. */
+typedef enum ctpipe_separate_z {
+    CTPIPE_SEPARATE_NEVER = 0,
+    CTPIPE_SEPARATE_AUTO = 1,   /* nnU-Net's rule: one that is over 3 times the finest */
+    CTPIPE_SEPARATE_ALWAYS = 2, /* the same rule, at any ratio */
+    CTPIPE_SEPARATE_X = 3,      /* this axis of the prediction, whatever the spacings are */
+    CTPIPE_SEPARATE_Y = 4,
+    CTPIPE_SEPARATE_Z = 5
+} ctpipe_separate_z;
+
+/* Zero is the default of every member but the first. Later releases may add members at the end. */
+typedef struct ctpipe_restore_options {
+    size_t struct_size; /* sizeof(ctpipe_restore_options) */
+    ctpipe_restore_as as;
+    ctpipe_separate_z separate_z;
+    bool vote;             /* a label map's neighbours vote, as in `resample`; else the nearest */
+    bool round_to_float16; /* each interpolated score, before choosing, as nnU-Net does */
+    double fill;           /* where a stage cut the scan */
+    double above;          /* for CTPIPE_RESTORE_REGIONS */
+    /* The label to write for each class, or NULL. Outside all regions it is 0. */
+    const int32_t *class_labels;
+    size_t class_label_count;
+} ctpipe_restore_options;
 
 /* Puts a result back on its scan's grid. Takes a record, a volume and a file to write; or an
  * output folder, a pattern with {case} and a folder to write into. */
@@ -141,6 +167,11 @@ ctpipe_status ctpipe_restore(ctpipe_context *context, const char *record_or_fold
                              const char *volume_or_pattern, const char *destination,
                              ctpipe_restore_as as, double fill, ctpipe_totals *totals,
                              ctpipe_error *error);
+/* The same with all options, which may be NULL. The prediction may also be one score per class. */
+ctpipe_status ctpipe_restore_with(ctpipe_context *context, const char *record_or_folder,
+                                  const char *prediction_or_pattern, const char *destination,
+                                  const ctpipe_restore_options *options, ctpipe_totals *totals,
+                                  ctpipe_error *error);
 /* Rebuilds summary.csv and report.html from the records of an output folder. */
 ctpipe_status ctpipe_report(ctpipe_context *context, const char *folder, bool thumbnails,
                             ctpipe_totals *totals, ctpipe_error *error);

@@ -35,7 +35,10 @@ def _choice(choices: Mapping[Any, int], given: object, name: str) -> int:
 def _number(given: object, name: str) -> float:
     if not isinstance(given, Real):
         raise expected(name, "a number", given)
-    return float(given)
+    try:
+        return float(given)
+    except OverflowError:
+        raise UsageError(f"{name} must be a number that float32 holds") from None
 
 
 def _packed_labels(class_labels: Iterable[int] | None) -> bytearray:

@@ -143,6 +143,34 @@ static PyObject *import_tensor(PyObject *object, PyObject *arguments) {
     return array_unless_failed(self, status, array);
 }
 
+/* The grids and labels come in bytearrays, whose memory is aligned for any struct. */
+static PyObject *restore(PyObject *object, PyObject *arguments) {
+    py_context *self = (py_context *)object;
+    PyObject *capsule, *grids, *labels;
+    int order, as, separate_z, vote, round_to_float16;
+    ctpipe_restore_options options = {.struct_size = sizeof options};
+    if (!PyArg_ParseTuple(arguments, "OiYiippddY", &capsule, &order, &grids, &as, &separate_z,
+                          &vote, &round_to_float16, &options.fill, &options.above, &labels))
+        return NULL;
+    options.as = as;
+    options.separate_z = separate_z;
+    options.vote = vote;
+    options.round_to_float16 = round_to_float16;
+    options.class_label_count = (size_t)PyByteArray_Size(labels) / sizeof(int32_t);
+    if (options.class_label_count > 0)
+        options.class_labels = (const int32_t *)PyByteArray_AsString(labels);
+    const ctpipe_grid *route = (const ctpipe_grid *)PyByteArray_AsString(grids);
+    size_t count = (size_t)PyByteArray_Size(grids) / sizeof *route;
+    DLManagedTensor *tensor = py_take_tensor(capsule);
+    if (!tensor)
+        return NULL;
+    ctpipe_array *array;
+    py_begin(self);
+    ctpipe_status status = ctpipe_array_restore(self->context, tensor, order, route, count,
+                                                &options, &array, &self->error);
+    return array_unless_failed(self, status, array);
+}
+
 /* ---- Pipelines ---- */
 
 static PyObject *volumes_of(const ctpipe_result *result) {
@@ -231,6 +259,7 @@ PyMethodDef py_context_methods[] = {
     {"copy", copy, METH_VARARGS, NULL},
     {"picture", picture, METH_VARARGS, NULL},
     {"import_tensor", import_tensor, METH_VARARGS, NULL},
+    {"restore", restore, METH_VARARGS, NULL},
     {"process", process, METH_VARARGS, NULL},
     {"run", run, METH_NOARGS, NULL},
     {0},

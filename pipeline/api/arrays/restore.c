@@ -1,5 +1,50 @@
 /* The way back to a scan's grid, for a prediction in memory and for points. */
 #include "pipeline/api/arrays/array.h"
+#include "pipeline/api/arrays/tensor.h"
+#include "pipeline/commands/restore/prediction.h"
+
+static ctpipe_status check_route(const ct_route *route, ctpipe_error *error) {
+    if (!route->grids || route->count == 0)
+        return ct_fail(error, CTPIPE_ERROR_USAGE, "restoring needs at least the scan's grid");
+    for (size_t i = 0; i < route->count; i++)
+        if (ct_grid_check(&route->grids[i], CTPIPE_ERROR_USAGE, error) != CTPIPE_OK)
+            return ct_blame(error, "grid %zu", i);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status restore(ct_exec *exec, const ct_tensor *tensor, const ct_route *route,
+                             const ctpipe_restore_options *given, ctpipe_array **array) {
+    ctpipe_restore_options options;
+    CT_TRY(ct_restore_options_read(given, &options, exec->error));
+    CT_TRY(check_route(route, exec->error));
+    if (tensor->lanes > 1)
+        return ct_fail(exec->error, CTPIPE_ERROR_USAGE, "a colour volume cannot be restored");
+    ct_allocator *owner = ct_exec_allocator(exec);
+    ct_restored restored;
+    CT_TRY(ct_restore(exec, route, &tensor->array, &options, owner, &restored));
+    ct_held_volume held = {ct_view_of(&restored.volume), owner, exec->stream};
+    return ct_array_adopt(&held, restored.count, array, exec->error);
+}
+
+ctpipe_status ctpipe_array_restore(ctpipe_context *context, DLManagedTensor *prediction,
+                                   ctpipe_order order, const ctpipe_grid *grids, size_t grid_count,
+                                   const ctpipe_restore_options *options, ctpipe_array **restored,
+                                   ctpipe_error *error) {
+    *restored = NULL;
+    ct_tensor tensor;
+    ctpipe_status status = ct_tensor_read(prediction, order, &tensor, error);
+    if (status == CTPIPE_OK) {
+        ct_array_call call;
+        status = ct_array_call_begin(&call, context, tensor.device, error);
+        if (status == CTPIPE_OK)
+            status =
+                restore(&call.exec, &tensor, &(ct_route){grids, grid_count}, options, restored);
+        status = ct_array_call_end(&call, status, restored);
+    }
+    ct_tensor_delete(prediction);
+    return status;
+}
+
 static void map_points(const ctpipe_grid *mapping, double *points, size_t count) {
     for (double *point = points; count-- > 0; point += 3)
         ct_grid_world(mapping, (const double[]){point[0], point[1], point[2]}, point);

@@ -116,7 +116,7 @@ static void other_grids_and_projections_are_refused(void **state) {
                                          "{write_nifti: {path: '{case}_ras.nii'}}, project");
     assert_exits(restore(folder, "labels/a.nii"), 1, "is that of no output");
     assert_exits(restore(folder, "out/a_las.npy"), 1, "different grids");
-    assert_exits(restore(folder, "out/a_seg.nii"), 1, "projection");
+    assert_exits(restore(folder, "out/a_seg.nii"), 1, "project, which cannot be undone");
     assert_exits(restore(folder, "missing.nii"), 1, "missing.nii");
     ctpipe_volume moved = test_load(test_format("%s/out/a_ras.nii", folder));
     moved.grid.affine[0][3] += 0.1;

@@ -1,0 +1,36 @@
+#include "pipeline/commands/restore/prediction.h"
+
+#include <float.h>
+
+#define refuse(error, ...) ct_fail(error, CTPIPE_ERROR_USAGE, __VA_ARGS__)
+
+/* That of the first release to have it. */
+#define LEAST_SIZE (offsetof(ctpipe_restore_options, class_label_count) + sizeof(size_t))
+
+ctpipe_status ct_restore_options_read(const ctpipe_restore_options *given,
+                                      ctpipe_restore_options *options, ctpipe_error *error) {
+    *options = (ctpipe_restore_options){0};
+    if (given) {
+        if (given->struct_size < LEAST_SIZE)
+            return refuse(error, "set the options' struct_size to sizeof(ctpipe_restore_options)");
+        for (size_t i = sizeof *options; i < given->struct_size; i++)
+            if (((const char *)given)[i] != 0)
+                return refuse(error, "an option is set that needs a later libctpipe than %s",
+                              ctpipe_version());
+        memcpy(options, given, CT_MIN(given->struct_size, sizeof *options));
+    }
+    options->struct_size = sizeof *options;
+    if ((unsigned)options->as > CTPIPE_RESTORE_REGIONS)
+        return refuse(error, "%d is no ctpipe_restore_as", (int)options->as);
+    if ((unsigned)options->separate_z > CTPIPE_SEPARATE_Z)
+        return refuse(error, "%d is no ctpipe_separate_z", (int)options->separate_z);
+    if (!(fabs(options->fill) <= FLT_MAX))
+        return refuse(error, "the fill must be a number that float32 holds");
+    if (!(fabs(options->above) <= FLT_MAX))
+        return refuse(error, "the threshold of regions must be a number that float32 holds");
+    if (options->class_labels && options->as == CTPIPE_RESTORE_IMAGE)
+        return refuse(error, "an image has no labels, so it takes no table of them");
+    if (options->vote && options->as == CTPIPE_RESTORE_IMAGE)
+        return refuse(error, "only a label map is interpolated by vote; an image is always linear");
+    return CTPIPE_OK;
+}
