@@ -84,6 +84,52 @@ static void clear_bar(cli_progress *progress) {
     progress->bar_is_drawn = false;
 }
 
+/* ---- Failures by cause ---- */
+
+static void note_failure(cli_progress *progress, const ctpipe_event *event) {
+    cli_cause *cause = progress->causes, *end = cause + progress->cause_count;
+    while (cause < end && strcmp(cause->code, event->code) != 0)
+        cause++;
+    if (cause == progress->causes + CLI_MAX_CAUSES)
+        return;
+    if (cause == end) {
+        snprintf(cause->code, sizeof cause->code, "%s", event->code);
+        progress->cause_count++;
+    }
+    if (cause->cases < CLI_EXAMPLES &&
+        asprintf(&cause->examples[cause->cases], "%s: %s", event->name, event->message) < 0)
+        cause->examples[cause->cases] = NULL;
+    cause->cases++;
+}
+
+static int commonest_first(const void *left, const void *right) {
+    const cli_cause *a = left, *b = right;
+    if (a->cases != b->cases)
+        return a->cases > b->cases ? -1 : 1;
+    return strcmp(a->code, b->code);
+}
+
+static void show_failures(cli_progress *progress) {
+    qsort(progress->causes, progress->cause_count, sizeof *progress->causes, commonest_first);
+    for (size_t i = 0; i < progress->cause_count; i++) {
+        const cli_cause *cause = &progress->causes[i];
+        cli_print(stderr, "  %s: %" PRId64 " case%s\n", cause->code, cause->cases,
+                  cause->cases == 1 ? "" : "s");
+        for (int k = 0; k < CLI_EXAMPLES; k++)
+            if (cause->examples[k])
+                cli_print(stderr, "    %s\n", cause->examples[k]);
+        if (cause->cases > CLI_EXAMPLES)
+            cli_print(stderr, "    and %" PRId64 " more\n", cause->cases - CLI_EXAMPLES);
+    }
+}
+
+static void forget_failures(cli_progress *progress) {
+    for (size_t i = 0; i < progress->cause_count; i++)
+        for (int k = 0; k < CLI_EXAMPLES; k++)
+            free(progress->causes[i].examples[k]);
+    progress->cause_count = 0;
+}
+
 /* ---- Events ---- */
 
 static void count(cli_progress *progress, const ctpipe_event *event) {
@@ -96,9 +142,7 @@ static void count(cli_progress *progress, const ctpipe_event *event) {
         progress->work_began = cli_seconds() - event->seconds;
     if (event->kind == CTPIPE_EVENT_SKIPPED || event->kind == CTPIPE_EVENT_DONE)
         return;
-    if (progress->failed < CLI_REASONS_SHOWN)
-        snprintf(progress->reasons[progress->failed], sizeof progress->reasons[0], "%s: %s",
-                 event->name, event->message);
+    note_failure(progress, event);
     progress->failed++;
 }
 
@@ -134,10 +178,7 @@ void cli_progress_show(cli_progress *progress, const ctpipe_event *event) {
         draw_bar(progress);
 }
 
-void cli_progress_end(cli_progress *progress, const ctpipe_totals *totals) {
-    clear_bar(progress);
-    if (!totals || (progress->is_quiet && totals->failed == 0))
-        return;
+static void show_totals(const cli_progress *progress, const ctpipe_totals *totals) {
     char skips[96] = "", left[48] = "";
     if (progress->up_to_date == totals->skipped && totals->skipped > 0)
         snprintf(skips, sizeof skips, " (up to date)");
@@ -150,8 +191,13 @@ void cli_progress_end(cli_progress *progress, const ctpipe_totals *totals) {
     cli_print(stderr, "%" PRId64 " done, %" PRId64 " skipped%s, %" PRId64 " failed%s in %s\n",
               totals->done, totals->skipped, skips, totals->failed, left,
               duration(cli_seconds() - progress->began, 2).text);
-    for (int64_t i = 0; !progress->is_quiet && i < progress->failed && i < CLI_REASONS_SHOWN; i++)
-        cli_print(stderr, "  %s\n", progress->reasons[i]);
-    if (!progress->is_quiet && progress->failed > CLI_REASONS_SHOWN)
-        cli_print(stderr, "  and %" PRId64 " more\n", progress->failed - CLI_REASONS_SHOWN);
+}
+
+void cli_progress_end(cli_progress *progress, const ctpipe_totals *totals) {
+    clear_bar(progress);
+    if (totals && (!progress->is_quiet || totals->failed > 0))
+        show_totals(progress, totals);
+    if (totals && !progress->is_quiet)
+        show_failures(progress);
+    forget_failures(progress);
 }

@@ -8,8 +8,8 @@ static void advance(ct_span *span, size_t left) {
 }
 
 static ctpipe_status fail_damaged(ctpipe_error *error, bool by_checksum) {
-    return ct_fail(error, CTPIPE_ERROR_INPUT, "the compressed data is corrupt%s",
-                   by_checksum ? ": its checksum (CRC) or length does not match" : "");
+    return ct_fail_input(error, CT_CAUSE_CORRUPT_DATA, "the compressed data is corrupt%s",
+                         by_checksum ? ": its checksum (CRC) or length does not match" : "");
 }
 
 #if CT_HAVE_ISAL

@@ -2,6 +2,8 @@
 #ifndef CT_CORE_BASE_ERROR_H
 #define CT_CORE_BASE_ERROR_H
 
+#include "core/base/causes.h"
+
 #include <ctpipe/types.h>
 #include <stdarg.h>
 
@@ -20,8 +22,18 @@ void ct_set_error_list(ctpipe_error *error, ctpipe_status status, const char *fo
 /* "<path>: cannot <action>: <strerror(errno)>" */
 void ct_set_errno(ctpipe_error *error, ctpipe_status status, const char *action, const char *path);
 
+/* Names the cause of the failure that `error` has just been given, and returns its status. The
+ * cause stays through ct_blame and in copies of the error. */
+ctpipe_status ct_set_cause(ctpipe_error *error, ct_cause cause);
+/* The one that was named, or else the general one for the error's status. */
+ct_cause ct_cause_of(const ctpipe_error *error);
+
 /* Macros, so that the analyser sees which status comes back. */
 #define ct_fail(error, status, ...) (ct_set_error(error, status, __VA_ARGS__), (status))
+/* For whatever is wrong with a case's files. */
+#define ct_fail_input(error, cause, ...)                                                           \
+    (ct_set_error(error, CTPIPE_ERROR_INPUT, __VA_ARGS__), ct_set_cause(error, cause),             \
+     CTPIPE_ERROR_INPUT)
 #define ct_fail_errno(error, status, action, path)                                                 \
     (ct_set_errno(error, status, action, path), (status))
 #define ct_fail_memory(error) ct_fail(error, CTPIPE_ERROR_MEMORY, "out of memory")

@@ -26,18 +26,22 @@ double ct_grid_cofactors(const ctpipe_grid *grid, double cofactors[3][3]) {
     return m[0][0] * cofactors[0][0] + m[0][1] * cofactors[0][1] + m[0][2] * cofactors[0][2];
 }
 
+#define refuse(error, status, cause, ...)                                                          \
+    (ct_set_error(error, status, __VA_ARGS__), ct_set_cause(error, cause), (status))
+
 static ctpipe_status check_size(const int64_t size[3], ctpipe_status status, ctpipe_error *error) {
     bool fits = true;
     for (int axis = 0; axis < 3; axis++) {
         if (size[axis] < 1)
-            return ct_fail(error, status, "axis %d has %" PRId64 " voxels", axis, size[axis]);
+            return refuse(error, status, CT_CAUSE_BAD_GEOMETRY, "axis %d has %" PRId64 " voxels",
+                          axis, size[axis]);
         fits &= size[axis] <= CT_MAX_AXIS;
     }
     if (!fits || size[0] * size[1] * size[2] > CT_MAX_VOXELS)
-        return ct_fail(error, status,
-                       "%" PRId64 "x%" PRId64 "x%" PRId64 " voxels is past the limit of %" PRId64
-                       " in a volume and %" PRId64 " along an axis",
-                       size[0], size[1], size[2], CT_MAX_VOXELS, CT_MAX_AXIS);
+        return refuse(error, status, CT_CAUSE_PAST_LIMIT,
+                      "%" PRId64 "x%" PRId64 "x%" PRId64 " voxels is past the limit of %" PRId64
+                      " in a volume and %" PRId64 " along an axis",
+                      size[0], size[1], size[2], CT_MAX_VOXELS, CT_MAX_AXIS);
     return CTPIPE_OK;
 }
 
@@ -47,13 +51,15 @@ ctpipe_status ct_grid_check(const ctpipe_grid *grid, ctpipe_status status, ctpip
     for (int axis = 0; axis < 3; axis++) {
         box *= ct_grid_column_length(grid, axis);
         if (!isfinite(box) || !isfinite(grid->affine[axis][3]))
-            return ct_fail(error, status, "the affine is not finite");
+            return refuse(error, status, CT_CAUSE_BAD_GEOMETRY, "the affine is not finite");
     }
     if (!(fabs(ct_grid_cofactors(grid, cofactors)) > 1e-6 * box) || !isnormal(box))
-        return ct_fail(error, status, "the affine is singular: its axes do not span a volume");
+        return refuse(error, status, CT_CAUSE_BAD_GEOMETRY,
+                      "the affine is singular: its axes do not span a volume");
     for (int axis = 0; axis < 3; axis++)
         if (!(grid->spacing[axis] > 0) || !isfinite(grid->spacing[axis]))
-            return ct_fail(error, status, "the spacing of axis %d is not a positive number", axis);
+            return refuse(error, status, CT_CAUSE_BAD_GEOMETRY,
+                          "the spacing of axis %d is not a positive number", axis);
     return CTPIPE_OK;
 }
 

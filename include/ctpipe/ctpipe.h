@@ -42,7 +42,7 @@ typedef enum ctpipe_event_kind {
     CTPIPE_EVENT_STARTED = 2, /* `total` is known */
     CTPIPE_EVENT_DONE = 3,    /* the case `name` succeeded */
     CTPIPE_EVENT_SKIPPED = 4, /* it is up to date or not selected; `message` says which */
-    CTPIPE_EVENT_FAILED = 5,  /* `message` says why */
+    CTPIPE_EVENT_FAILED = 5,  /* `message` says why, and `code` is its cause */
     CTPIPE_EVENT_TIMING = 6   /* the step `message` of the case `name` took `seconds` */
 } ctpipe_event_kind;
 

@@ -23,8 +23,8 @@ void ct_file_facts_from(const struct stat *status, ct_file_facts *facts) {
 static ctpipe_status facts_of_regular(const char *path, const struct stat *status,
                                       ct_file_facts *facts, ctpipe_error *error) {
     if (!S_ISREG(status->st_mode))
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: is %s, not a file", path,
-                       S_ISDIR(status->st_mode) ? "a folder" : "a pipe, socket or device");
+        return ct_fail_input(error, CT_CAUSE_CANNOT_READ, "%s: is %s, not a file", path,
+                             S_ISDIR(status->st_mode) ? "a folder" : "a pipe, socket or device");
     *facts = (ct_file_facts){.path = path};
     ct_file_facts_from(status, facts);
     return CTPIPE_OK;
@@ -44,6 +44,7 @@ static void explain_failure_to_open(const char *path, ctpipe_error *error) {
                      ? "; if it seems to be there, copy its name from a listing of the "
                        "folder, since an accent can be stored in two ways that look alike"
                      : "");
+    ct_set_cause(error, ct_cause_of(&cause));
 }
 
 static ctpipe_status fail_to_open(const char *path, ctpipe_error *error) {
@@ -87,8 +88,8 @@ ctpipe_status ct_infile_check_same(const ct_infile *file, const ct_file_facts *e
                                    ctpipe_error *error) {
     if (file->facts.bytes == earlier->bytes && file->facts.mtime_ns == earlier->mtime_ns)
         return CTPIPE_OK;
-    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: the file changed after its header was read",
-                   earlier->path);
+    return ct_fail_input(error, CT_CAUSE_FILE_CHANGING,
+                         "%s: the file changed after its header was read", earlier->path);
 }
 
 const ct_file_facts *ct_infile_facts(const ct_infile *file) {
@@ -121,7 +122,8 @@ ctpipe_status ct_infile_finish(ct_infile *file, ct_file_facts *facts, ctpipe_err
     ct_file_facts now;
     CT_TRY(facts_of_open(file->facts.path, file->descriptor, &now, error));
     if (now.bytes != file->facts.bytes || now.mtime_ns != file->facts.mtime_ns)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: changed while it was being read", now.path);
+        return ct_fail_input(error, CT_CAUSE_FILE_CHANGING, "%s: changed while it was being read",
+                             now.path);
     now.checksum = ct_digest_result(file->digest);
     *facts = now;
     return CTPIPE_OK;
@@ -151,8 +153,8 @@ ctpipe_status ct_file_slurp(ct_arena *arena, const char *path, size_t limit, cha
     size_t expected = (size_t)file->facts.bytes;
     ctpipe_status status = CTPIPE_ERROR_MEMORY;
     if (expected > limit)
-        status = ct_fail(error, CTPIPE_ERROR_INPUT, "%s: at %s it is past the limit of %s", path,
-                         ct_byte_size(expected).text, ct_byte_size(limit).text);
+        status = ct_fail_input(error, CT_CAUSE_PAST_LIMIT, "%s: at %s it is past the limit of %s",
+                               path, ct_byte_size(expected).text, ct_byte_size(limit).text);
     else if ((*bytes = ct_arena_alloc(arena, expected + 1, 1, error)))
         status = ct_infile_read(file, *bytes, expected, size, error);
     ct_infile_close(file);

@@ -104,9 +104,9 @@ static ctpipe_status inflate_some(ct_reader *reader, ct_span *out, ctpipe_error 
         return have_unread(reader, 1, error);
     if (out->size < room)
         return CTPIPE_OK;
-    return ct_fail(error, CTPIPE_ERROR_INPUT,
-                   "%s: the file is cut short: its compressed data breaks off before the end",
-                   reader->facts.path);
+    return ct_fail_input(error, CT_CAUSE_CUT_SHORT,
+                         "%s: the file is cut short: its compressed data breaks off before the end",
+                         reader->facts.path);
 }
 
 ctpipe_status ct_reader_read(ct_reader *reader, void *bytes, size_t size, size_t *got,
@@ -130,8 +130,8 @@ ctpipe_status ct_reader_need(ct_reader *reader, void *bytes, size_t size, const 
     size_t got;
     CT_TRY(ct_reader_read(reader, bytes, size, &got, error));
     if (got < size)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: the file is cut short in its %s",
-                       reader->facts.path, part);
+        return ct_fail_input(error, CT_CAUSE_CUT_SHORT, "%s: the file is cut short in its %s",
+                             reader->facts.path, part);
     return CTPIPE_OK;
 }
 

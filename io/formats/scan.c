@@ -63,13 +63,13 @@ ct_format_list ct_scan_formats(const char *conjunction) {
 ctpipe_status ct_format_refuse(const char *path, const uint8_t *start, size_t size,
                                bool was_gzipped, ctpipe_error *error) {
     if (size == 0)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: the file is empty", path);
+        return ct_fail_input(error, CT_CAUSE_UNKNOWN_FORMAT, "%s: the file is empty", path);
     const char *format = ct_foreign_format(start, size, was_gzipped);
     if (!format && ct_ends_with(path, ".img"))
         format = "the voxels of a .hdr and .img pair, and the .hdr is missing";
-    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: not %s%s%s", path,
-                   list_formats(" or ", false).text, format ? ": it looks like " : "",
-                   format ? format : "");
+    return ct_fail_input(error, CT_CAUSE_UNKNOWN_FORMAT, "%s: not %s%s%s", path,
+                         list_formats(" or ", false).text, format ? ": it looks like " : "",
+                         format ? format : "");
 }
 
 static ctpipe_status open_header_file(const ct_scan *scan, ct_reader *reader, ctpipe_error *error) {
@@ -101,18 +101,20 @@ static ctpipe_status probe_and_open(const ct_opening *opening, ct_scan *scan, ct
 static ctpipe_status refuse_frames(const ct_scan *scan, ctpipe_error *error) {
     const ct_read_settings *settings = &scan->settings;
     if (settings->is_from_config && !settings->as_labels)
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: it is 4D, with %" PRId64 " volumes; set the input's frame to one of "
-                       "0 to %" PRId64,
-                       scan->path, scan->frames, scan->frames - 1);
+        return ct_fail_input(error, CT_CAUSE_FRAME_NEEDED,
+                             "%s: it is 4D, with %" PRId64
+                             " volumes; set the input's frame to one of "
+                             "0 to %" PRId64,
+                             scan->path, scan->frames, scan->frames - 1);
     const char *advice = "save the one that you want as a 3D file";
     if (settings->as_labels)
         advice = "if each is a class (one-hot), save one 3D map of label values instead";
-    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: it is 4D, with %" PRId64 " volumes; %s%s",
-                   scan->path, scan->frames, advice,
-                   settings->is_from_config ? ", or a 3D mask for each class, and name those as "
-                                              "labels: {1: FILE, 2: FILE}"
-                                            : "");
+    return ct_fail_input(
+        error, CT_CAUSE_FRAME_NEEDED, "%s: it is 4D, with %" PRId64 " volumes; %s%s", scan->path,
+        scan->frames, advice,
+        settings->is_from_config ? ", or a 3D mask for each class, and name those as "
+                                   "labels: {1: FILE, 2: FILE}"
+                                 : "");
 }
 
 static ctpipe_status check_frame(const ct_scan *scan, ctpipe_error *error) {
@@ -123,9 +125,9 @@ static ctpipe_status check_frame(const ct_scan *scan, ctpipe_error *error) {
     if (scan->frames > 1 && !settings->has_frame)
         return refuse_frames(scan, error);
     if (settings->frame < 0 || settings->frame >= scan->frames)
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: it has no frame %" PRId64 "; its last is %" PRId64, scan->path,
-                       settings->frame, scan->frames - 1);
+        return ct_fail_input(error, CT_CAUSE_FRAME_NEEDED,
+                             "%s: it has no frame %" PRId64 "; its last is %" PRId64, scan->path,
+                             settings->frame, scan->frames - 1);
     return CTPIPE_OK;
 }
 
@@ -183,9 +185,9 @@ bool ct_scan_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view) {
 
 ctpipe_status ct_scan_read_frames(ct_exec *exec, const ct_scan *scan, ctpipe_volume *volume) {
     if (scan->frames > CT_MAX_VOXELS / ct_voxel_count(&scan->grid))
-        return ct_fail(exec->error, CTPIPE_ERROR_INPUT,
-                       "%s: its frames together are past the limit of %" PRId64 " voxels",
-                       scan->path, CT_MAX_VOXELS);
+        return ct_fail_input(exec->error, CT_CAUSE_PAST_LIMIT,
+                             "%s: its frames together are past the limit of %" PRId64 " voxels",
+                             scan->path, CT_MAX_VOXELS);
     ct_scan stacked = *scan;
     stacked.grid.size[2] *= scan->frames;
     stacked.frames = 1;

@@ -54,14 +54,14 @@ static ctpipe_status check_room(ct_block *block, const ct_scan *scan, ctpipe_err
     int64_t bytes, end;
     if (__builtin_mul_overflow(frame_bytes(block, scan), scan->frames, &bytes) ||
         __builtin_add_overflow(bytes, CT_MAX(block->offset, 0), &end))
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: its dimensions overflow", scan->path);
+        return ct_fail_input(error, CT_CAUSE_BAD_HEADER, "%s: its dimensions overflow", scan->path);
     int64_t ratio = block->packing == CT_PACKING_NONE ? 1 : CT_INFLATE_MAX_RATIO;
     if (end / ratio > file->bytes - block->start)
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: the file is cut short or its dimensions are wrong: they need %" PRId64
-                       " bytes, more than its %" PRId64 "%s bytes can hold",
-                       file->path, end, CT_MAX(file->bytes - block->start, 0),
-                       ratio > 1 ? " compressed" : "");
+        return ct_fail_input(
+            error, CT_CAUSE_CUT_SHORT,
+            "%s: the file is cut short or its dimensions are wrong: they need %" PRId64
+            " bytes, more than its %" PRId64 "%s bytes can hold",
+            file->path, end, CT_MAX(file->bytes - block->start, 0), ratio > 1 ? " compressed" : "");
     if (block->offset == CT_BLOCK_AT_END)
         block->offset = file->bytes - block->start - bytes;
     return CTPIPE_OK;

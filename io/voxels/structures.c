@@ -23,9 +23,9 @@ ctpipe_status ct_structure_add(ct_scan *scan, ct_structure structure, ctpipe_err
     if (!all)
         return CTPIPE_ERROR_MEMORY;
     if (all->count == CT_MAX_STRUCTURES)
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: it is past the limit of %d structures; export fewer", scan->path,
-                       CT_MAX_STRUCTURES);
+        return ct_fail_input(error, CT_CAUSE_PAST_LIMIT,
+                             "%s: it is past the limit of %d structures; export fewer", scan->path,
+                             CT_MAX_STRUCTURES);
     ct_structure *items = ct_arena_grow(arena, all->items, all->count, sizeof *items, error);
     structure.name = ct_arena_copy(arena, structure.name, strlen(structure.name), error);
     if (!items || !structure.name)
@@ -76,9 +76,9 @@ static ctpipe_status tell_of_missing(ct_scan *scan, const ct_segment *segment,
         return CTPIPE_ERROR_MEMORY;
     if (scan->settings.segments->allows_missing)
         return ct_warn(scan->warnings, error, "segment_missing", "%s: %s", scan->path, cause);
-    return ct_fail(error, CTPIPE_ERROR_INPUT,
-                   "%s: %s. Add its name to 'segments', or set 'missing_segments: allow'",
-                   scan->path, cause);
+    return ct_fail_input(error, CT_CAUSE_MISSING_STRUCTURE,
+                         "%s: %s. Add its name to 'segments', or set 'missing_segments: allow'",
+                         scan->path, cause);
 }
 
 /* ---- Choosing ---- */
@@ -88,8 +88,8 @@ static ctpipe_status add_stroke(ct_scan *scan, size_t index, int32_t label, ctpi
     ct_structures *all = scan->structures;
     const ct_structure *structure = &all->items[index];
     if (structure->problem)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: structure '%.100s': %s", scan->path,
-                       structure->name, structure->problem);
+        return ct_fail_input(error, CT_CAUSE_BAD_STRUCTURE, "%s: structure '%.100s': %s",
+                             scan->path, structure->name, structure->problem);
     size_t kept = 0;
     for (size_t i = 0; i < all->stroke_count; i++)
         if (all->strokes[i].structure != index)
@@ -156,10 +156,10 @@ static ctpipe_status choose_all(ct_scan *scan, ctpipe_error *error) {
     if (all->stroke_count == all->count && (all->count > 0 || !all->are_drawn))
         return CTPIPE_OK;
     if (all->stroke_count == 0)
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: it has no structure that encloses a volume; check that it is the "
-                       "right file",
-                       scan->path);
+        return ct_fail_input(error, CT_CAUSE_MISSING_STRUCTURE,
+                             "%s: it has no structure that encloses a volume; check that it is the "
+                             "right file",
+                             scan->path);
     const char *names = list_names(scan, false, error);
     return names ? ct_warn(scan->warnings, error, "structure_empty",
                            "%s: left out what encloses no volume: %s", scan->path, names)
@@ -179,9 +179,9 @@ static bool is_stored_as_chosen(const ct_scan *scan) {
 
 static ctpipe_status plan_layers(ct_scan *scan, ctpipe_error *error) {
     if (scan->frames > CT_MAX_VOXELS / ct_voxel_count(&scan->grid))
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: its layers together are past the limit of %" PRId64 " voxels",
-                       scan->path, CT_MAX_VOXELS);
+        return ct_fail_input(error, CT_CAUSE_PAST_LIMIT,
+                             "%s: its layers together are past the limit of %" PRId64 " voxels",
+                             scan->path, CT_MAX_VOXELS);
     ct_scan *layers = ct_arena_alloc(scan->warnings->arena, 1, sizeof *layers, error);
     if (!layers)
         return CTPIPE_ERROR_MEMORY;
@@ -223,10 +223,11 @@ ctpipe_status ct_choose_structures(ct_scan *scan, ctpipe_error *error) {
     const ct_segments *segments = scan->settings.segments;
     ct_structures *all = scan->structures;
     if (!all && segments)
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: it holds label values without names, so 'segments' has nothing to "
-                       "choose from; remove that, and renumber the values with the stage relabel",
-                       scan->path);
+        return ct_fail_input(
+            error, CT_CAUSE_MISSING_STRUCTURE,
+            "%s: it holds label values without names, so 'segments' has nothing to "
+            "choose from; remove that, and renumber the values with the stage relabel",
+            scan->path);
     if (!all || !(all->are_drawn || scan->settings.as_labels))
         return CTPIPE_OK;
     all->strokes = ct_arena_alloc(scan->warnings->arena, all->count + 1, sizeof(ct_stroke), error);

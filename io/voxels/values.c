@@ -149,7 +149,7 @@ static void *voxel_at(const ct_values *values, int64_t index) {
 }
 
 static ctpipe_status refuse_voxel(const ct_values *values, int64_t index, double value,
-                                  const char *reason) {
+                                  ct_cause cause, const char *reason) {
     const int64_t *size = values->scan->grid.size;
     int fastest = values->scan->z_fastest ? 2 : 0;
     int64_t at[3], row = index / size[fastest];
@@ -158,9 +158,9 @@ static ctpipe_status refuse_voxel(const ct_values *values, int64_t index, double
     at[2 - fastest] = row / size[1];
     ct_number_text number = ct_rounded(isfinite(value) ? value : 0, 9);
     const char *shown = isnan(value) ? "NaN" : isinf(value) ? "infinite" : number.text;
-    return ct_fail(values->exec->error, CTPIPE_ERROR_INPUT,
-                   "%s: voxel (%" PRId64 ", %" PRId64 ", %" PRId64 ") is %s%s", values->scan->path,
-                   at[0], at[1], at[2], shown, reason);
+    return ct_fail_input(values->exec->error, cause,
+                         "%s: voxel (%" PRId64 ", %" PRId64 ", %" PRId64 ") is %s%s",
+                         values->scan->path, at[0], at[1], at[2], shown, reason);
 }
 
 /* The image's replacement would be a new label, so labels get the background. */
@@ -176,7 +176,7 @@ static ctpipe_status mend_value(ct_values *values, int64_t index, double *value)
             return CTPIPE_OK;
         if (!settings->replaces_non_finite)
             return refuse_voxel(
-                values, index, *value,
+                values, index, *value, CT_CAUSE_NON_FINITE,
                 settings->is_from_config
                     ? "; set the input's non_finite to a number that replaces NaN and "
                       "infinity"
@@ -185,7 +185,8 @@ static ctpipe_status mend_value(ct_values *values, int64_t index, double *value)
         values->replaced++;
     }
     if (fabs(*value) > FLT_MAX)
-        return refuse_voxel(values, index, *value, ", which is too large for float32");
+        return refuse_voxel(values, index, *value, CT_CAUSE_NON_FINITE,
+                            ", which is too large for float32");
     return CTPIPE_OK;
 }
 
@@ -201,9 +202,11 @@ static double label_tolerance(const ct_encoding *encoding) {
 static ctpipe_status mend_label(ct_values *values, int64_t index, double tolerance, double *value) {
     double label = rint(*value);
     if (!(fabs(label - *value) <= tolerance))
-        return refuse_voxel(values, index, *value, ", but labels must be whole numbers");
+        return refuse_voxel(values, index, *value, CT_CAUSE_BAD_LABELS,
+                            ", but labels must be whole numbers");
     if (!ct_type_holds(CTPIPE_INT32, label))
-        return refuse_voxel(values, index, *value, ", but labels must fit int32");
+        return refuse_voxel(values, index, *value, CT_CAUSE_BAD_LABELS,
+                            ", but labels must fit int32");
     *value = label;
     return CTPIPE_OK;
 }

@@ -46,6 +46,7 @@ static void count_case(ct_driver *driver, const ct_turn *turn, bool has_failed, 
     ctpipe_totals *totals = &driver->totals;
     ctpipe_event event = {.kind = CTPIPE_EVENT_DONE,
                           .name = turn->name,
+                          .code = has_failed ? ct_cause_code(ct_cause_of(&turn->error)) : NULL,
                           .message = has_failed ? turn->error.message : turn->skip_reason,
                           .device = turn->device[0] ? turn->device : NULL,
                           .total = (int64_t)driver->work.count,

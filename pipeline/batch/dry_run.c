@@ -86,9 +86,11 @@ static void describe_case(ctpipe_pipeline *pipeline, const ct_case_input *input,
     } else {
         add_line(text, "", input->name, ": would fail");
         totals->failed++;
-        ct_context_emit(pipeline->context, &(ctpipe_event){.kind = CTPIPE_EVENT_FAILED,
-                                                           .name = input->name,
-                                                           .message = error.message});
+        ct_context_emit(pipeline->context,
+                        &(ctpipe_event){.kind = CTPIPE_EVENT_FAILED,
+                                        .name = input->name,
+                                        .code = ct_cause_code(ct_cause_of(&error)),
+                                        .message = error.message});
     }
     ct_case_close(&item);
 }

@@ -37,7 +37,7 @@ static ctpipe_status make_record(attempt *state, ct_record *record, ctpipe_error
 /* ---- Cases without a result ---- */
 
 static ctpipe_status withdraw(attempt *state, ct_record_status status, const char *reason,
-                              ctpipe_error *error) {
+                              ct_cause cause, ctpipe_error *error) {
     ct_job *job = state->job;
     CT_TRY(read_earlier(state, error)); /* publishing may have got half way */
     if (status == CT_RECORD_SKIPPED && state->earlier.status == status && state->earlier.error &&
@@ -47,6 +47,8 @@ static ctpipe_status withdraw(attempt *state, ct_record_status status, const cha
     CT_TRY(make_record(state, &record, error));
     record.status = status;
     record.error = reason;
+    if (status == CT_RECORD_FAILED)
+        record.cause = ct_cause_code(cause);
     record.output_count = 0;
     CT_TRY(ct_staging_begin(&job->staging, &job->batch->folder, &job->item, error));
     CT_TRY(ct_make_room_for_record(&job->staging, &job->batch->list, &state->earlier, &record));
@@ -58,7 +60,8 @@ static void fail(attempt *state) {
     ct_case_release(&job->item);
     ct_share_release(job->share);
     ctpipe_error unrecorded;
-    if (withdraw(state, CT_RECORD_FAILED, job->error->message, &unrecorded) != CTPIPE_OK)
+    if (withdraw(state, CT_RECORD_FAILED, job->error->message, ct_cause_of(job->error),
+                 &unrecorded) != CTPIPE_OK)
         ct_context_emit(job->batch->context, &(ctpipe_event){.kind = CTPIPE_EVENT_WARNING,
                                                              .name = job->input->name,
                                                              .code = "not_recorded",
@@ -68,7 +71,7 @@ static void fail(attempt *state) {
 static ctpipe_status pass_over(attempt *state) {
     const char *reason = state->job->input->skip_reason;
     ct_share_release(state->job->share);
-    CT_TRY(withdraw(state, CT_RECORD_SKIPPED, reason, state->job->error));
+    CT_TRY(withdraw(state, CT_RECORD_SKIPPED, reason, CT_CAUSE_UNNAMED, state->job->error));
     state->turn->skip_reason = reason;
     return CTPIPE_OK;
 }
@@ -95,8 +98,8 @@ static ctpipe_status add_checksums(ct_record *record, ctpipe_error *error) {
             continue;
         CT_TRY(ct_file_checksum(facts->path, &present, error));
         if (present.bytes != facts->bytes || present.mtime_ns != facts->mtime_ns)
-            return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: changed while it was in use",
-                           facts->path);
+            return ct_fail_input(error, CT_CAUSE_FILE_CHANGING, "%s: changed while it was in use",
+                                 facts->path);
         facts->checksum = present.checksum;
     }
     return CTPIPE_OK;

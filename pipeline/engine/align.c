@@ -142,8 +142,8 @@ static ctpipe_status refuse(const ct_scan *scan, const char *name, const ctpipe_
     bool can_pair = ct_grid_same_size(&scan->grid, image);
     double distance =
         fmax(corner_distance(&scan->grid, image), corner_distance(image, &scan->grid));
-    return ct_fail(
-        error, CTPIPE_ERROR_INPUT,
+    return ct_fail_input(
+        error, CT_CAUSE_GRID_MISMATCH,
         "%s: the grid of the %s%s (%s) is not the image's (%s): their corners are up to %s mm "
         "apart. Under 'input', 'align: resample' %s, and 'align: voxels' %s%s",
         scan->path, strcmp(name, "labels") == 0 ? "" : "channel ", name,

@@ -17,6 +17,9 @@ ctpipe_error *ct_call_error(const ctpipe_call *call);
 static inline ctpipe_status ct_call_failure(const ctpipe_call *call) {
     return ct_failure(ct_call_error(call));
 }
+/* As ctpipe_call_fail, with a cause that says more than `stage_failed`. */
+#define ct_call_fail_for(call, cause, ...)                                                         \
+    (ctpipe_call_fail(call, NULL, __VA_ARGS__), ct_set_cause(ct_call_error(call), cause))
 /* These two live as long as the case, and are not for `check`. */
 ct_arena *ct_call_arena(const ctpipe_call *call);
 ct_warnings *ct_call_warnings(const ctpipe_call *call);

@@ -50,8 +50,9 @@ ctpipe_status ct_call_check_file_grid(ctpipe_call *call, const char *name) {
     ct_axes axes;
     if (ct_grid_axes_onto(own, wanted, &axes))
         return CTPIPE_OK;
-    return ct_fail(
-        call->error, CTPIPE_ERROR_INPUT, "%s: the grid of the file (%s) is not the image's (%s)%s",
-        entry->scan.path, ct_grid_describe(own).text, ct_grid_describe(wanted).text,
+    return ct_fail_input(
+        call->error, CT_CAUSE_GRID_MISMATCH,
+        "%s: the grid of the file (%s) is not the image's (%s)%s", entry->scan.path,
+        ct_grid_describe(own).text, ct_grid_describe(wanted).text,
         ct_grid_same_size(own, wanted) ? ", and their corners are over 0.01 voxel apart" : "");
 }

@@ -14,7 +14,8 @@ static ctpipe_status borrow(ct_exec *exec, const ct_case_scan *entry, ct_held_vo
     held->view.stored.grid = entry->scan.grid;
     CT_TRY(ct_find_range(exec, &held->view));
     if (!isfinite(held->view.min) || !isfinite(held->view.max))
-        return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s: holds NaN or infinity", source->name);
+        return ct_fail_input(exec->error, CT_CAUSE_NON_FINITE, "%s: holds NaN or infinity",
+                             source->name);
     return CTPIPE_OK;
 }
 

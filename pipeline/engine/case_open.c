@@ -279,11 +279,11 @@ ctpipe_status ct_case_open(ct_case *item, const ct_config *config, const ct_case
     opening self = {item, input->spacing[0] > 0 ? input->spacing : NULL, .error = error};
     CT_TRY(open_sources(&self, sources, list_sources(config, input, sources, &fault)));
     if (fault)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s", fault);
+        return ct_fail_input(error, CT_CAUSE_MISSING_FILE, "%s", fault);
     /* A manifest may give labels to some of its rows only. */
     if (ct_config_check_roles(config, input->label_count > 0, error) != CTPIPE_OK)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: has no labels (%s)", input->image.path,
-                       error->message);
+        return ct_fail_input(error, CT_CAUSE_NO_LABELS, "%s: has no labels (%s)", input->image.path,
+                             error->message);
     return open_steps(&self, threads);
 }
 

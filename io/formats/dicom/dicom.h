@@ -28,6 +28,7 @@ typedef struct ct_dicom_series {
     size_t file_count;
     size_t first_index;  /* of files[0] among those that were grouped */
     const char *problem; /* why reading it will fail, if that is known already; else NULL */
+    ct_cause cause;      /* of the problem */
     bool is_damaged;     /* the problem is an unreadable file, so the counts may be short */
     const struct ct_dicom_stack *stack; /* NULL with a problem */
     ct_dicom_object *objects;           /* those of its own files that are such */

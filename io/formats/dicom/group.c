@@ -143,6 +143,8 @@ static ctpipe_status add_stack(grouping *self, const ct_dicom_header *headers, s
     else
         series->problem = ct_arena_printf(self->arena, self->error, "%s: DICOM series %lld: %s",
                                           series->folder, (long long)series->number, cause.message);
+    if (series->problem)
+        series->cause = ct_cause_of(&cause);
     return series->stack || series->problem ? CTPIPE_OK : ct_failure(self->error);
 }
 
@@ -176,6 +178,7 @@ static ctpipe_status describe(grouping *self, ct_dicom_header *headers, size_t c
     if (!problem)
         return add_stack(self, headers, count, slices > 0 ? scouts : 0, series);
     series->is_damaged = true;
+    series->cause = CT_CAUSE_UNREADABLE_SLICE;
     series->problem = keep(self, problem);
     return series->problem ? CTPIPE_OK : ct_failure(self->error);
 }

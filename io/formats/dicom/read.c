@@ -47,8 +47,8 @@ static ctpipe_status check_unchanged(const ct_file_facts *facts, const ct_dicom_
                                      ctpipe_error *error) {
     if (facts->bytes == storage->file_bytes && facts->mtime_ns == storage->mtime_ns)
         return CTPIPE_OK;
-    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: it has changed since its header was read",
-                   facts->path);
+    return ct_fail_input(error, CT_CAUSE_FILE_CHANGING,
+                         "%s: it has changed since its header was read", facts->path);
 }
 
 static ctpipe_status plan_values(const ct_dicom_stack *stack, ct_scan *scan, ctpipe_error *error) {
@@ -79,7 +79,7 @@ static ctpipe_status open_series(const ct_opening *opening, ct_scan *scan, ctpip
     const ct_dicom_series *series = opening->source->series;
     const ct_dicom_stack *stack = series->stack;
     if (series->problem)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s", series->problem);
+        return ct_fail_input(error, series->cause, "%s", series->problem);
     scan->grid = stack->grid;
     scan->format_state = stack;
     scan->files =
@@ -137,7 +137,7 @@ static ctpipe_status receive_pixels(series_reader *self, size_t size) {
     ct_dicom_reply reply;
     CT_TRY(ct_dicom_hear(self->exec, worker, &reply));
     if (*reply.problem)
-        return ct_fail(self->exec->error, CTPIPE_ERROR_INPUT, "%s", reply.problem);
+        return ct_fail_input(self->exec->error, CT_CAUSE_UNREADABLE_SLICE, "%s", reply.problem);
     return ct_dicom_receive(self->exec, worker, self->pixels, size);
 }
 
@@ -150,8 +150,8 @@ static ctpipe_status read_plain(series_reader *self, ct_infile *file,
         CT_TRY(ct_infile_read(file, self->pixels, CT_MIN(left, size), &got, error));
     CT_TRY(ct_infile_read(file, self->pixels, size, &got, error));
     if (got < size)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: it is cut short",
-                       ct_infile_facts(file)->path);
+        return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE, "%s: it is cut short",
+                             ct_infile_facts(file)->path);
     ct_encoding words = {.type = storage->layout.bits_allocated == 16 ? CT_STORED_UINT16
                                                                       : CT_STORED_UINT32,
                          .swapped = true};

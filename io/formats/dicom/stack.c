@@ -127,10 +127,12 @@ static ctpipe_status check_frames(const placed_frame *frames, size_t count, ctpi
     for (size_t i = 0; i < count; i++) {
         const char *fault = pixel_fault(&frames[i].header->storage);
         if (fault || (fault = tag_fault(frames[i].tags)))
-            return ct_fail(error, CTPIPE_ERROR_INPUT, "%s %s", name_of(&frames[i]).text, fault);
+            return ct_fail_input(error, CT_CAUSE_BAD_HEADER, "%s %s", name_of(&frames[i]).text,
+                                 fault);
         if ((fault = difference(&frames[i], &frames[0])))
-            return ct_fail(error, CTPIPE_ERROR_INPUT, "its slices have %s: %s differs from %s",
-                           fault, name_of(&frames[i]).text, name_of(&frames[0]).text);
+            return ct_fail_input(error, CT_CAUSE_MIXED_SLICES,
+                                 "its slices have %s: %s differs from %s", fault,
+                                 name_of(&frames[i]).text, name_of(&frames[0]).text);
     }
     return CTPIPE_OK;
 }
@@ -190,17 +192,17 @@ static ctpipe_status refuse_positions(const placed_frame *frames, size_t count, 
     }
     double low = step_before(frames, shortest), high = step_before(frames, longest);
     if (high - low <= CT_DICOM_TOLERANCE)
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "its slices do not lie on one even line: %s is %s mm off it",
-                       name_of(&frames[worst]).text, ct_rounded(distance, 3).text);
+        return ct_fail_input(error, CT_CAUSE_UNEVEN_SLICES,
+                             "its slices do not lie on one even line: %s is %s mm off it",
+                             name_of(&frames[worst]).text, ct_rounded(distance, 3).text);
     double multiple = round(high / low);
     bool has_gap = multiple >= 2 && fabs(high / low - multiple) < 0.1;
-    return ct_fail(error, CTPIPE_ERROR_INPUT,
-                   "%suneven slice steps, %s mm between %s and %s but %s mm between %s and %s",
-                   has_gap ? "a slice seems to be missing: " : "", ct_rounded(high, 5).text,
-                   name_of(&frames[longest - 1]).text, name_of(&frames[longest]).text,
-                   ct_rounded(low, 5).text, name_of(&frames[shortest - 1]).text,
-                   name_of(&frames[shortest]).text);
+    return ct_fail_input(
+        error, CT_CAUSE_UNEVEN_SLICES,
+        "%suneven slice steps, %s mm between %s and %s but %s mm between %s and %s",
+        has_gap ? "a slice seems to be missing: " : "", ct_rounded(high, 5).text,
+        name_of(&frames[longest - 1]).text, name_of(&frames[longest]).text, ct_rounded(low, 5).text,
+        name_of(&frames[shortest - 1]).text, name_of(&frames[shortest]).text);
 }
 
 static ctpipe_status check_positions(const placed_frame *frames, size_t count, const lattice *grid,
@@ -209,10 +211,11 @@ static ctpipe_status check_positions(const placed_frame *frames, size_t count, c
     double distance = 0;
     for (size_t i = 0; i < count; i++) {
         if (i > 0 && step_before(frames, i) < CT_DICOM_TOLERANCE / 10)
-            return ct_fail(error, CTPIPE_ERROR_INPUT,
-                           "a slice is doubled: %s and %s lie at one position (a duplicate file, "
-                           "or several phases in one series)",
-                           name_of(&frames[i - 1]).text, name_of(&frames[i]).text);
+            return ct_fail_input(
+                error, CT_CAUSE_DOUBLED_SLICES,
+                "a slice is doubled: %s and %s lie at one position (a duplicate file, "
+                "or several phases in one series)",
+                name_of(&frames[i - 1]).text, name_of(&frames[i]).text);
         double own = misplacement(&frames[i], grid, i);
         if (own > distance) {
             distance = own;

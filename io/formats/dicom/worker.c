@@ -134,19 +134,22 @@ static ctpipe_status explain_end(ct_dicom_worker *worker, ctpipe_error *error) {
     const int exit_of_loader = 127;
     int status = stop(worker);
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "it is damaged: GDCM does not finish with it");
+        return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE,
+                             "it is damaged: GDCM does not finish with it");
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
-        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s was killed while reading it", helper_name);
+        return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE, "%s was killed while reading it",
+                             helper_name);
     if (WIFSIGNALED(status))
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "it is cut short or damaged: GDCM crashed on it (signal %d)",
-                       WTERMSIG(status));
+        return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE,
+                             "it is cut short or damaged: GDCM crashed on it (signal %d)",
+                             WTERMSIG(status));
     if (WEXITSTATUS(status) == CT_DICOM_EXIT_MISMATCH || WEXITSTATUS(status) == exit_of_loader)
         return ct_fail(error, CTPIPE_ERROR_INPUT,
                        "%s is of another release or lacks GDCM's libraries: install ctpipe again",
                        helper_name);
-    return ct_fail(error, CTPIPE_ERROR_INPUT, "%s ended with status %d while reading it",
-                   helper_name, WEXITSTATUS(status));
+    return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE,
+                         "%s ended with status %d while reading it", helper_name,
+                         WEXITSTATUS(status));
 }
 
 static ctpipe_status send_all(ct_dicom_worker *worker, const void *bytes, size_t size,

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define HEADER_LIMIT CT_MIB
-#define refuse(error, ...) ct_fail(error, CTPIPE_ERROR_INPUT, __VA_ARGS__)
+#define refuse(error, ...) ct_fail_input(error, CT_CAUSE_BAD_HEADER, __VA_ARGS__)
 
 enum { MAX_RANK = 4, CHUNK = 4096 };
 

@@ -162,9 +162,9 @@ static ctpipe_status warn_of_doubts(const ct_nifti_fields *fields, const ct_scan
 
 ctpipe_status ct_nifti_grid(const ct_nifti_fields *fields, ct_scan *scan, ctpipe_error *error) {
     if (!fields->sform_code && fields->qform_code && !qform_is_rotation(fields))
-        return ct_fail(error, CTPIPE_ERROR_INPUT,
-                       "%s: its qform is no rotation: the quaternion is too long or not finite",
-                       scan->path);
+        return ct_fail_input(
+            error, CT_CAUSE_BAD_GEOMETRY,
+            "%s: its qform is no rotation: the quaternion is too long or not finite", scan->path);
     scan->grid = fields->sform_code   ? sform_grid(fields)
                  : fields->qform_code ? qform_grid(fields)
                                       : pixdim_grid(fields);

@@ -18,7 +18,7 @@ static const struct {
 /* Older niftilib headers end at MNI 152. */
 enum { LAST_SPACE_CODE = 5 };
 
-#define refuse(error, ...) ct_fail(error, CTPIPE_ERROR_INPUT, __VA_ARGS__)
+#define refuse(error, ...) ct_fail_input(error, CT_CAUSE_BAD_HEADER, __VA_ARGS__)
 
 int ct_nifti_datatype(ctpipe_type type) {
     for (size_t i = 0; i < CT_COUNT(DATATYPES); i++)

@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #define MAGIC "\x93NUMPY"
-#define refuse(error, ...) ct_fail(error, CTPIPE_ERROR_INPUT, __VA_ARGS__)
+#define refuse(error, ...) ct_fail_input(error, CT_CAUSE_BAD_HEADER, __VA_ARGS__)
 
 /* TEXT_LIMIT is NumPy's own. */
 enum { MAGIC_SIZE = 6, ALIGNMENT = 64, TEXT_LIMIT = 10000, MAX_RANK = 8 };

@@ -293,6 +293,7 @@ static void read_record(reader *in, const json_t *root, ct_record *record) {
     record->name = name_at(in, root, "case", "case_hex");
     record->status = read_status(in, root);
     record->error = optional_string_at(in, root, "error");
+    record->cause = optional_string_at(in, root, "cause");
     read_warnings(in, member(root, "warnings"), record);
     record->device = optional_string_at(in, root, "device");
     record->version = string_at(in, root, "version");

@@ -57,6 +57,7 @@ typedef struct ct_record {
     ct_record_status status;
     bool has_intensity; /* and then `min`, `max` and `mean` are set */
     const char *error;  /* why it failed or was skipped; otherwise NULL */
+    const char *cause;  /* the code of a failure, or NULL; to read it, use ct_record_cause */
     const ct_warning *warnings;
     size_t warning_count;
     const char *device; /* "cpu" or "cuda:0"; NULL if no stage was begun */
@@ -103,6 +104,9 @@ ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_erro
 
 /* "ok", "failed", "skipped" or "incomplete" */
 const char *ct_record_status_name(ct_record_status status);
+/* The code of why the case has no result, for records of any release; NULL if it is ok or skipped.
+ */
+const char *ct_record_cause(const ct_record *record);
 /* The input with the image's original grid and type; NULL if its header could not be read. */
 const ct_record_file *ct_record_image(const ct_record *record);
 

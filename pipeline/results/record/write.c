@@ -131,6 +131,8 @@ ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_erro
     root = put_name(root, "case", "case_hex", record->name);
     root = ct_json_put(root, "status", json_string(ct_record_status_name(record->status)));
     root = ct_json_put(root, "error", ct_json_string(record->error));
+    if (ct_record_cause(record))
+        root = ct_json_put(root, "cause", ct_json_string(ct_record_cause(record)));
     root = ct_json_put(root, "warnings", ct_json_warnings(&warnings));
     root = ct_json_put(root, "device", ct_json_string(record->device));
     root = ct_json_put(root, "version", ct_json_string(record->version));

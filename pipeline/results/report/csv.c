@@ -49,6 +49,7 @@ void ct_csv_header(ct_text *text, const ct_summary *summary) {
     for (size_t column = 0; column < ct_summary_column_count(summary); column++)
         add_next_cell(text, ct_summary_column_name(summary, column));
     ct_text_add(text, ",orientation,device");
+    ct_text_add(text, summary->is_as_first_release ? "" : ",cause");
     ct_text_add(text, summary->stages.count > 1 ? ",stages\n" : "\n");
 }
 
@@ -65,6 +66,8 @@ void ct_csv_row(ct_text *text, const ct_summary *summary, const ct_summary_row *
     }
     add_next_cell(text, row->orientation);
     add_next_cell(text, row->device);
+    if (!summary->is_as_first_release)
+        add_next_cell(text, row->cause);
     if (summary->stages.count > 1)
         add_next_cell(text, row->stages ? ct_number((double)row->stages_number).text : "");
     ct_text_add(text, "\n");

@@ -144,6 +144,7 @@ ctpipe_status ct_summary_add(ct_summary *summary, const ct_record *record, ctpip
 
     CT_TRY(keep(summary, record->name, &row->name, error));
     CT_TRY(keep(summary, record->error, &row->error, error));
+    CT_TRY(keep(summary, ct_record_cause(record), &row->cause, error));
     CT_TRY(keep(summary, record->device, &row->device, error));
     for (size_t i = 0; i < record->warning_count; i++)
         CT_TRY(ct_warn(&row->warnings, error, record->warnings[i].code, "%s",
@@ -159,6 +160,7 @@ ctpipe_status ct_summary_add(ct_summary *summary, const ct_record *record, ctpip
 ctpipe_status ct_summary_add_unreadable(ct_summary *summary, const char *path, const char *reason,
                                         ctpipe_error *error) {
     ct_summary_row *row = begin_row(summary, "unreadable");
+    row->cause = ct_cause_code(CT_CAUSE_UNREADABLE_RECORD);
     summary->totals.failed++;
     const char *file = ct_path_name(path);
     row->name =

@@ -25,7 +25,7 @@ typedef enum ct_measure {
 } ct_measure;
 
 typedef struct ct_summary_row {
-    const char *name, *status, *error, *device; /* "" where there is none */
+    const char *name, *status, *error, *cause, *device; /* "" where there is none */
     char orientation[4], result_orientation[4];
     const char *stages;   /* as the summary's tally has them; NULL unless the case is ok */
     size_t stages_number; /* from 1, the commonest first, if the cases differ in them; else 0 */

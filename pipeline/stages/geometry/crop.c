@@ -110,10 +110,11 @@ static ctpipe_status fail_as_empty(ctpipe_call *call, ctpipe_role role) {
     ctpipe_call_range(call, role, range);
     const ctpipe_value *above = ctpipe_call_parameter(call, "above");
     if (above)
-        return ctpipe_call_fail(call, NULL, "no voxel is above %s: the maximum is %s", above->text,
+        return ct_call_fail_for(call, CT_CAUSE_EMPTY_REGION,
+                                "no voxel is above %s: the maximum is %s", above->text,
                                 ct_rounded(range[1], 7).text);
-    return ctpipe_call_fail(call, NULL, "nothing to crop to: every voxel of the %s is 0",
-                            ct_role_name(role));
+    return ct_call_fail_for(call, CT_CAUSE_EMPTY_REGION,
+                            "nothing to crop to: every voxel of the %s is 0", ct_role_name(role));
 }
 
 /* Grows the box, which is empty while its `end` is 0, to hold what is wanted of one volume. */

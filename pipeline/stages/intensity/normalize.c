@@ -39,7 +39,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
 
 static ctpipe_status fail_empty(ctpipe_call *call) {
     const ctpipe_value *within = ctpipe_call_parameter(call, "within");
-    return ctpipe_call_fail(call, NULL, "there is no %svoxel %s%s",
+    return ct_call_fail_for(call, CT_CAUSE_EMPTY_REGION, "there is no %svoxel %s%s",
                             ct_call_flag(call, "nonzero") ? "nonzero " : "",
                             within ? "within the " : "in the image", within ? within->text : "");
 }

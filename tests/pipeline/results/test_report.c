@@ -112,17 +112,41 @@ static void the_summary_has_a_row_for_each_record(void **state) {
         made.csv, "case,status,error,warnings,size_x,size_y,size_z,spacing_x,spacing_y,spacing_z,"
                   "output_size_x,output_size_y,output_size_z,output_spacing_x,output_spacing_y,"
                   "output_spacing_z,input_min,input_max,input_mean,seconds,"
-                  "stats.mean,stats.percentiles.99.5,stats_2.mean,orientation,device\n"
+                  "stats.mean,stats.percentiles.99.5,stats_2.mean,orientation,device,cause\n"
                   "a,ok,,shear;padding,512,400,100,0.75,0.5,2.5,9,8,7,1,2,3,-1024,2000,-500,0.25,"
-                  "-12.5,300,-12.5,RAS,cpu\n"
-                  "b,failed,\"cut short, at \"\"x\"\"\",,,,,,,,,,,,,,,,,,,,,,\n"
-                  "c,skipped,a scout,,,,,,,,,,,,,,,,,,,,,,\n");
+                  "-12.5,300,-12.5,RAS,cpu,\n"
+                  "b,failed,\"cut short, at \"\"x\"\"\",,,,,,,,,,,,,,,,,,,,,,,bad_input\n"
+                  "c,skipped,a scout,,,,,,,,,,,,,,,,,,,,,,,\n");
     assert_contains(made.out, "1 ok, 1 skipped, 1 failed");
     assert_string_equal(made.err, "");
     assert_string_equal(member_in_page(made.page, 1, "error"), "cut short, at \"x\"");
     assert_string_equal(script_in(made.page, "thumbnails"), A_THUMBNAIL "\n\n\n");
     assert_null(strstr(made.page, "://"));
     assert_null(strstr(report_on(folder, "--no-thumbnails").page, A_THUMBNAIL));
+}
+
+static void failures_of_the_first_release_get_their_causes(void **state) {
+    static const char *const failures[][2] = {
+        {"a.nii: cannot open: No such file or directory", "missing_file"},
+        {"a.nii: cannot open: Permission denied", "cannot_read"},
+        {"a.nii: not NIfTI or MetaImage: it looks like NRRD", "unknown_format"},
+        {"a.nii: the file is cut short in its header", "cut_short"},
+        {"a.nii: its datatype, 7, is not one of NIfTI's", "bad_header"},
+        {"p1: DICOM series 2: a slice seems to be missing: uneven slice steps, 5 mm between 1 and "
+         "2 but 2.5 mm between 2 and 3",
+         "uneven_slices"},
+        {"p1: DICOM series 2: its slices have mixed sizes: 2 differs from 1", "mixed_slices"},
+        {"p1/7.dcm: it is cut short, or has no pixel data", "unreadable_slice"},
+        {"a.nii: stats: the image is in colour: put grayscale first", "stage_failed"},
+        {"a.nii: needs 9 GiB of memory, and --memory is 1 GiB", "out_of_memory"}};
+    for (size_t i = 0; i < CT_COUNT(failures); i++) {
+        ct_record record = usual_record("a");
+        record.status = CT_RECORD_FAILED;
+        record.error = failures[i][0];
+        assert_string_equal(ct_record_cause(&record), failures[i][1]);
+        record.cause = "of_a_later_release";
+        assert_string_equal(ct_record_cause(&record), "of_a_later_release");
+    }
 }
 
 static void text_is_never_a_formula(void **state) {
@@ -266,14 +290,14 @@ static void cases_made_by_other_stages_stand_apart(void **state) {
     save(folder, "old", made_by("old", "{\"scale\": 2}"));
     reports made = report_on(folder, NULL);
     assert_string_equal(made.err, "");
-    assert_contains(made.csv, ",device\n");
+    assert_contains(made.csv, ",device,cause\n");
 
     save(folder, "a", made_by("a", "{\"scale\": 3, \"offset\": 0}"));
     made = report_on(folder, NULL);
     assert_contains(made.err, "made by 2 different lists of stages");
-    assert_contains(made.csv, ",device,stages\na,ok,,mixed_stages,");
-    assert_contains(made.csv, ",cpu,2\nnew,ok,,,");
-    assert_int_equal(count_in(made.csv, ",cpu,1\n"), 2);
+    assert_contains(made.csv, ",device,cause,stages\na,ok,,mixed_stages,");
+    assert_contains(made.csv, ",cpu,,2\nnew,ok,,,");
+    assert_int_equal(count_in(made.csv, ",cpu,,1\n"), 2);
     json_t *batch = json_loads(script_in(made.page, "batch"), 0, NULL);
     assert_contains(json_string_value(json_array_get(json_object_get(batch, "stages"), 1)),
                     "; rescale {\"scale\": 3, \"offset\": 0");
@@ -310,6 +334,7 @@ static void a_folder_without_records_is_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_summary_has_a_row_for_each_record),
+        cmocka_unit_test(failures_of_the_first_release_get_their_causes),
         cmocka_unit_test(text_is_never_a_formula),
         cmocka_unit_test(text_is_never_markup),
         cmocka_unit_test(a_thumbnail_is_not_trusted),
