@@ -130,8 +130,8 @@ ctpipe_status ctpipe_write_phantom(ctpipe_context *context, const int64_t size[3
                                    const char *labels_path, ctpipe_error *error);
 
 typedef enum ctpipe_restore_as {
-    CTPIPE_RESTORE_AUTO = 0,   /* as LABELS, unless one volume has a value that is not whole */
-    CTPIPE_RESTORE_LABELS = 1, /* a label map stays one; several classes are taken as ARGMAX */
+    CTPIPE_RESTORE_AUTO = 0,   /* ARGMAX for several classes; LABELS if all is whole; else IMAGE */
+    CTPIPE_RESTORE_LABELS = 1, /* a label map stays one */
     CTPIPE_RESTORE_IMAGE = 2,  /* float32, with a volume for each class */
     CTPIPE_RESTORE_ARGMAX = 3, /* the class with the highest score; the lowest on a tie */
     CTPIPE_RESTORE_REGIONS = 4 /* 1 + the last class whose score is over `above`, else 0 */

@@ -74,6 +74,7 @@ ctpipe_status ct_block_plan(const ct_block *block, ct_scan *scan, ctpipe_error *
     if (!kept)
         return CTPIPE_ERROR_MEMORY;
     *kept = *block;
+    kept->frames = scan->frames;
     CT_TRY(check_room(kept, scan, error));
     CT_TRY(ct_values_plan(&block->encoding, 1, scan, error));
     scan->peak_bytes = scan->peak_bytes * (scan->z_fastest ? 2 : 1) + READER_BYTES;
@@ -162,16 +163,19 @@ static ctpipe_status read_file(reading *r) {
 static ctpipe_status reverse_axes(reading *r) {
     ct_allocator *host = r->exec->host;
     const int64_t *n = r->scan->grid.size;
+    int64_t depth = n[2] / r->block->frames; /* of one frame: they are read as a stack */
     const char *from = r->values.voxels;
     size_t size = ct_type_size(r->values.type);
     char *to = host->take(host, ct_volume_bytes(&r->scan->grid, r->values.type), r->exec->error);
     if (!to)
         return CTPIPE_ERROR_MEMORY;
     for (int64_t y = 0; y < n[1] && !ct_cancelled(r->exec); y++)
-        for (int64_t z = 0; z < n[2]; z++)
+        for (int64_t z = 0; z < n[2]; z++) {
+            int64_t stored_z = z % depth * r->block->frames + z / depth;
             for (int64_t x = 0; x < n[0]; x++)
                 memcpy(to + (size_t)((z * n[1] + y) * n[0] + x) * size,
-                       from + (size_t)((x * n[1] + y) * n[2] + z) * size, size);
+                       from + (size_t)((x * n[1] + y) * n[2] + stored_z) * size, size);
+        }
     host->give(host, r->values.voxels);
     r->values.voxels = to;
     return ct_poll(r->exec);
@@ -180,6 +184,11 @@ static ctpipe_status reverse_axes(reading *r) {
 ctpipe_status ct_block_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
                             ctpipe_volume *volume) {
     reading r = {.exec = exec, .scan = scan, .block = scan->format_state};
+    if (scan->z_fastest && scan->frames > 1)
+        return ct_fail(exec->error, CTPIPE_ERROR_INPUT,
+                       "%s: its volumes are interleaved, so one cannot be read alone; save it in "
+                       "C order",
+                       scan->path);
     CT_TRY(ct_values_begin(&r.values, exec, scan, observer));
     scan->read_in_pieces =
         suits_gunzip(r.block, scan) &&

@@ -7,12 +7,14 @@
 
 #define CT_BLOCK_AT_END (-1)
 
-/* The scan's frames follow each other in the last of its files. */
+/* The scan's frames follow each other in the last of its files. With `z_fastest` they are
+ * interleaved instead, as the fastest axis of all. */
 typedef struct ct_block {
     ct_encoding encoding;
     ct_packing packing;
     int64_t start;  /* bytes at the file's start that are neither packed nor voxels */
     int64_t offset; /* unpacked bytes from there to the voxels, or CT_BLOCK_AT_END */
+    int64_t frames; /* set by ct_block_plan */
 } ct_block;
 
 /* Completes a scan whose grid, frames and files are set, for ct_block_read. Refuses sizes past

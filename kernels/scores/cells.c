@@ -92,15 +92,16 @@ ctpipe_status ct_cells_find(ct_exec *exec, const ctpipe_grid *scan, const ctpipe
     return cells->is_parallel ? tabulate(exec, scan->size, cells) : CTPIPE_OK;
 }
 
-ct_box ct_cells_box(const ct_cells *cells, int axis, int32_t first, int32_t end) {
+ct_box ct_cells_box(const ct_cells *cells, const ct_box *lower) {
     ct_box box = cells->box;
-    if (!cells->is_parallel)
-        return box;
-    const ct_bracket *table = cells->host_tables[axis];
-    int32_t *from = &box.first[cells->along[axis]], *to = &box.end[cells->along[axis]];
-    while (*from < *to && (table[*from].below < first || table[*from].below >= end))
-        ++*from;
-    while (*from < *to && (table[*to - 1].below < first || table[*to - 1].below >= end))
-        --*to;
+    for (int axis = 0; axis < 3 && cells->is_parallel; axis++) {
+        const ct_bracket *table = cells->host_tables[axis];
+        int32_t first = lower->first[axis], end = lower->end[axis];
+        int32_t *from = &box.first[cells->along[axis]], *to = &box.end[cells->along[axis]];
+        while (*from < *to && (table[*from].below < first || table[*from].below >= end))
+            ++*from;
+        while (*from < *to && (table[*to - 1].below < first || table[*to - 1].below >= end))
+            --*to;
+    }
     return box;
 }

@@ -1,5 +1,4 @@
-/* Where each voxel of the scan lies among those of a prediction. The eight around it are its cell.
- */
+/* Where each voxel of the scan lies among a prediction's. The eight around it are its cell. */
 #ifndef CT_KERNELS_SCORES_CELLS_H
 #define CT_KERNELS_SCORES_CELLS_H
 
@@ -29,9 +28,9 @@ typedef struct ct_cells {
 /* The tables are scratch. */
 ctpipe_status ct_cells_find(ct_exec *exec, const ctpipe_grid *scan, const ctpipe_grid *prediction,
                             int nearest_axis, ct_cells *cells);
-/* A part of cells->box that has every cell whose lower side along `axis` is from `first` to below
- * `end`. With parallel axes it has no others. */
-ct_box ct_cells_box(const ct_cells *cells, int axis, int32_t first, int32_t end);
+/* A part of cells->box that has every cell whose lower sides are in `lower`. With parallel axes it
+ * has no others. */
+ct_box ct_cells_box(const ct_cells *cells, const ct_box *lower);
 
 /* A neighbour without weight is left out, so that it cannot make a cell look mixed. */
 CT_SHARED ct_bracket ct_bracket_at(int32_t below, double fraction, int64_t size, bool is_nearest) {

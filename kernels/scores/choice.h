@@ -24,14 +24,15 @@ typedef struct ct_rule {
     float surely_not, surely;
 } ct_rule;
 
-/* Some slices of the scores, and the cells that begin in them. */
+/* A box of the scores, and the cells that begin in it. It is some whole slices, unless those would
+ * take too much memory. */
 typedef struct ct_slab {
     ct_rule rule;
     ct_cells cells;
-    ct_array scores; /* `values` is at slice `first` */
-    int order[3]; /* the axes, from the shortest stride to the longest, which the slab is across */
-    int32_t first, end; /* its cells' lower sides; they reach into slice `end` if there is one */
-    int64_t origin;     /* where voxel (0, 0, 0) would be in `scores` */
+    int order[3];    /* the axes, from the shortest stride to the longest */
+    ct_box lower;    /* its cells' lower sides; they reach a voxel further where there is one */
+    ct_array scores; /* of the box */
+    int64_t origin;  /* where voxel (0, 0, 0) of the whole would be in `scores` */
 
     /* What the first pass notes, packed in `order`. */
     uint16_t *leaders;
@@ -145,11 +146,11 @@ CT_SHARED int64_t ct_slab_row_start(const ct_slab *slab, int64_t row) {
 /* ---- The second pass ---- */
 
 CT_SHARED bool ct_slab_has(const ct_slab *slab, const ct_cell *cell) {
-    int across = slab->order[2];
-    int32_t below = across == 0   ? cell->axis[0].below
-                    : across == 1 ? cell->axis[1].below
-                                  : cell->axis[2].below;
-    return below >= slab->first && below < slab->end;
+    int has = 1;
+    for (int axis = 0; axis < 3; axis++)
+        has &= (cell->axis[axis].below >= slab->lower.first[axis]) &
+               (cell->axis[axis].below < slab->lower.end[axis]);
+    return has;
 }
 
 CT_SHARED float ct_cell_average(const ct_slab *slab, const ct_cell *cell, const float corners[8]) {

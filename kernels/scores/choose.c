@@ -158,12 +158,9 @@ CT_INLINE void choose_parallel(ct_simd simd, const ct_slab *slab, ctpipe_type ty
 /* The part of a row that may have cells in the slab, with a voxel to spare for rounding. */
 static ct_stretch stretch_in_slab(const ct_slab *slab, int32_t y, int32_t z) {
     ct_stretch stretch = {slab->box.first[0], slab->box.end[0] - 1};
-    for (int axis = 0; axis < 3; axis++) {
-        bool is_across = axis == slab->order[2];
+    for (int axis = 0; axis < 3; axis++)
         stretch = ct_stretch_between(stretch, slab->cells.warp.matrix[axis], y, z,
-                                     is_across ? slab->first - 1 : -1,
-                                     is_across ? slab->end + 1 : (double)slab->scores.size[axis]);
-    }
+                                     slab->lower.first[axis] - 1, slab->lower.end[axis] + 1);
     return stretch;
 }
 
@@ -199,7 +196,7 @@ ctpipe_status ct_choose(ct_exec *exec, const ct_slab *slab) {
     int32_t width = slab->box.end[0] - slab->box.first[0];
     if (width == 0)
         return CTPIPE_OK;
-    const int64_t *size = slab->scores.size;
+    const int64_t *size = slab->cells.warp.size;
     const struct ct_scratch_entry *mark = exec->scratch;
     /* The spare end keeps threads off each other's cache lines. */
     choose_work work = {slab, NULL, CT_MAX(size[0], CT_MAX(size[1], size[2])) + 64};

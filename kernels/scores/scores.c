@@ -2,11 +2,6 @@
 
 #include <stdlib.h>
 
-/* The notes of one slab. On the CPU they are to stay in the last cache; a GPU wants few launches.
- */
-#define HOST_NOTE_BYTES (16 * CT_MIB)
-#define DEVICE_NOTE_BYTES (128 * CT_MIB)
-
 /* Rounding moves a score by up to half its last bit. `slack` and `least` are several times that. */
 static ct_rule rule_for(const ct_score_settings *settings) {
     float above = settings->above;
@@ -24,13 +19,13 @@ static ct_rule rule_for(const ct_score_settings *settings) {
 }
 
 /* An axis of one voxel has no stride to speak of, and goes in the middle where that is free. */
-static void order_axes(const ct_array *scores, const ct_score_feed *feed, int order[3]) {
+static void order_axes(const ct_array *scores, int order[3]) {
     int64_t ranks[3];
     int last = 2;
     for (int axis = 0; axis < 3; axis++)
         ranks[axis] = scores->size[axis] > 1 ? llabs(scores->strides[axis]) : -1;
     for (int axis = 0; axis < 3; axis++)
-        if (feed ? axis == feed->axis : ranks[axis] > ranks[last])
+        if (ranks[axis] > ranks[last])
             last = axis;
     int one = (last + 1) % 3, other = (last + 2) % 3;
     int first = ranks[other] < 0 || (ranks[one] >= 0 && ranks[one] <= ranks[other]) ? one : other;
@@ -39,20 +34,32 @@ static void order_axes(const ct_array *scores, const ct_score_feed *feed, int or
     order[2] = last;
 }
 
-/* Makes `slab` that of `count` slices from slab->first on. */
-static void lay_out(ct_slab *slab, int64_t count) {
+/* Slabs share their last slice with the next, so thin ones would read too much twice. Where four
+ * slices are too large, a slab is only some of their rows. */
+static void choose_slab_size(const int64_t whole[3], const int order[3], int64_t most_voxels,
+                             int64_t size[3]) {
+    int64_t rows = most_voxels / whole[order[0]];
+    int64_t slices = CT_MAX(rows / whole[order[1]], rows < 16 ? 2 : 4);
+    size[order[0]] = whole[order[0]];
+    size[order[2]] = CT_MIN(slices, whole[order[2]]);
+    size[order[1]] = CT_MIN(CT_MAX(rows / size[order[2]], 2), whole[order[1]]);
+}
+
+/* Completes a slab whose `lower` and `scores` are set. */
+static void lay_out(ct_slab *slab) {
     const ct_array *scores = &slab->scores;
-    int across = slab->order[2];
     int64_t size[3];
     slab->note_count = 1;
+    slab->origin = slab->note_origin = 0;
     for (int i = 0; i < 3; i++) {
-        size[i] = i == 2 ? count : scores->size[slab->order[i]];
-        slab->steps[i] = scores->strides[slab->order[i]];
-        slab->note_strides[slab->order[i]] = slab->note_count;
+        int axis = slab->order[i];
+        size[i] = scores->size[axis];
+        slab->steps[i] = scores->strides[axis];
+        slab->note_strides[axis] = slab->note_count;
         slab->note_count *= size[i];
+        slab->origin -= slab->lower.first[axis] * scores->strides[axis];
+        slab->note_origin -= slab->lower.first[axis] * slab->note_strides[axis];
     }
-    slab->origin = -slab->first * scores->strides[across];
-    slab->note_origin = -slab->first * slab->note_strides[across];
     slab->row_length = size[0];
     slab->rows_in_slice = size[1];
     if (size[1] == 1 || slab->steps[1] == size[0] * slab->steps[0]) {
@@ -61,48 +68,65 @@ static void lay_out(ct_slab *slab, int64_t count) {
         if (slab->steps[2] == slab->row_length * slab->steps[0])
             slab->row_length *= size[2];
     }
-    slab->box = ct_cells_box(&slab->cells, across, slab->first, slab->end);
+    slab->box = ct_cells_box(&slab->cells, &slab->lower);
 }
 
-static ctpipe_status run_slabs(ct_exec *exec, ct_slab *slab, const ct_score_feed *feed,
-                               int64_t most_slices, int32_t *is_spoilt) {
-    const ct_array whole = slab->scores;
-    int64_t slices = whole.size[slab->order[2]];
-    int64_t slice_bytes = whole.strides[slab->order[2]] * (int64_t)ct_element_size(whole.type);
-    for (slab->first = 0; slab->first < slices; slab->first = slab->end) {
-        int64_t count = CT_MIN(most_slices, slices - slab->first);
-        slab->end = (int32_t)(slab->first + count - (slab->first + count < slices));
-        if (feed)
-            CT_TRY(feed->fetch(feed->context, slab->first, count, &slab->scores.values));
-        else
-            slab->scores.values = (const char *)whole.values + slab->first * slice_bytes;
-        lay_out(slab, count);
-        if (exec->stream) {
-            CT_TRY(CT_CUDA(ct_find_leaders_cuda(exec, slab, is_spoilt)));
-            CT_TRY(CT_CUDA(ct_choose_cuda(exec, slab)));
-            continue;
-        }
-        CT_TRY(ct_find_leaders(exec, slab, is_spoilt));
-        if (*is_spoilt)
-            break;
-        CT_TRY(ct_choose(exec, slab));
+/* Makes `slab` the one that begins at slab->lower.first. */
+static ctpipe_status take_slab(ct_slab *slab, const ct_array *whole, const ct_score_feed *feed,
+                               const int64_t most[3]) {
+    int64_t first[3], size[3], start = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        first[axis] = slab->lower.first[axis];
+        size[axis] = CT_MIN(most[axis], whole->size[axis] - first[axis]);
+        int64_t end = first[axis] + size[axis];
+        slab->lower.end[axis] = (int32_t)(end - (end < whole->size[axis]));
+        start += first[axis] * whole->strides[axis];
     }
+    if (feed) {
+        CT_TRY(feed->fetch(feed->context, first, size, &slab->scores));
+    } else {
+        slab->scores = *whole;
+        slab->scores.values =
+            (const char *)whole->values + start * (int64_t)ct_element_size(whole->type);
+        memcpy(slab->scores.size, size, sizeof size);
+    }
+    lay_out(slab);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status run_slabs(ct_exec *exec, ct_slab *slab, const ct_array *whole,
+                               const ct_score_feed *feed, const int64_t most[3],
+                               int32_t *is_spoilt) {
+    int32_t *first = slab->lower.first, *end = slab->lower.end;
+    int down = slab->order[1], across = slab->order[2];
+    for (first[across] = 0; first[across] < whole->size[across]; first[across] = end[across])
+        for (first[down] = 0; first[down] < whole->size[down]; first[down] = end[down]) {
+            CT_TRY(take_slab(slab, whole, feed, most));
+            if (exec->stream) {
+                CT_TRY(CT_CUDA(ct_find_leaders_cuda(exec, slab, is_spoilt)));
+                CT_TRY(CT_CUDA(ct_choose_cuda(exec, slab)));
+                continue;
+            }
+            CT_TRY(ct_find_leaders(exec, slab, is_spoilt));
+            if (*is_spoilt)
+                return CTPIPE_OK;
+            CT_TRY(ct_choose(exec, slab));
+        }
     return CTPIPE_OK;
 }
 
 ctpipe_status ct_resample_scores(ct_exec *exec, const ct_array *scores, const ctpipe_grid *grid,
                                  const ct_score_settings *settings, const ctpipe_volume *out) {
-    ct_slab slab = {.rule = rule_for(settings), .scores = *scores, .out = *out};
+    ct_slab slab = {.rule = rule_for(settings), .out = *out};
     CT_TRY(ct_cells_find(exec, &out->grid, grid, settings->nearest_axis, &slab.cells));
-    order_axes(scores, settings->feed, slab.order);
+    order_axes(scores, slab.order);
 
-    int64_t slice = scores->size[slab.order[0]] * scores->size[slab.order[1]];
-    size_t note_bytes = sizeof *slab.leaders + sizeof *slab.bounds;
-    size_t budget = exec->stream ? DEVICE_NOTE_BYTES : HOST_NOTE_BYTES;
-    int64_t most_slices = CT_MAX((int64_t)(budget / note_bytes) / slice, 4);
+    size_t budget = exec->stream ? CT_DEVICE_NOTE_BYTES : CT_HOST_NOTE_BYTES;
+    int64_t most_voxels = (int64_t)(budget / (sizeof *slab.leaders + sizeof *slab.bounds)), most[3];
     if (settings->feed)
-        most_slices = CT_MIN(most_slices, settings->feed->most_slices);
-    size_t notes = (size_t)(slice * CT_MIN(most_slices, scores->size[slab.order[2]]));
+        most_voxels = CT_MIN(most_voxels, settings->feed->most_voxels);
+    choose_slab_size(scores->size, slab.order, most_voxels, most);
+    size_t notes = (size_t)(most[0] * most[1] * most[2]);
     slab.leaders = ct_scratch(exec, notes * sizeof *slab.leaders);
     slab.bounds = slab.leaders ? ct_scratch(exec, notes * sizeof *slab.bounds) : NULL;
     int32_t *flag = slab.bounds ? ct_scratch(exec, sizeof *flag) : NULL, is_spoilt;
@@ -115,7 +139,7 @@ ctpipe_status ct_resample_scores(ct_exec *exec, const ct_array *scores, const ct
     }
 
     CT_TRY(ct_fill(exec, flag, 0, sizeof *flag));
-    CT_TRY(run_slabs(exec, &slab, settings->feed, most_slices, flag));
+    CT_TRY(run_slabs(exec, &slab, scores, settings->feed, most, flag));
     CT_TRY(ct_fetch(exec, &is_spoilt, flag, sizeof is_spoilt));
     if (is_spoilt)
         return ct_fail(exec->error, CTPIPE_ERROR_INPUT,

@@ -16,6 +16,10 @@
 #include "kernels/scores/array.h"
 
 #define CT_MAX_CLASSES 65535
+/* The notes of one slab. On the CPU they are to stay in the last cache, and a GPU wants few
+ * launches. */
+#define CT_HOST_NOTE_BYTES (16 * CT_MIB)
+#define CT_DEVICE_NOTE_BYTES (128 * CT_MIB)
 
 typedef enum ct_choice {
     CT_CHOOSE_HIGHEST,    /* the class with the highest score; the lowest on a tie */
@@ -23,13 +27,12 @@ typedef enum ct_choice {
     CT_CHOOSE_NONE        /* every class is written, as float32 */
 } ct_choice;
 
-/* Scores that are not in memory as a whole. They come in slices across `axis`. */
+/* Scores that are not in memory as a whole. They come in boxes that overlap by a voxel. */
 typedef struct ct_score_feed {
-    int axis;
-    int64_t most_slices; /* at a time; at least 2 */
-    /* Gives the address of slice `first` of class 0, good until the next call. The first call is
-     * for slice 0, and each later one begins with the last slice of the one before. */
-    ctpipe_status (*fetch)(void *context, int64_t first, int64_t count, const void **values);
+    int64_t most_voxels; /* in a box, unless four rows are more */
+    /* Gives all classes of a box, good until the next call. */
+    ctpipe_status (*fetch)(void *context, const int64_t first[3], const int64_t size[3],
+                           ct_array *part);
     void *context;
 } ct_score_feed;
 
@@ -40,7 +43,8 @@ typedef struct ct_score_settings {
     int nearest_axis;      /* of the scores, or -1 */
     /* In host memory, the key (see ct_load_key) to write for each choice from 0 to `classes`. */
     const int32_t *keys;
-    const ct_score_feed *feed; /* or NULL. With it, the array's `values` are not used. */
+    /* Or NULL. With it, the array has no `values`, and its strides only tell the storage order. */
+    const ct_score_feed *feed;
 } ct_score_settings;
 
 /* `scores` lie on `grid`. Voxels of `out` that are outside it are left to ct_cut. With

@@ -111,25 +111,29 @@ typedef struct outcome {
     size_t bytes;
 } outcome;
 
-/* Slices as a file would give them, though from memory. */
-static ctpipe_status fetch(void *context, int64_t first, int64_t count, const void **values) {
-    const ct_array *array = context;
-    *values = (const char *)array->values +
-              first * array->strides[2] * (int64_t)ct_element_size(array->type);
+/* Boxes as a file would give them, though from memory. */
+static ctpipe_status fetch(void *context, const int64_t first[3], const int64_t size[3],
+                           ct_array *part) {
+    *part = *(const ct_array *)context;
+    for (int axis = 0; axis < 3; axis++) {
+        part->size[axis] = size[axis];
+        part->values = (const char *)part->values +
+                       first[axis] * part->strides[axis] * (int64_t)ct_element_size(part->type);
+    }
     return CTPIPE_OK;
 }
 
 static outcome restore_on(ct_exec *exec, const ctpipe_grid ends[2], const stored_scores *scores,
-                          ctpipe_restore_options options, int64_t slab_slices) {
+                          ctpipe_restore_options options, int64_t slab_voxels) {
     ct_array array = scores->array;
     const char *sent = ct_table(exec, scores->memory, scores->bytes);
     array.values = sent + ((const char *)array.values - scores->memory);
-    ct_score_feed feed = {2, slab_slices, fetch, &array};
+    ct_score_feed feed = {slab_voxels, fetch, &array};
     ct_allocator *allocator = ct_exec_allocator(exec);
     ct_route route = {ends, 2};
     ct_restored restored;
     ctpipe_status status =
-        slab_slices ? ct_restore_scores(exec, &route, &array, &feed, &options, allocator, &restored)
+        slab_voxels ? ct_restore_scores(exec, &route, &array, &feed, &options, allocator, &restored)
                     : ct_restore(exec, &route, &array, &options, allocator, &restored);
     outcome result = {.volume = restored.volume};
     if (status == CTPIPE_OK) {
@@ -193,15 +197,15 @@ static outcome choose_from(outcome image, int64_t classes, ctpipe_restore_option
 }
 
 static void assert_shortcuts_are_exact(const ctpipe_grid ends[2], const stored_scores *scores,
-                                       ctpipe_restore_options options, int64_t slab_slices) {
+                                       ctpipe_restore_options options, int64_t slab_voxels) {
     options.as = CTPIPE_RESTORE_IMAGE;
     outcome image = restore_on(plain, ends, scores, options, 0);
     assert_string_equal(image.error.message, "");
-    assert_same(restore_on(execs[exec_count - 1], ends, scores, options, slab_slices), image);
+    assert_same(restore_on(execs[exec_count - 1], ends, scores, options, slab_voxels), image);
     for (options.as = CTPIPE_RESTORE_ARGMAX; options.as <= CTPIPE_RESTORE_REGIONS; options.as++) {
         outcome expected = choose_from(image, scores->array.classes, options);
         for (int i = 0; i < exec_count; i++)
-            assert_same(restore_on(execs[i], ends, scores, options, slab_slices), expected);
+            assert_same(restore_on(execs[i], ends, scores, options, slab_voxels), expected);
     }
 }
 
@@ -209,6 +213,7 @@ static const ct_element types[] = {CT_ELEMENT_FLOAT16, CT_ELEMENT_BFLOAT16, CT_E
 
 static void shortcuts_change_nothing_ties_included(void **state) {
     static const double thresholds[PATTERN_COUNT] = {0.3, 1, 0.5, 1 + 0x1p-9, 0};
+    static const int64_t slab_sizes[] = {0, 1, 600, 1400};
     int turn = 0;
     for (size_t g = 0; g < CT_COUNT(grids); g++)
         for (size_t t = 0; t < CT_COUNT(types); t++)
@@ -221,7 +226,7 @@ static void shortcuts_change_nothing_ties_included(void **state) {
                         .round_to_float16 = rounds,
                         .separate_z = turn % 7 < 3 ? CTPIPE_SEPARATE_X + turn % 7 : 0};
                     assert_shortcuts_are_exact((ctpipe_grid[]){scan_grid, grids[g]}, &scores,
-                                               options, (turn + rounds) % 3 * 2);
+                                               options, slab_sizes[(turn + rounds) % 4]);
                 }
             }
 }

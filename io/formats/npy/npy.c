@@ -149,8 +149,10 @@ static ctpipe_status parse_header(const char *text, ct_block *block, ct_scan *sc
         block->encoding.type = shape[--end] == 3 ? CT_STORED_RGB24 : CT_STORED_RGBA32;
     else if (end - first == 4 && shape[end - 1] == 1)
         end--;
+    else if (end - first == 4 && shape[first] > 0)
+        scan->frames = shape[first++];
     if (end - first < 2 || end - first > 3)
-        return refuse(error, "its shape is %.*s), where (z, y, x) is needed",
+        return refuse(error, "its shape is %.*s), where (z, y, x) or (c, z, y, x) is needed",
                       (int)strcspn(shape_text, ")"), shape_text);
     int64_t size[3] = {shape[end - 1], shape[end - 2], end - first == 3 ? shape[first] : 1};
     scan->grid = ct_grid_make(size, (double[]){1, 1, 1});

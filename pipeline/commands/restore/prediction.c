@@ -135,6 +135,12 @@ static ctpipe_status restore_scores(restoration *work, const ct_array *scores,
     if (settings.choice == CT_CHOOSE_HIGHEST && scores->classes == 1)
         return refuse(work->exec, "an argmax needs several classes, as (c, z, y, x), and this is "
                                   "one volume; to threshold one class's score, use `above`");
+    if (as == CTPIPE_RESTORE_LABELS)
+        return refuse(work->exec,
+                      "it has %" PRId64 " volumes, so it is no label map. If each is a class, "
+                      "restore it as argmax where the first is the background, and with `above` "
+                      "where none is",
+                      scores->classes);
     ctpipe_type type = CTPIPE_FLOAT32;
     if (settings.choice != CT_CHOOSE_NONE)
         CT_TRY(tabulate_labels(work, scores->classes, &settings.keys, &type));

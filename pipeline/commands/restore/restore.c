@@ -3,6 +3,7 @@
 #include "io/file/path.h"
 #include "pipeline/batch/driver.h"
 #include "pipeline/commands/restore/file.h"
+#include "pipeline/results/folder/place.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -128,7 +129,10 @@ static ctpipe_status restore_turn(void *user, ct_turn *turn) {
     CT_TRY(open_prediction(&item, path, destination, batch->options, error));
     ct_share_reserve(turn->share, item.prediction.peak_bytes);
     ct_share_take_core(turn->share);
-    return ct_prediction_restore(&turn->exec, &item.prediction, destination);
+    ct_placement place;
+    CT_TRY(ct_place_begin(&place, &turn->exec, batch->folder, ct_path_name(destination)));
+    ctpipe_status status = ct_prediction_restore(&turn->exec, &item.prediction, place.staged_path);
+    return ct_place_end(&place, status, &turn->warnings);
 }
 
 static ctpipe_status check_pattern(const char *pattern, ctpipe_error *error) {

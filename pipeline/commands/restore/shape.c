@@ -27,5 +27,8 @@ const char *ct_shape_advice(int64_t classes, const int64_t size[3], const int64_
     if (is_size(wanted, size[2], size[1], size[0]))
         return ". Its axes seem to be (x, y, z), where (z, y, x) is expected: swap them, as "
                "np.swapaxes(array, -1, -3) does";
+    if (classes == 1 && is_size(wanted, size[0], size[1], 1))
+        return ". If its first axis is the class, put an axis for z after it, as scores[:, None] "
+               "does";
     return "";
 }

@@ -151,6 +151,13 @@ static void restore_advises_no_key_of_a_config(void **state) {
     test_process refusal = assert_advises(restore("hot.nii"), "hot.nii");
     assert_null(strstr(refusal.err, "frame"));
     assert_null(strstr(refusal.err, "FILE"));
+    assert_contains(refusal.err, "--as argmax where the first is the background, and --above 0.5");
+    assert_writes(test_ctpipe(folder, "restore", "out/records/a.json", "hot.nii", "--above", "0.5",
+                              "-o", "regions.nii"),
+                  "regions.nii", CTPIPE_UINT8, (double[COUNT]){[3] = 1, [7] = 2});
+    assert_writes(test_ctpipe(folder, "restore", "out/records/a.json", "hot.nii", "--as", "argmax",
+                              "-o", "argmax.nii"),
+                  "argmax.nii", CTPIPE_UINT8, (double[COUNT]){[7] = 1});
     labels[5] = NAN;
     write_scan("nan.nii", 1, labels);
     assert_advises(restore("nan.nii"), "save the file with numbers in place of NaN");

@@ -1,4 +1,5 @@
 /* `ctpipe restore`, from a real run's records. */
+#include "pipeline/results/files/save.h"
 #include "tests/support/geometry.h"
 
 #include <stdio.h>
@@ -180,6 +181,77 @@ static void a_batch_pattern_may_use_the_captures_of_the_run(void **state) {
     assert_exits(test_ctpipe(folder, "restore", "captured", "{name}.nii", "-o", "b"), 2, "{site}");
 }
 
+/* The corners of a single slice are the same at any thickness, so grids can match and still cut. */
+static void one_slice_comes_back_as_one_even_if_it_was_made_thicker(void **state) {
+    const char *folder = run_stages("{crop: {start: [0, 0, 4], size: [14, 12, 1]}}, "
+                                    "{resample: {spacing: [0, 0, 10.625]}}");
+    assert_exits(restore(folder, "out/a_seg.nii"), 0, "");
+    ctpipe_volume back = load_restored(folder, "back.nii.gz");
+    for (int64_t i = 0; i < VOXELS; i++)
+        assert_true(test_voxel(&back, i) == (i / (NX * NY) == 4 ? label(i) : 0));
+}
+
+static void a_record_from_before_stages_declared_themselves_still_tells(void **state) {
+    const char *folder = run_stages("project");
+    const char *path = test_format("%s/out/records/a.json", folder);
+    char *text = (char *)test_read(path, NULL), *member = strstr(text, "irreversible");
+    assert_non_null(member);
+    *member = '_';
+    test_write_text(path, text);
+    assert_exits(restore(folder, "out/a_seg.nii"), 1, "project, which cannot be undone");
+}
+
+/* Class 1 grows along x and overtakes class 0 between x = 5 and 6. */
+static void save_scores(const char *folder, const char *name) {
+    ctpipe_volume scores = test_volume(CTPIPE_FLOAT32, 10, 9, 2 * 7);
+    for (int i = 0; i < 2 * 630; i++)
+        ((float *)scores.voxels)[i] = i < 630 ? 3.5F : (float)(i % 10);
+    ct_view views[2];
+    scores.grid.size[2] = 7;
+    views[0] = views[1] = ct_view_of(&scores);
+    views[1].stored.voxels = (float *)scores.voxels + 630;
+    ct_stack stack = ct_stack_of(views, 2);
+    ct_exec *exec = test_exec_new("cpu", 1, CT_SIMD_PLAIN);
+    assert_ok(ct_save_stack_file(exec, &scores.grid, scores.type, &stack,
+                                 test_format("%s/%s", folder, name), NULL),
+              exec->error);
+    test_exec_free(exec);
+}
+
+static void a_batch_takes_scores(void **state) {
+    const char *folder = run_stages(CROP);
+    save_scores(folder, "a.npy");
+    save_scores(folder, "b.npy");
+    assert_exits(test_ctpipe(folder, "restore", "out", "{case}.npy", "-o", "all", "--fill", "7"), 0,
+                 "2 restored");
+    assert_exits(restore(folder, "a.npy", "--above", "2.5"), 0, "");
+    ctpipe_volume best = load_restored(folder, "all/b.nii.gz");
+    ctpipe_volume regions = load_restored(folder, "back.nii.gz");
+    for (int64_t i = 0; i < VOXELS; i++) {
+        assert_true(test_voxel(&best, i) == (is_in_box(i, 0) ? i % NX >= 6 : 7));
+        assert_true(test_voxel(&regions, i) == (is_in_box(i, 0) ? 1 + (i % NX >= 5) : 0));
+    }
+    assert_exits(restore(folder, "a.npy", "--as", "image"), 0, "");
+    assert_exits(restore(folder, "back.nii.gz", "-o", "other.nii"), 1, "is that of no output");
+    assert_exits(restore(folder, "a.npy", "--above", "1", "--as", "image"), 2, "leave --as out");
+}
+
+static void a_batch_keeps_the_files_that_it_did_not_write(void **state) {
+    const char *folder = run_stages(CROP);
+    test_write_text(test_format("%s/all/a.nii.gz", folder), "corrected by a reader");
+    assert_exits(test_ctpipe(folder, "restore", "out", "out/{case}_seg.npy", "-o", "all"), 0,
+                 ".ctpipe/replaced/1");
+    assert_string_equal(test_read(test_format("%s/all/.ctpipe/replaced/1/a.nii.gz", folder), NULL),
+                        "corrected by a reader");
+    assert_labels_in_box(folder, "all/a.nii.gz", 0);
+
+    test_process again =
+        test_ctpipe(folder, "restore", "out", "out/{case}_seg.npy", "-o", "all", "--fill", "3");
+    assert_exits(again, 0, "2 restored");
+    assert_null(strstr(again.err, "replaced"));
+    assert_labels_in_box(folder, "all/a.nii.gz", 3);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(labels_come_back_exactly_and_the_fill_goes_where_the_crop_cut),
@@ -190,6 +262,10 @@ int main(void) {
         cmocka_unit_test(a_mistyped_folder_is_named),
         cmocka_unit_test(a_batch_goes_on_past_a_missing_volume),
         cmocka_unit_test(a_batch_pattern_may_use_the_captures_of_the_run),
+        cmocka_unit_test(one_slice_comes_back_as_one_even_if_it_was_made_thicker),
+        cmocka_unit_test(a_record_from_before_stages_declared_themselves_still_tells),
+        cmocka_unit_test(a_batch_takes_scores),
+        cmocka_unit_test(a_batch_keeps_the_files_that_it_did_not_write),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -68,6 +68,11 @@ static void a_geometry_plugin_moves_every_channel(void **state) {
     }
     assert_true(!has_warning(project, "shear") && has_warning(project, "padding"));
     assert_true(batch_record(project, "a").stages[0].is_irreversible);
+    /* The plugin is not loaded now, so only the record can tell. */
+    test_process refusal =
+        test_ctpipe(project, "restore", "out/records/a.json", "out/image.nii", "-o", "back.nii");
+    assert_int_equal(refusal.status, 1);
+    assert_contains(refusal.err, "the stage nudge, which cannot be undone");
 }
 
 static void a_stage_is_held_to_its_declaration(void **state) {
