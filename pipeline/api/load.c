@@ -14,7 +14,7 @@
 
 static ctpipe_status warn_if_nothing_is_written(ct_config *config, ctpipe_error *error) {
     for (size_t i = 0; i < config->step_count; i++)
-        if (ct_stage_writes(config->steps[i].stage))
+        if (ct_stage_writes(config->steps[i].stage) || config->steps[i].table.name)
             return CTPIPE_OK;
     return ct_warn(&config->warnings, error, "no_writer",
                    "%s: no stage writes a file, so a run leaves only records and reports; add "

@@ -18,7 +18,7 @@
 typedef struct output {
     const char *path; /* below the output folder */
     const char *case_name;
-    const ct_step *step; /* NULL for a report */
+    const ct_step *step; /* NULL for a report or a table */
     const ctpipe_value *value;
     size_t order;
 } output;
@@ -141,6 +141,23 @@ static ctpipe_status each_parameter(preflight *self, ctpipe_parameter_kind kind,
     return CTPIPE_OK;
 }
 
+/* A table's name is kept from other outputs only in a run that writes it. */
+static ctpipe_status add_tables(preflight *self) {
+    for (size_t i = 0; i < self->config->step_count; i++) {
+        const char *name = self->config->steps[i].table.name;
+        for (size_t k = 0; name && k < i; k++)
+            if (self->config->steps[k].table.name &&
+                !strcmp(self->config->steps[k].table.name, name))
+                name = NULL;
+        if (!name)
+            continue;
+        const char *path =
+            ct_arena_printf(&self->arena, self->error, "%s" CT_TABLE_EXTENSION, name);
+        CT_TRY(path ? append_output(self, (output){.path = path}) : CTPIPE_ERROR_MEMORY);
+    }
+    return CTPIPE_OK;
+}
+
 /* ---- Two writers or cases with one path ---- */
 
 static int by_path(const void *a, const void *b) {
@@ -176,8 +193,13 @@ static const output *find_numbered(const preflight *self, const char *path) {
 }
 
 static ctpipe_status refuse_clash(preflight *self, const output *first, const output *second) {
-    if (first->step == second->step && first->case_name == second->case_name &&
-        first->step->channels)
+    if (!first->step)
+        ct_set_error(self->error, CTPIPE_ERROR_USAGE,
+                     "\"%s\" is a table that this run writes for all its cases; choose another "
+                     "path",
+                     second->path);
+    else if (first->step == second->step && first->case_name == second->case_name &&
+             first->step->channels)
         ct_set_error(self->error, CTPIPE_ERROR_USAGE,
                      "several channels would write \"%s\"; put {channel} in the path, and give "
                      "no capture of the input that name",
@@ -373,6 +395,7 @@ static ctpipe_status check_all(preflight *self) {
                        config->output);
     CT_TRY(append_output(self, (output){.path = "summary.csv"}));
     CT_TRY(append_output(self, (output){.path = "report.html"}));
+    CT_TRY(add_tables(self));
     CT_TRY(each_parameter(self, CTPIPE_PARAMETER_OUTPUT_PATH, add_outputs));
     CT_TRY(check_clashes(self));
     return check_inputs(self);

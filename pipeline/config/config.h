@@ -5,6 +5,7 @@
 #include "io/formats/scan.h"
 #include "io/voxels/label_names.h"
 #include "pipeline/config/registry/registry.h"
+#include "pipeline/config/rows.h"
 
 /* What the command line puts in place of the config's own; NULL or 0 where it does not. */
 typedef struct ct_overrides {
@@ -64,6 +65,7 @@ typedef struct ct_step {
     const ctpipe_value *parameters; /* a map in the table's order, defaults included; its line is
                                        the step's. A triple is always a list of three. */
     const ctpipe_value *channels;   /* the list that `channel` gives; NULL for the image alone */
+    ct_rows table;                  /* its name and columns, from the stage's `check` */
 } ct_step;
 
 typedef struct ct_config {

@@ -13,7 +13,7 @@ static bool chooses(const ct_step *step, const ctpipe_value *member, const char 
 }
 
 static bool writer_chooses_labels(const ct_step *step, const char *parameter) {
-    return ct_stage_writes(step->stage) &&
+    return (ct_stage_writes(step->stage) || step->table.name) &&
            chooses(step, ct_value_member(step->parameters, parameter), "labels");
 }
 

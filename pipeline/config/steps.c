@@ -41,8 +41,9 @@ static ctpipe_status read_step(const ct_document *document, const ct_registry *r
     fields.line = name->line;
     fields.column = name->column;
     CT_TRY(ct_read_fields(document, stage->name, stage->parameters, &fields, parameters));
-    *step = (ct_step){stage, found->plugin, parameters,
-                      found->takes_channel ? ct_value_member(parameters, "channel") : NULL};
+    *step =
+        (ct_step){stage, found->plugin, parameters,
+                  .channels = found->takes_channel ? ct_value_member(parameters, "channel") : NULL};
     return CTPIPE_OK;
 }
 

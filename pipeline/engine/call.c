@@ -145,6 +145,29 @@ ctpipe_status ctpipe_call_record(ctpipe_call *call, const char *group, const cha
     return CTPIPE_OK;
 }
 
+/* ---- Tables ---- */
+
+void ct_call_declare_table(ctpipe_call *call, const char *name, const char *const *columns,
+                           size_t count) {
+    call->checked.step->table = (ct_rows){name, columns, .column_count = count};
+}
+
+bool ct_call_has_record(const ctpipe_call *call) {
+    return call->item->input != NULL;
+}
+
+ctpipe_status ct_call_add_row(ctpipe_call *call, const ct_cell *cells) {
+    ct_step_report *report = call->report;
+    size_t width = call->step->table.column_count;
+    ct_cell *all = ct_arena_grow(&call->item->arena, report->cells, report->row_count,
+                                 width * sizeof *cells, call->error);
+    if (!all)
+        return CTPIPE_ERROR_MEMORY;
+    memcpy(all + report->row_count++ * width, cells, width * sizeof *cells);
+    report->cells = all;
+    return CTPIPE_OK;
+}
+
 /* ---- The plan ---- */
 
 void ctpipe_call_expect(ctpipe_call *call, size_t scratch_bytes, double core_seconds) {

@@ -7,6 +7,7 @@
 #include "io/formats/scan.h"
 #include "io/voxels/label_names.h"
 #include "pipeline/config/parameters/parameter.h"
+#include "pipeline/config/rows.h"
 #include "pipeline/config/template.h"
 #include "pipeline/engine/outputs.h"
 
@@ -74,5 +75,13 @@ ctpipe_status ct_call_announce(ctpipe_call *call, const char *path);
 ct_case_output *ct_call_stage_files(ctpipe_call *call, const char *const *paths, size_t count);
 /* Creates one of them, for ct_outfile_finish. */
 ctpipe_status ct_call_create(ctpipe_call *call, const ct_case_output *output, ct_outfile **file);
+
+/* For `check`: the stage adds rows to this table. The names must last as long as the config. */
+void ct_call_declare_table(ctpipe_call *call, const char *name, const char *const *columns,
+                           size_t count);
+/* False for a case in memory, whose rows nobody would see. */
+bool ct_call_has_record(const ctpipe_call *call);
+/* A cell for each column. Their text must last as long as the case. */
+ctpipe_status ct_call_add_row(ctpipe_call *call, const ct_cell *cells);
 
 #endif

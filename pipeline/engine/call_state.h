@@ -16,6 +16,10 @@ typedef struct ct_call_file {
 struct ctpipe_call {
     const ct_config *config;
     const ct_step *step;
+    struct {
+        ct_config *config;
+        ct_step *step;
+    } checked;     /* the same two in `check`, which may add to them */
     ct_case *item; /* NULL in `check` */
     ct_exec *exec; /* NULL in `check` and `plan` */
     ctpipe_error *error;

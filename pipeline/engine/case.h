@@ -49,6 +49,8 @@ typedef struct ct_step_report {
     bool has_run;
     ct_recorded *results;
     size_t result_count;
+    ct_cell *cells; /* of the rows that it added to its step's table */
+    size_t row_count;
     double seconds;
 } ct_step_report;
 

@@ -21,8 +21,9 @@ ctpipe_status ct_step_blame(const ctpipe_call *call) {
     return ct_blame(call->error, "%s: %s", path, ct_call_name_of(call).text);
 }
 
-ctpipe_status ct_step_check(const ct_config *config, const ct_step *step, ctpipe_error *error) {
-    ctpipe_call call = {.config = config, .step = step, .error = error, .threads = 1};
+ctpipe_status ct_step_check(ct_config *config, ct_step *step, ctpipe_error *error) {
+    ctpipe_call call = {
+        .config = config, .step = step, .checked = {config, step}, .error = error, .threads = 1};
     error->status = CTPIPE_OK;
     return step->stage->check ? ct_step_outcome(&call, step->stage->check(&call)) : CTPIPE_OK;
 }

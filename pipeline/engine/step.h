@@ -15,7 +15,7 @@ typedef struct ct_step_calls {
 } ct_step_calls;
 
 /* Runs the stage's `check` for a config that is being read; an error gets its line. */
-ctpipe_status ct_step_check(const ct_config *config, const ct_step *step, ctpipe_error *error);
+ctpipe_status ct_step_check(ct_config *config, ct_step *step, ctpipe_error *error);
 
 /* Starts the step's report from the grid and types that come in. */
 ctpipe_status ct_step_begin(ct_step_calls *calls, ct_case *item, size_t index,

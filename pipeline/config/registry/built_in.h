@@ -2,6 +2,7 @@
  * ct_stage_<name> in a folder of pipeline/stages/. The includer defines CT_STAGE. */
 CT_STAGE(max)
 CT_STAGE(stats)
+CT_STAGE(label_stats)
 CT_STAGE(normalize)
 CT_STAGE(clip)
 CT_STAGE(window)

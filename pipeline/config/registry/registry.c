@@ -45,9 +45,11 @@ static ctpipe_status add_channel_row(ct_arena *arena, ct_registered_stage *entry
 
 ctpipe_status ct_registry_add(ct_registry *registry, ct_registered_stage stage,
                               ctpipe_error *error) {
-    if (ct_stage_reads(stage.stage, CTPIPE_IMAGE) &&
-        !(stage.stage->flags & CTPIPE_STAGE_MOVES_VOLUMES) &&
-        !ct_parameter_find(stage.stage->parameters, channel_row.name))
+    /* A built-in stage has a row of its own only to give it another default. */
+    if (ct_parameter_find(stage.stage->parameters, channel_row.name))
+        stage.takes_channel = !stage.plugin;
+    else if (ct_stage_reads(stage.stage, CTPIPE_IMAGE) &&
+             !(stage.stage->flags & CTPIPE_STAGE_MOVES_VOLUMES))
         CT_TRY(add_channel_row(&registry->arena, &stage, error));
     ct_registered_stage *stages =
         ct_arena_grow(&registry->arena, registry->stages, registry->count, sizeof *stages, error);

@@ -9,7 +9,7 @@
 typedef struct ct_registered_stage {
     const ctpipe_stage *stage;
     const ct_file_facts *plugin; /* NULL for a built-in stage */
-    bool takes_channel;          /* the registry has given it the parameter `channel` */
+    bool takes_channel;          /* its parameter `channel` chooses channels */
 } ct_registered_stage;
 
 typedef struct ct_registry {

@@ -2,8 +2,10 @@
 
 #include "io/file/path.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_LIST_BYTES = 4096 };
 
@@ -120,6 +122,28 @@ ctpipe_status ct_place_end(ct_placement *placement, ctpipe_status status, ct_war
     if (status == CTPIPE_OK)
         status = put_in_place(placement, warnings);
     finish(placement);
+    return status;
+}
+
+static ctpipe_status remove_if_ours(ct_placement *self) {
+    ct_occupant old;
+    bool is_ours;
+    CT_TRY(ct_find_occupant(&self->folder, self->name, &old, self->error));
+    CT_TRY(is_listed(self, &old.checksum, &is_ours));
+    if (is_ours)
+        CT_TRY(ct_folder_remove(&self->folder, self->name, self->error));
+    return ct_folder_remove(&self->folder, list_path(self->name).text, self->error);
+}
+
+ctpipe_status ct_place_withdraw(ct_exec *exec, const char *folder, const char *name) {
+    char list[PATH_MAX];
+    (void)snprintf(list, sizeof list, "%s/%s", folder, list_path(name).text);
+    if (access(list, F_OK) != 0)
+        return CTPIPE_OK;
+    ct_placement placement;
+    CT_TRY(ct_place_begin(&placement, exec, folder, name));
+    ctpipe_status status = remove_if_ours(&placement);
+    finish(&placement);
     return status;
 }
 

@@ -27,6 +27,8 @@ ctpipe_status ct_place_begin(ct_placement *placement, ct_exec *exec, const char 
 /* Puts the staged file in place if `status` is CTPIPE_OK, and removes it otherwise. Returns how it
  * went. */
 ctpipe_status ct_place_end(ct_placement *placement, ctpipe_status status, ct_warnings *warnings);
+/* Removes the file `name` if it is as it was placed, and leaves any other. */
+ctpipe_status ct_place_withdraw(ct_exec *exec, const char *folder, const char *name);
 
 /* Whether the folder has the file `name` but no checksum of it, as when release 0.1.0 wrote it. */
 bool ct_place_is_unlisted(const ct_folder *folder, const char *name);

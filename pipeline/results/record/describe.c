@@ -145,11 +145,14 @@ static ctpipe_status describe_stage(ct_case *item, size_t index, ct_record_stage
     *stage = (ct_record_stage){.name = step->stage->name,
                                .parameters = text_of(item, ct_json_value(step->parameters), error),
                                .plugin = step->plugin ? step->plugin->checksum.text : NULL,
+                               .table = step->table,
                                .is_irreversible = step->stage->flags & CTPIPE_STAGE_IRREVERSIBLE};
     if (item->steps) {
         const ct_step_report *report = &item->steps[index];
         stage->results = report->results;
         stage->result_count = report->result_count;
+        stage->table.cells = report->cells;
+        stage->table.row_count = report->row_count;
         stage->seconds = round(report->seconds * 1e6) / 1e6;
         stage->has_run = report->has_run;
         stage->type = report->layout.types[CTPIPE_IMAGE];

@@ -205,6 +205,33 @@ static size_t read_results(reader *in, json_t *object, const char *group, ct_rec
     return count;
 }
 
+static ct_cell read_cell(reader *in, const json_t *value) {
+    require(in, json_is_string(value) || json_is_number(value) || json_is_null(value), "rows");
+    return (ct_cell){json_is_string(value) ? keep(in, json_string_value(value)) : NULL,
+                     json_is_number(value) ? json_number_value(value) : NAN};
+}
+
+static void read_table(reader *in, const json_t *object, ct_rows *table) {
+    const json_t *columns = member(object, "columns"), *rows = member(object, "rows");
+    size_t width = json_array_size(columns), count = json_array_size(rows);
+    require(in, width > 0 && width <= CT_MAX_TABLE_COLUMNS, "columns");
+    require(in, json_is_array(rows), "rows");
+    for (size_t i = 0; i < count; i++)
+        require(in, json_array_size(json_array_get(rows, i)) == width, "rows");
+    const char **names = allocate(in, width, sizeof *names);
+    ct_cell *cells = allocate(in, count * width, sizeof *cells);
+    if (!names || !cells)
+        return;
+    *table = (ct_rows){string_at(in, object, "name"), names, width, count, cells};
+    for (size_t i = 0; i < width; i++) {
+        const char *name = json_string_value(json_array_get(columns, i));
+        require(in, name != NULL, "columns");
+        names[i] = keep(in, name ? name : "");
+    }
+    for (size_t i = 0; i < count * width; i++)
+        cells[i] = read_cell(in, json_array_get(json_array_get(rows, i / width), i % width));
+}
+
 static void read_stage(reader *in, const json_t *object, ct_record_stage *stage) {
     stage->name = string_at(in, object, "name");
     stage->parameters = object_text_at(in, object, "parameters");
@@ -218,6 +245,8 @@ static void read_stage(reader *in, const json_t *object, ct_record_stage *stage)
     ct_recorded *results = allocate(in, read_results(in, found, NULL, NULL), sizeof *results);
     stage->results = results;
     stage->result_count = results ? read_results(in, found, NULL, results) : 0;
+    if (member(object, "table"))
+        read_table(in, member(object, "table"), &stage->table);
     stage->seconds = number_at(in, object, "seconds");
     stage->has_run = read_volume(in, object, &stage->type, &stage->grid);
 }

@@ -44,6 +44,7 @@ typedef struct ct_record_stage {
     const char *plugin;     /* its checksum; NULL for a built-in stage */
     const ct_recorded *results;
     size_t result_count;
+    ct_rows table;
     double seconds;
     bool is_irreversible; /* see CTPIPE_STAGE_IRREVERSIBLE */
     bool has_run;         /* and then these say what it left: */

@@ -83,6 +83,22 @@ static json_t *results_object(const ct_record_stage *stage) {
     return results;
 }
 
+static json_t *table_object(const ct_rows *table) {
+    json_t *columns = json_array(), *rows = json_array();
+    for (size_t i = 0; i < table->column_count; i++)
+        columns = ct_json_push(columns, ct_json_string(table->columns[i]));
+    const ct_cell *cell = table->cells;
+    for (size_t i = 0; rows && i < table->row_count; i++) {
+        json_t *row = json_array();
+        for (size_t k = 0; k < table->column_count; k++, cell++)
+            row = ct_json_push(row, cell->text ? ct_json_string(cell->text)
+                                               : ct_json_number(cell->number));
+        rows = ct_json_push(rows, row);
+    }
+    json_t *object = ct_json_put(json_object(), "name", ct_json_string(table->name));
+    return ct_json_put(ct_json_put(object, "columns", columns), "rows", rows);
+}
+
 static json_t *stage_object(const ct_record_stage *stage) {
     json_t *object = ct_json_put(json_object(), "name", ct_json_string(stage->name));
     object = ct_json_put(object, "parameters", object_from(stage->parameters));
@@ -91,6 +107,8 @@ static json_t *stage_object(const ct_record_stage *stage) {
     if (stage->is_irreversible)
         object = ct_json_put(object, "irreversible", json_true());
     object = ct_json_put(object, "results", results_object(stage));
+    if (stage->table.name)
+        object = ct_json_put(object, "table", table_object(&stage->table));
     object = ct_json_put(object, "seconds", ct_json_number(stage->seconds));
     return stage->has_run ? put_volume(object, stage->type, &stage->grid) : object;
 }

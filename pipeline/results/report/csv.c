@@ -7,7 +7,7 @@ static bool starts_formula(const char *text) {
 
 /* An apostrophe keeps a spreadsheet from running the cell. Where the list separator is a
  * semicolon, each of those begins a cell too. */
-static void add_cell(ct_text *text, const char *string) {
+void ct_csv_cell(ct_text *text, const char *string) {
     ct_text printable = {0};
     ct_text_add_printable(&printable, string);
     text->failed |= printable.failed;
@@ -27,7 +27,7 @@ static void add_cell(ct_text *text, const char *string) {
 
 static void add_next_cell(ct_text *text, const char *string) {
     ct_text_add(text, ",");
-    add_cell(text, string);
+    ct_csv_cell(text, string);
 }
 
 static void add_warning_codes(ct_text *text, const ct_warnings *warnings) {
@@ -54,7 +54,7 @@ void ct_csv_header(ct_text *text, const ct_summary *summary) {
 }
 
 void ct_csv_row(ct_text *text, const ct_summary *summary, const ct_summary_row *row) {
-    add_cell(text, row->name);
+    ct_csv_cell(text, row->name);
     add_next_cell(text, row->status);
     add_next_cell(text, row->error);
     add_warning_codes(text, &row->warnings);

@@ -6,6 +6,8 @@
 
 /* Each of these appends a piece to `text`. */
 
+/* Users' text, which a spreadsheet will not take for a formula. */
+void ct_csv_cell(ct_text *text, const char *string);
 void ct_csv_header(ct_text *text, const ct_summary *summary);
 void ct_csv_row(ct_text *text, const ct_summary *summary, const ct_summary_row *row);
 

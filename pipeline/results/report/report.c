@@ -3,6 +3,7 @@
 #include "pipeline/api/context.h"
 #include "pipeline/results/folder/place.h"
 #include "pipeline/results/report/files.h"
+#include "pipeline/results/tables/tables.h"
 
 enum { RECORDS_AT_ONCE = 64, FLUSH_BYTES = 256 << 10 };
 
@@ -21,6 +22,7 @@ typedef struct report {
     char **paths;
     size_t count;
     ct_summary summary;
+    ct_tables tables;
     ct_outfile *file;
     ct_text pending; /* for `file` */
     loaded_record loaded[RECORDS_AT_ONCE];
@@ -59,8 +61,10 @@ static ctpipe_status take_record(report *self, const loaded_record *one) {
     bool is_read = one->error.status == CTPIPE_OK;
     ct_page_thumbnail(&self->pending, is_read && self->thumbnails ? one->record.thumbnail : NULL);
     CT_TRY(flush(self, FLUSH_BYTES));
-    if (is_read)
+    if (is_read) {
+        CT_TRY(ct_tables_note(&self->tables, one->path, &one->record, error));
         return ct_summary_add(&self->summary, &one->record, error);
+    }
     warn(self, NULL, "unreadable_record", one->error.message);
     return ct_summary_add_unreadable(&self->summary, one->path, one->error.message, error);
 }
@@ -146,7 +150,8 @@ static ctpipe_status write_files(report *self, ctpipe_error *error) {
     CT_TRY(ct_context_exec(self->context, &self->exec, error));
     CT_TRY(ct_record_list(&self->summary.arena, self->folder, &self->paths, &self->count, error));
     CT_TRY(replace_file(self, CT_REPORT_PAGE, write_page));
-    return replace_file(self, CT_REPORT_TABLE, write_csv);
+    CT_TRY(replace_file(self, CT_REPORT_TABLE, write_csv));
+    return ct_tables_write(&self->tables, self->context, &self->exec, self->folder);
 }
 
 ctpipe_status ct_report_write(ctpipe_context *context, const char *folder, bool thumbnails,
@@ -162,6 +167,7 @@ ctpipe_status ct_report_write(ctpipe_context *context, const char *folder, bool 
     if (totals)
         *totals = self->summary.totals;
     ct_text_free(&self->pending);
+    ct_arena_free(&self->tables.arena);
     ct_arena_free(&self->summary.arena);
     ct_free(self);
     return status;
