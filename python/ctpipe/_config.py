@@ -46,14 +46,6 @@ def _text_of(stages: Iterable[Stage]) -> bytes:
     return b"{stages: [" + b",\n".join(lines) + b"]}"
 
 
-def find_config(config: Path) -> bytes:
-    """A file's path. Where there is no such file, a bare name may be that of a recipe."""
-    path = path_bytes(config, "config")
-    recipe = os.path.join(os.fsencode(_RECIPES), path + b".yaml")
-    is_recipe = b"/" not in path and not os.path.isfile(path) and os.path.isfile(recipe)
-    return recipe if is_recipe else path
-
-
 def paths_of(given: Path | Iterable[Path], name: str) -> list[bytes]:
     paths: Any = [given] if is_path(given) else given
     if not isinstance(paths, Iterable):
@@ -96,10 +88,21 @@ class Config(NamedTuple):
     folder: bytes
 
     @staticmethod
+    def recipe(name: bytes) -> "Config | None":
+        """A file wins over a recipe of its name. A recipe's paths start at the working folder."""
+        path = os.path.join(os.fsencode(_RECIPES), name + b".yaml")
+        if b"/" in name or os.path.isfile(name) or not os.path.isfile(path):
+            return None
+        with open(path, "rb") as file:
+            return Config(file.read(), name, os.getcwdb())
+
+    @staticmethod
     def of(stages: Path | Iterable[Stage], setup: Setup) -> "Config":
         given: Any = stages
         if is_path(given):
-            path = find_config(given)
+            path = path_bytes(given, "config")
+            if recipe := Config.recipe(path):
+                return recipe
             setup.new_context().load_config(path)  # for its message, if this is no config
             with open(path, "rb") as file:
                 return Config(file.read(), path, os.path.dirname(os.path.abspath(path)))

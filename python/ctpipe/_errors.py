@@ -55,7 +55,7 @@ def for_status(status: int) -> type[Error]:
 
 def expected(name: str, what: str, given: object) -> UsageError:
     is_short = given is None or isinstance(given, str | int | float)
-    shown = repr(given) if is_short else f"a {type(given).__name__}"
+    shown = repr(given) if is_short else f"of type {type(given).__name__}"
     return UsageError(f"{name} must be {what}, not {shown}")
 
 

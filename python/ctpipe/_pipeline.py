@@ -11,7 +11,7 @@ from ._arguments import HOST, Path, device_name, device_number, is_path, path_by
 from ._case import Case
 from ._config import Config, Setup, Stage
 from ._contexts import Contexts, take_warnings
-from ._errors import UsageError, expected, warn
+from ._errors import Error, ScanWarning, UsageError, expected, warn
 from ._progress import Bar
 from ._volume import Volume
 
@@ -55,6 +55,16 @@ def _alignments(align: object, names: list[str]) -> Mapping[str, str]:
         if name not in names:
             raise UsageError(f"align names {name!r}, but beside its image this case has {names}")
     return {name: word(choice, "align") for name, choice in chosen.items()}
+
+
+def _arguments_of(case: object) -> Mapping[str, object]:
+    if isinstance(case, tuple) and len(case) == 2:
+        return {"image": case[0], "labels": case[1]}
+    if not isinstance(case, Mapping):
+        return {"image": case}
+    if not case.keys() <= _CASE_KEYS:
+        raise UsageError(f"a case's keys are {sorted(_CASE_KEYS)}, not {[*case]}")
+    return case
 
 
 class Pipeline:
@@ -102,7 +112,8 @@ class Pipeline:
     def __repr__(self) -> str:
         config = self._state[2]
         shown = config.text[len(b"{stages: ") : -1] if config.name == b"stages" else config.name
-        return f"<ctpipe.Pipeline {shown.decode(errors='replace')} on {self.device}>"
+        line = shown.decode(errors="replace").replace("\n", " ")
+        return f"<ctpipe.Pipeline {line} on {self.device}>"
 
     def _sources(
         self,
@@ -126,8 +137,22 @@ class Pipeline:
             sources.append((name, b"", volume._array_for(context), alignments.get(name)))
         return sources
 
-    def _finish(self, context: _native.Context, outcome: _native.Outcome) -> Case:
-        case = Case(outcome, take_warnings(context))
+    def _process(self, context: _native.Context, sources: list[_native.Source]) -> Case:
+        """Stages know nothing of files, so their messages are given the scan's name here."""
+        scan = sources[0][1].decode(errors="backslashreplace")
+
+        def named(message: object) -> str:
+            return str(message) if scan in str(message) else f"{scan}: {message}"
+
+        try:
+            outcome = context.process(*sources)
+        except Error as error:
+            error.args = (named(error),)
+            raise
+        found = [ScanWarning(named(warning), warning.code) for warning in take_warnings(context)]
+        return Case(outcome, found)
+
+    def _finish(self, context: _native.Context, case: Case) -> Case:
         self._contexts.give(context)
         warn(case.warnings)
         return case
@@ -146,18 +171,19 @@ class Pipeline:
         """
         context = self._contexts.take()
         sources = self._sources(context, image, labels, channels, align)
-        return self._finish(context, context.process(*sources))
+        return self._finish(context, self._process(context, sources))
 
     def map(
         self,
-        cases: Iterable[Image | Mapping[str, Any]],
+        cases: Iterable[Image | tuple[Image, Image] | Mapping[str, Any]],
         ahead: int = 2,
         progress: bool | None = None,
     ) -> Iterator[Case]:
         """Yields each case's result in order, while up to `ahead` more are being worked on.
 
-        A case is an image, or a dict of the arguments of one call. One that fails raises when its
-        turn comes. A slow loop shows a bar in a terminal or a notebook, unless `progress` says.
+        A case is an image, a tuple of an image and its labels, or a dict of the arguments of one
+        call. One that fails raises when its turn comes. A slow loop shows a bar in a terminal or a
+        notebook, unless `progress` says otherwise.
         """
         if is_path(cases) or isinstance(cases, Mapping) or not isinstance(cases, Iterable):
             raise expected("cases", "a list or an iterator of cases", cases)
@@ -168,28 +194,25 @@ class Pipeline:
     def _map(self, cases: Iterable[Any], ahead: int, progress: bool | None) -> Iterator[Case]:
         from concurrent.futures import Future, ThreadPoolExecutor
 
-        def begin(case: Any) -> tuple[_native.Context, Future[_native.Outcome]]:
+        def begin(case: Any) -> tuple[_native.Context, Future[Case]]:
             context = self._contexts.take()
-            arguments = case if isinstance(case, Mapping) else {"image": case}
             try:
-                if not arguments.keys() <= _CASE_KEYS:
-                    raise UsageError(f"a case's keys are {sorted(_CASE_KEYS)}, not {[*arguments]}")
-                sources = self._sources(context, **arguments)
+                sources = self._sources(context, **_arguments_of(case))
             except UsageError as error:
-                refused: Future[_native.Outcome] = Future()
+                refused: Future[Case] = Future()
                 refused.set_exception(error)
                 return context, refused
-            return context, workers.submit(context.process, *sources)
+            return context, workers.submit(self._process, context, sources)
 
         def finish() -> Case:
-            outcome = pending[0][1].result()
-            case = self._finish(pending.popleft()[0], outcome)
+            case = pending[0][1].result()
+            self._finish(pending.popleft()[0], case)
             bar.finished += 1
             bar.update()
             return case
 
         bar = Bar(progress, len(cases) if isinstance(cases, Sized) else 0)
-        pending: deque[tuple[_native.Context, Future[_native.Outcome]]] = deque()
+        pending: deque[tuple[_native.Context, Future[Case]]] = deque()
         with ThreadPoolExecutor(ahead) as workers:
             try:
                 for case in cases:

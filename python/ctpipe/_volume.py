@@ -185,6 +185,8 @@ class Volume:
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if self._device != HOST:
             raise UsageError(f'NumPy needs a volume on the CPU, not {self.device}: use .to("cpu")')
+        if copy is False and dtype is not None and np.dtype(dtype) != self.dtype:
+            raise UsageError(f"a volume of {self._type} cannot be {np.dtype(dtype)} without a copy")
         return np.array(self.zyx, dtype) if copy else np.asarray(self.zyx, dtype)
 
     def __dlpack__(self, **request: Any) -> Any:
@@ -239,8 +241,8 @@ class CudaView:
 def load(path: Path, device: object = "cpu") -> Volume:
     """Reads a scan in any input format, or a folder that holds one DICOM scan.
 
-    The voxels are real values, such as HU, in the narrowest working type that holds them. With
-    `device="cuda"`, a .nii.gz goes to the GPU compressed.
+    The voxels are real values, such as HU, with no slope left to apply. With `device="cuda"`, a
+    .nii.gz goes to the GPU compressed.
     """
     name, number = path_bytes(path), device_number(device)
     with _contexts.shared(number).lend() as context:

@@ -16,7 +16,7 @@ from monai.utils.enums import MetaKeys, SpaceKeys, TraceKeys
 from numpy.typing import NDArray
 
 from ._arguments import is_path
-from ._errors import UsageError, expected
+from ._errors import Error, ScanWarning, UsageError, expected, warn
 from ._grid import Grid
 from ._pipeline import Align, Pipeline
 from ._restore import restore
@@ -46,7 +46,11 @@ class Reader(ImageReader):
         return True  # formats are told apart by their content
 
     def read(self, data: Any, **kwargs: Any) -> Volume | list[Volume]:
-        volumes = [load(path) for path in ([data] if is_path(data) else data)]
+        try:
+            volumes = [load(path) for path in ([data] if is_path(data) else data)]
+        except Error as error:  # which LoadImage would hide
+            warn([ScanWarning(f"{error}. LoadImage tries its other readers", "reader_refused")])
+            raise
         return volumes if len(volumes) > 1 else volumes[0]
 
     def get_data(self, img: Volume | Sequence[Volume]) -> tuple[NDArray[Any], dict[str, Any]]:
@@ -69,6 +73,14 @@ def _channels_first(volume: Volume) -> torch.Tensor:
     if volume._colours:
         return tensor.movedim(-1, 0)
     return tensor if volume._frames else tensor[None]
+
+
+def _contiguous(volume: Volume) -> torch.Tensor:
+    """With z fastest, like MONAI's own tensors. PyTorch would otherwise turn the voxels when it
+    collates them, which takes it three times as long as the library."""
+    if volume._colours:
+        return _channels_first(volume).contiguous()
+    return torch.from_dlpack(Volume.from_zyx(volume.xyz, np.eye(4)))[None]
 
 
 def _join(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
@@ -117,7 +129,7 @@ class Preprocessd(MapTransform, InvertibleTransform):
         meta[MetaKeys.AFFINE] = torch.from_numpy(route[-1].affine)
         if isinstance(given, str | bytes | os.PathLike):
             meta["filename_or_obj"] = os.fsdecode(given)
-        tensor = MetaTensor(_join([_channels_first(each).float() for each in volumes]), meta=meta)
+        tensor = MetaTensor(_join([_contiguous(each).float() for each in volumes]), meta=meta)
         # As text, the route comes through MONAI's collating and copying as it is.
         extra["route"] = " ".join(grid.pack().hex() for grid in route)
         self.push_transform(tensor, orig_size=route[0].size, extra_info=extra)

@@ -159,7 +159,7 @@ CUBE = np.zeros((2, 3, 4), np.int16)
         (CUBE.astype(complex), AFFINE, "real numbers"),
         (CUBE.astype(object), AFFINE, "real numbers"),
         (CUBE.astype(np.longdouble), AFFINE, "up to 64 bits"),
-        (CUBE.tolist(), AFFINE, "a NumPy array, or a tensor with DLPack, not a list"),
+        (CUBE.tolist(), AFFINE, "a NumPy array, or a tensor with DLPack, not of type list"),
         (Impostor(None), AFFINE, "an unused DLPack capsule"),
         (Impostor(None, (8, 0)), AFFINE, "on the CPU or a CUDA device"),
         (Impostor(CUBE.astype(complex).__dlpack__()), AFFINE, "not complex numbers"),

@@ -98,6 +98,20 @@ def test_warnings_are_issued_and_kept():
     assert [warning.code for warning in pickle.loads(pickle.dumps(case)).warnings] == ["not_hu"]
 
 
+def test_a_stages_errors_and_warnings_name_the_scan(scan, labels):
+    for run in (lambda pipeline, path: pipeline(path), lambda p, path: next(p.map([path]))):
+        with pytest.raises(ctpipe.StageError, match=f"^{re.escape(str(scan))}: .*crop"):
+            run(Pipeline([stages.crop(above=5000)]), scan)
+        with pytest.warns(ctpipe.ScanWarning, match="does not look like HU") as caught:
+            run(Pipeline([]), labels)
+        assert str(caught[0].message).count(str(labels)) == 1
+
+
+def test_map_takes_pairs(scan, labels):
+    (case,) = Pipeline([]).map(zip([scan], [labels], strict=True))
+    assert_array_equal(case.labels.xyz, scans.labels_xyz())
+
+
 def test_mistakes_in_stages_are_found_at_once(scan):
     with pytest.raises(ctpipe.UsageError, match=r"stages:2:.*resample"):
         Pipeline(["reorient", {"resampel": {"spacing": 1}}])

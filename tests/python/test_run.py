@@ -30,9 +30,12 @@ def test_a_run_counts_goes_past_a_bad_case_and_resumes(tmp_path, capsys):
     assert ctpipe.run(config, good, output=out, force=True, shard="0/2", memory="1G").done == 1
 
 
-def test_a_recipe_runs_by_its_name(scan, tmp_path):
-    assert ctpipe.run("isotropic", scan, output=tmp_path).done == 1
-    assert scans.read(tmp_path / "ct.nii.gz")[1][0, 0] == 1.5
+def test_a_recipe_runs_by_its_name_in_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "scans").mkdir()
+    scans.write(tmp_path / "scans" / "ct.nii.gz", scans.ct_xyz())
+    assert ctpipe.run("isotropic").done == 1
+    assert scans.read(tmp_path / "out" / "ct.nii.gz")[1][0, 0] == 1.5
 
 
 def test_bad_usage_raises_and_writes_nothing(scan, tmp_path):
