@@ -40,6 +40,16 @@ embed/embed >expected
 LD_LIBRARY_PATH=$(pkg-config --variable=libdir ctpipe)${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     ./by_pkg_config | diff expected -
 
+# The two programs of the library's page.
+awk '/^```/ { is_code = $0 == "```c"; count += is_code; next } is_code { print >("page" count ".c") }' \
+    "$CTPIPE_SOURCE_DIR/docs/library.md"
+for program in page1 page2; do
+    cc -Wall -Werror $program.c "${flags[@]}" -Wl,-rpath,"$(pkg-config --variable=libdir ctpipe)" -o $program
+done
+./page1 scan.nii.gz | grep -xF 'scan is done'
+./page2 scan.nii.gz back.nii.gz
+grep -qE '32 ?x ?32 ?x ?16' <<<"$(ctpipe info back.nii.gz)"
+
 CTPIPE_PLUGIN_PATH="" ctpipe stages --schema | cmp - "$share/ctpipe.schema.json"
 grep -qF 'write\-config' <<<"$(zcat "$prefix/share/man/man1/ctpipe.1.gz")"
 
