@@ -1,6 +1,7 @@
 """Against MONAI's own transforms, as its spleen bundle chains them."""
 
 import os
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import scans
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ctpipe import Pipeline, stages
+from ctpipe import Pipeline, ScanWarning, stages
 
 monai = pytest.importorskip("monai")
 torch = pytest.importorskip("torch")
@@ -16,6 +17,8 @@ T = monai.transforms
 
 from ctpipe.monai import Preprocessd, Reader  # noqa: E402
 
+# Spacings at which no point lies halfway between two voxels, where MONAI may take either.
+OFF_THE_HALVES = np.diag([1.03, 0.77, 1.31, 1])
 SPLEEN = [
     stages.reorient(to="RAS"),
     stages.resample(spacing=[1.5, 1.5, 2], grid="origin"),
@@ -44,7 +47,7 @@ def sample(request, tmp_path):
             pytest.skip("no CTPIPE_TEST_DATA")
         paths = [Path(data, "pairs", kind, "sts_002.nii.gz") for kind in ("images", "labels")]
     else:
-        affine = scans.AFFINE @ np.diag([1.03, 0.77, 1.31, 1])
+        affine = scans.AFFINE @ OFF_THE_HALVES
         paths = [
             scans.write(tmp_path / "ct.nii.gz", scans.ct_xyz(), affine),
             scans.write(tmp_path / "seg.nii.gz", scans.labels_xyz(), affine),
@@ -71,7 +74,7 @@ def test_the_spleen_bundles_training_chain(sample, device):
     keys = ["image", "label"]
     theirs = monais_spleen(keys, T.CropForegroundd(keys, "image", allow_smaller=True))(sample)
     ours = Preprocessd(Pipeline([*SPLEEN, stages.crop(above=0)], device))(sample)
-    assert ours["image"].device.type == device
+    assert ours["image"].device.type == device and ours["image"].is_contiguous()
     assert_same(ours["image"], theirs["image"], atol=1e-5)
     assert_same(ours["label"], theirs["label"])
     assert ours["image"].meta["filename_or_obj"] == sample["image"]
@@ -117,3 +120,37 @@ def test_the_reader_gives_what_monais_own_does(scan, labels, tmp_path):
             ours = T.LoadImage(reader=Reader(), ensure_channel_first=first)(given)
             assert_same(ours, T.LoadImage(ensure_channel_first=first)(given))
             assert "pixdim" not in ours.meta  # which nibabel's reader would have left
+
+
+def test_a_file_that_the_reader_refuses_does_not_pass_to_another_unseen(tmp_path):
+    path = scans.write(tmp_path / "complex.nii", np.ones((3, 4, 5), np.complex64))
+    with pytest.warns(ScanWarning, match="complex.nii.*other readers") as caught:
+        T.LoadImage(reader=Reader(), dtype=None)(path)
+    assert caught[0].message.code == "reader_refused"
+
+
+def test_the_example_gives_the_labels_of_the_bundles_own_steps(tmp_path):
+    scan = scans.write(tmp_path / "ct.nii.gz", scans.ct_xyz(), scans.AFFINE @ OFF_THE_HALVES)
+    torch.manual_seed(0)
+    network = monai.networks.nets.UNet(
+        3, 1, 2, (16, 32, 64, 128, 256), (2, 2, 2, 2), num_res_units=2, norm="batch"
+    )
+    chain = monais_spleen(["image"])
+    sample = chain({"image": scan})
+    with torch.no_grad():
+        infer = monai.inferers.SlidingWindowInferer((96, 96, 96), overlap=0.5)
+        logits = infer(sample["image"][None], network.eval())[0]
+        # Untrained, it would give one class everywhere. Its last parameter is the logits' bias.
+        lead = float((logits[1] - logits[0]).mean())
+        logits[1] -= lead
+        list(network.parameters())[-1][1] -= lead
+    torch.save(network.state_dict(), tmp_path / "model.pt")
+    example = runpy.run_path(Path(__file__).parents[2] / "examples/monai/segment.py")
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        example["main"](scan, tmp_path / "seg.nii.gz", tmp_path / "model.pt")
+
+    sample["pred"] = logits.softmax(0)
+    wanted = T.Invertd("pred", chain, "image", nearest_interp=False)(sample)["pred"].argmax(0)
+    voxels, affine = scans.read(tmp_path / "seg.nii.gz")
+    assert_allclose(affine, scans.read(scan)[1])
+    assert 0.1 < voxels.mean() < 0.9 and np.mean(voxels == wanted.numpy()) > 0.9999
