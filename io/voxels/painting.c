@@ -74,7 +74,10 @@ static void draw_slices(void *context, int64_t begin, int64_t end, int thread) {
     for (int64_t z = begin; z < end; z++) {
         ct_brush brush = {(char *)labels->voxels + (size_t)z * bytes, labels->type, 0, 0};
         memset(brush.slice, 0, bytes);
-        for (size_t i = 0; i < all->stroke_count; i++) {
+        bool has_strokes = all && all->are_drawn;
+        if (!has_strokes)
+            job->draw(job->context, 0, z, &brush, thread);
+        for (size_t i = 0; has_strokes && i < all->stroke_count; i++) {
             brush.label = all->strokes[i].label;
             job->draw(job->context, all->strokes[i].structure, z, &brush, thread);
         }

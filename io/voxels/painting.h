@@ -18,7 +18,9 @@ void ct_brush_run(ct_brush *brush, int64_t begin, int64_t end);
 /* Called from several threads at once, each with a `thread` below ct_threads. */
 typedef void ct_draw_function(void *context, size_t structure, int64_t z, ct_brush *brush,
                               int thread);
-/* The `read` of drawn structures, once their data is at hand. */
+/* The `read` of drawn structures, once their data is at hand. For a scan without `are_drawn`, such
+ * as a label map that is pieced together, `draw` is called once for each slice, with structure 0,
+ * and sets the brush's label itself. */
 ctpipe_status ct_paint_structures(ct_exec *exec, const ct_scan *scan, ct_draw_function *draw,
                                   void *context, const ct_voxel_observer *observer,
                                   ctpipe_volume *volume);

@@ -5,7 +5,7 @@
 #include "core/volume/volume.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 /* In bytes, so that a message has room for its remedy. */
@@ -37,6 +37,22 @@ ctpipe_status ct_structure_add(ct_scan *scan, ct_structure structure, ctpipe_err
 
 /* ---- Messages ---- */
 
+ct_structure_name ct_structure_name_of(const ct_scan *scan, size_t structure) {
+    const ct_structure *named = &scan->structures->items[structure];
+    ct_structure_name name;
+    if (*named->name)
+        (void)snprintf(name.text, sizeof name.text, "'%.100s'", named->name);
+    else
+        (void)snprintf(name.text, sizeof name.text, "number %" PRId32, named->number);
+    return name;
+}
+
+ctpipe_status ct_refuse_structure(const ct_scan *scan, size_t structure, const char *cause,
+                                  ctpipe_error *error) {
+    return ct_fail_input(error, CT_CAUSE_BAD_STRUCTURE, "%s: structure %s: %s", scan->path,
+                         ct_structure_name_of(scan, structure).text, cause);
+}
+
 /* "'Body', 'Lung_L' and 3 more", or "none". NULL if memory ran out. */
 static const char *list_names(const ct_scan *scan, bool with_volume, ctpipe_error *error) {
     const ct_structures *all = scan->structures;
@@ -48,7 +64,8 @@ static const char *list_names(const ct_scan *scan, bool with_volume, ctpipe_erro
         if (text.length > LONGEST_LIST)
             left_out++;
         else
-            ct_text_printf(&text, "%s'%.100s'", text.length ? ", " : "", each->name);
+            ct_text_printf(&text, "%s%s", text.length ? ", " : "",
+                           ct_structure_name_of(scan, (size_t)(each - all->items)).text);
     }
     if (left_out > 0)
         ct_text_printf(&text, " and %zu more", left_out);
@@ -88,8 +105,7 @@ static ctpipe_status add_stroke(ct_scan *scan, size_t index, int32_t label, ctpi
     ct_structures *all = scan->structures;
     const ct_structure *structure = &all->items[index];
     if (structure->problem)
-        return ct_fail_input(error, CT_CAUSE_BAD_STRUCTURE, "%s: structure '%.100s': %s",
-                             scan->path, structure->name, structure->problem);
+        return ct_refuse_structure(scan, index, structure->problem, error);
     size_t kept = 0;
     for (size_t i = 0; i < all->stroke_count; i++)
         if (all->strokes[i].structure != index)
@@ -146,9 +162,9 @@ static ctpipe_status choose_all(ct_scan *scan, ctpipe_error *error) {
             while (is_among_first(all, all->count, ++spare))
                 continue;
             CT_TRY(ct_warn(scan->warnings, error, "structure_renumbered",
-                           "%s: structure '%.100s' is label %" PRId32 ", since its own number, "
+                           "%s: structure %s is label %" PRId32 ", since its own number, "
                            "%" PRId32 ", is taken; 'segments' gives labels by name",
-                           scan->path, structure->name, spare, label));
+                           scan->path, ct_structure_name_of(scan, i).text, spare, label));
             label = spare;
         }
         CT_TRY(add_stroke(scan, i, label, error));

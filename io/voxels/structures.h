@@ -61,6 +61,14 @@ typedef struct ct_structures {
 ct_structures *ct_structures_of(ct_scan *scan, ctpipe_error *error);
 /* Copies the name, and refuses more than CT_MAX_STRUCTURES. */
 ctpipe_status ct_structure_add(ct_scan *scan, ct_structure structure, ctpipe_error *error);
+/* How a message names one of the scan's structures: "'Lung_L'". */
+typedef struct ct_structure_name {
+    char text[112];
+} ct_structure_name;
+ct_structure_name ct_structure_name_of(const ct_scan *scan, size_t structure);
+/* Fails with "<path>: structure 'Lung_L': <cause>". */
+ctpipe_status ct_refuse_structure(const ct_scan *scan, size_t structure, const char *cause,
+                                  ctpipe_error *error);
 /* For ct_scan_open: settles the strokes and names, and the scan's type and memory. */
 ctpipe_status ct_choose_structures(ct_scan *scan, ctpipe_error *error);
 
