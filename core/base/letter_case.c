@@ -20,7 +20,7 @@ bool ct_same_start(const char *a, const char *b, size_t length) {
 }
 
 bool ct_glob_matches_any_case(const char *glob, const char *text) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), previous = uselocale(plain);
+    locale_t plain = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), previous = uselocale(plain);
     bool matches = fnmatch(glob, text, FNM_CASEFOLD) == 0;
     uselocale(previous);
     if (plain)

@@ -7,10 +7,11 @@
 #include <stddef.h>
 
 char ct_capital(char letter);
-/* These three ignore letter case. */
+/* These two ignore letter case. */
 bool ct_same_word(const char *a, const char *b);
 /* Compares at most `length` bytes. */
 bool ct_same_start(const char *a, const char *b, size_t length);
+/* For users' text in UTF-8, so it ignores the case of all Unicode's letters. */
 bool ct_glob_matches_any_case(const char *glob, const char *text);
 
 #endif
