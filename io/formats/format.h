@@ -12,6 +12,7 @@ typedef struct ct_opening {
     /* The grid of the case's image, on which a format without voxels of its own can draw. It is
      * NULL for the image itself, and outside a case. */
     const ctpipe_grid *image_grid;
+    const struct ct_dicom_series *image_series; /* the same image's, if it is a series */
 } ct_opening;
 
 typedef struct ct_format {
@@ -20,6 +21,7 @@ typedef struct ct_format {
     /* A bare array, without spacing or position. Searches leave it out, and it is opened only with
      * the setting `takes_arrays`. */
     bool is_array;
+    bool holds_only_labels; /* so a message does not name it among the formats of scans */
 
     /* For a format of two files, else NULL: gives the header that belongs to `path`, or `path`. */
     ctpipe_status (*find_header)(ct_arena *arena, const char *path, const char **header_path,

@@ -43,7 +43,8 @@ static ct_format_list list_formats(const char *conjunction, bool with_series) {
     const char *names[CT_COUNT(FORMATS)];
     size_t count = 0;
     for (size_t i = 0; i < CT_COUNT(FORMATS); i++)
-        if (!FORMATS[i]->is_array && (with_series || FORMATS[i]->extensions[0]))
+        if (!FORMATS[i]->is_array && !FORMATS[i]->holds_only_labels &&
+            (with_series || FORMATS[i]->extensions[0]))
             names[count++] = FORMATS[i]->name;
     ct_format_list list = {""};
     for (size_t i = 0; i < count; i++) {
@@ -156,12 +157,13 @@ ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *sett
                            ct_warnings *warnings, ct_scan *scan, ctpipe_error *error) {
     *scan = (ct_scan){.settings = *settings, .warnings = warnings, .frames = 1, .slope = 1};
     scan->settings.image_grid = NULL;
+    scan->settings.image_series = NULL;
     scan->path = ct_arena_copy(warnings->arena, source->path, strlen(source->path), error);
     if (!scan->path)
         return CTPIPE_ERROR_MEMORY;
     ct_reader reader = {0};
-    ctpipe_status status =
-        probe_and_open(&(ct_opening){source, &reader, settings->image_grid}, scan, error);
+    ctpipe_status status = probe_and_open(
+        &(ct_opening){source, &reader, settings->image_grid, settings->image_series}, scan, error);
     ct_reader_close(&reader);
     CT_TRY(status);
     CT_TRY(ct_choose_structures(scan, error));

@@ -22,8 +22,10 @@ typedef struct ct_read_settings {
     bool keeps_non_finite; /* for describing and comparing files, never for stages */
     bool is_from_config;   /* so that a message may advise the keys of a config's `input` */
     bool takes_arrays;     /* also a file without spacing or position, such as .npy */
-    /* For a file that goes with an image: that image's grid. Only ct_scan_open looks at it. */
+    /* For a file that goes with an image: that image's grid, and its series if it is one. Only
+     * ct_scan_open looks at them. */
     const ctpipe_grid *image_grid;
+    const struct ct_dicom_series *image_series;
     const struct ct_segments *segments; /* for labels: see io/voxels/structures.h; may be NULL */
 } ct_read_settings;
 

@@ -6,6 +6,8 @@
 #define CT_FORMATS(X)                                                                              \
     X(nifti)                                                                                       \
     X(metaimage)                                                                                   \
+    X(structure_set)                                                                               \
+    X(segmentation)                                                                                \
     X(dicom)                                                                                       \
     X(npy)
 

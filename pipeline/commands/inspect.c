@@ -29,12 +29,23 @@ static ctpipe_status find_series(ct_exec *exec, ct_arena *arena, const char *fol
     return CTPIPE_OK;
 }
 
+/* A segmentation or a dose is whole in one file, which a slice of a series is not. */
+static ctpipe_status find_object(ct_exec *exec, ct_arena *arena, const char *path,
+                                 ct_dicom_series **series) {
+    size_t count = 0;
+    if (ct_scan_extension(path) == 0 && ct_dicom_detect(path))
+        CT_TRY(ct_dicom_group(exec, arena, &path, 1, series, &count));
+    if (count != 1 || (*series)->object_count == 0)
+        *series = NULL;
+    return CTPIPE_OK;
+}
+
 ctpipe_status ct_inspect_find(ct_exec *exec, ct_arena *arena, const char *path, ct_source **sources,
                               size_t *count) {
     ct_dicom_series *series = NULL;
     *count = 1;
-    if (ct_is_folder(path))
-        CT_TRY(find_series(exec, arena, path, &series, count));
+    CT_TRY(ct_is_folder(path) ? find_series(exec, arena, path, &series, count)
+                              : find_object(exec, arena, path, &series));
     *sources = ct_arena_alloc(arena, *count, sizeof **sources, exec->error);
     if (!*sources)
         return CTPIPE_ERROR_MEMORY;

@@ -1,5 +1,6 @@
 /* The start of a case: the headers of its volumes, and where each lies on the image's grid. */
 #include "core/base/text.h"
+#include "io/formats/dicom/dicom.h"
 #include "io/voxels/structures.h"
 #include "pipeline/config/parameters/parameter.h"
 #include "pipeline/engine/case_plan.h"
@@ -111,10 +112,23 @@ static ctpipe_status place_image(opening *self, ct_case_scan *entry) {
     return CTPIPE_OK;
 }
 
+/* Interpolating trusts positions, which two frames of reference need not share. */
+static ctpipe_status warn_of_other_frame(opening *self, const ct_case_scan *entry) {
+    if (!ct_dicom_frames_differ(self->item->scans[0].source.file.series, entry->source.file.series))
+        return CTPIPE_OK;
+    return ct_warn(
+        &self->item->warnings, self->error, "frame_of_reference",
+        "%s: it is in another frame of reference than the image, so the same position "
+        "may be another place in the patient; check the overlay, or register the two first",
+        entry->scan.path);
+}
+
 static ctpipe_status place_other(opening *self, ct_case_scan *entry) {
     ct_alignment *alignment = &entry->alignment;
     CT_TRY(ct_find_alignment(&entry->scan, entry->source.name, entry->source.align, &self->image,
                              alignment, self->error));
+    if (alignment->is_interpolated)
+        CT_TRY(warn_of_other_frame(self, entry));
     if (!alignment->is_labels || alignment->offset <= NOTABLE_OFFSET)
         return CTPIPE_OK;
     return ct_warn(&self->item->warnings, self->error, "labels_misaligned",
@@ -141,6 +155,7 @@ static ctpipe_status open_source(opening *self, const ct_case_source *source, in
         return CTPIPE_ERROR_MEMORY;
     ct_read_settings settings = item->config->input.read;
     settings.image_grid = volume == CTPIPE_IMAGE ? NULL : &self->image.corrected;
+    settings.image_series = volume == CTPIPE_IMAGE ? NULL : item->scans[0].source.file.series;
     settings.as_labels = volume == CTPIPE_LABELS;
     size_t earlier_warnings = item->warnings.count;
     CT_TRY(source->file.path ? open_file(self, &source->file, settings, &entry.scan)

@@ -66,7 +66,7 @@ ctpipe_status ct_pair_channels(ct_search *search, const ct_config *config,
                 companions[companion_count++] = (ct_companion){
                     name, &file->source, &file->fault,
                     has_pattern ? NULL : scans[i].origin->row->channel_series[columns[k + 1]],
-                    scans[i].source.series};
+                    .image = scans[i].source.series};
         }
     }
     for (size_t i = 0; i < list->count; i++) {

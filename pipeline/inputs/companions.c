@@ -54,15 +54,41 @@ static int rank(const ct_companion *companion, const ct_dicom_series *series) {
                                                                       : 1;
     const ct_dicom_object *object = series->objects;
     bool is_drawn = object && object->kind != CT_DICOM_DOSE;
-    if (series->is_scout || (is_drawn && !is_labels(companion)))
-        return 1;
-    if (!is_drawn)
-        return 2;
-    return companion->image && strcmp(object->referenced_uid, companion->image->uid) == 0 ? 4 : 3;
+    return series->is_scout || is_drawn ? 1 : 2;
+}
+
+/* Labels are a structure set or a segmentation if there is one, and else a series of images. */
+static ctpipe_status choose_drawn(ct_search *search, const ct_companion *labels,
+                                  const candidate *candidates, size_t count, bool *is_found) {
+    ct_arena arena = {0};
+    const ct_dicom_object **objects = NULL;
+    size_t total = 0;
+    ctpipe_status status = CTPIPE_OK;
+    for (size_t i = 0; i < count && status == CTPIPE_OK; i++) {
+        const ct_dicom_series *series = candidates[i].series;
+        if (labels->uid && strcmp(series->uid, labels->uid) != 0)
+            continue;
+        for (size_t k = 0; k < series->object_count && status == CTPIPE_OK; k++) {
+            objects = ct_arena_grow(&arena, objects, total, sizeof(void *), search->exec->error);
+            if (objects)
+                objects[total++] = &series->objects[k];
+            else
+                status = CTPIPE_ERROR_MEMORY;
+        }
+    }
+    if (status == CTPIPE_OK)
+        status = ct_choose_drawn_labels(search, labels, objects, total, is_found);
+    ct_arena_free(&arena);
+    return status;
 }
 
 static ctpipe_status choose(ct_search *search, const ct_companion *companion,
                             const candidate *candidates, size_t count) {
+    bool is_drawn = false;
+    if (is_labels(companion))
+        CT_TRY(choose_drawn(search, companion, candidates, count, &is_drawn));
+    if (is_drawn)
+        return CTPIPE_OK;
     const ct_dicom_series *best = NULL, *rival = NULL;
     int best_rank = 0;
     for (size_t i = 0; i < count; i++) {

@@ -1,5 +1,6 @@
 /* The steps of ct_find_cases: inputs.c finds the scans, case_names.c names them, pairing.c
- * gives them labels and channel_files.c channels, and companions.c finds the series of those. */
+ * gives them labels and channel_files.c channels, and companions.c finds the series of those.
+ * drawn_labels.c chooses among structure sets and segmentations. */
 #ifndef CT_PIPELINE_INPUTS_FINDING_H
 #define CT_PIPELINE_INPUTS_FINDING_H
 
@@ -51,9 +52,19 @@ typedef struct ct_companion {
     const char **fault;
     const char *uid;                     /* of the series that the manifest picks, or NULL */
     const struct ct_dicom_series *image; /* NULL if the image is no series */
+    const struct ct_segments *segments;  /* for labels; may be NULL */
 } ct_companion;
 
 /* Gives each whose path is DICOM its series, or a fault. Reorders `companions`. */
 ctpipe_status ct_find_companion_series(ct_search *search, ct_companion *companions, size_t count);
+
+struct ct_dicom_object;
+/* Gives `labels` the one of these objects that suits its image and segments best, or a fault if
+ * several do. It finds none only if all are doses. Reorders `objects`. */
+ctpipe_status ct_choose_drawn_labels(ct_search *search, const ct_companion *labels,
+                                     const struct ct_dicom_object **objects, size_t count,
+                                     bool *is_found);
+/* The same among those that refer to the image, whose path `labels` comes with. */
+ctpipe_status ct_find_referring_labels(ct_search *search, const ct_companion *labels);
 
 #endif

@@ -1,6 +1,7 @@
 /* The file that a pattern gives each case, and from that its labels. */
 #include "io/file/path.h"
 #include "io/formats/dicom/dicom.h"
+#include "io/voxels/structures.h"
 #include "pipeline/inputs/finding.h"
 
 #include <stdlib.h>
@@ -128,6 +129,24 @@ ctpipe_status ct_pair_pattern(ct_search *search, const ct_config *config, const 
     return status == CTPIPE_OK ? CTPIPE_OK : ct_blame_pattern(config, pattern, search->exec->error);
 }
 
+/* For `segments` without labels: each case looks among the files that came with the images. */
+static ctpipe_status find_in_export(ct_search *search, const ct_segments *segments,
+                                    const ct_found_scan *scans, ct_label_file *files,
+                                    ct_case_list *list) {
+    list->has_labels = true;
+    for (size_t i = 0; i < list->count; i++) {
+        if (scans[i].skip_reason)
+            continue;
+        files[i].source.path = scans[i].source.path;
+        list->cases[i].labels = &files[i];
+        list->cases[i].label_count = 1;
+        CT_TRY(ct_find_referring_labels(
+            search, &(ct_companion){"labels", &files[i].source, &files[i].fault,
+                                    .image = scans[i].source.series, .segments = segments}));
+    }
+    return CTPIPE_OK;
+}
+
 ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const ct_found_scan *scans,
                              ct_case_list *list) {
     const ct_input_settings *input = &config->input;
@@ -165,9 +184,14 @@ ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const c
         list->cases[i].labels_are_masks = input->label_count > 0 && input->labels_are_masks;
         for (size_t k = 0; k < stride && !scans[i].skip_reason; k++)
             companions[companion_count++] =
-                (ct_companion){"labels", &own[k].source, &own[k].fault,
+                (ct_companion){"labels",
+                               &own[k].source,
+                               &own[k].fault,
                                input->label_count ? NULL : scans[i].origin->row->labels_series,
-                               scans[i].source.series};
+                               scans[i].source.series,
+                               input->read.segments};
     }
+    if (input->read.segments && !list->has_labels)
+        return find_in_export(search, input->read.segments, scans, files, list);
     return ct_find_companion_series(search, companions, companion_count);
 }

@@ -39,6 +39,8 @@ typedef struct ct_dicom_series {
     size_t referrer_count;
 } ct_dicom_series;
 
+/* False unless both are series that name their frames of reference. */
+bool ct_dicom_frames_differ(const ct_dicom_series *a, const ct_dicom_series *b);
 /* By its first bytes, by the extension .dcm, or for a blank or very short file by its neighbours'
  * names. Works in a build without GDCM too. */
 bool ct_dicom_detect(const char *path);

@@ -96,3 +96,7 @@ ctpipe_status ct_dicom_link_objects(ct_arena *arena, ct_dicom_series *series, si
     }
     return CTPIPE_OK;
 }
+
+bool ct_dicom_frames_differ(const ct_dicom_series *a, const ct_dicom_series *b) {
+    return a && b && *a->frame_uid && *b->frame_uid && strcmp(a->frame_uid, b->frame_uid) != 0;
+}

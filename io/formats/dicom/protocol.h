@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define CT_DICOM_PROTOCOL 4
+#define CT_DICOM_PROTOCOL 5
 #define CT_DICOM_MAX_FRAMES (1 << 20)
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
@@ -15,11 +15,16 @@
 
 /* Each X(NAME, function) is the request CT_DICOM_ASK_NAME, which that function of helper/ answers.
  * SERIES reads only as much of the header as tells the series. The payload of HEADER is a
- * ct_dicom_frame for each frame, and that of PIXELS has `pixel_bytes`. */
+ * ct_dicom_frame for each frame, and that of PIXELS has `pixel_bytes`. The requests about
+ * labels are described in labels/payloads.h. */
 #define CT_DICOM_REQUESTS(X)                                                                       \
     X(SERIES, answer_series)                                                                       \
     X(HEADER, answer_header)                                                                       \
-    X(PIXELS, answer_pixels)
+    X(PIXELS, answer_pixels)                                                                       \
+    X(STRUCTURES, answer_structures)                                                               \
+    X(CONTOURS, answer_contours)                                                                   \
+    X(SEGMENTS, answer_segments)                                                                   \
+    X(SEGMENT_PIXELS, answer_segment_pixels)
 
 #define CT_DICOM_ENUMERATE(NAME, function) CT_DICOM_ASK_##NAME,
 enum { CT_DICOM_REQUESTS(CT_DICOM_ENUMERATE) CT_DICOM_REQUEST_COUNT };
