@@ -12,6 +12,9 @@
 #define CT_NO_LEADER 0xffff
 /* In place of a choice that the leaders could not settle. */
 #define CT_UNSETTLED (-1)
+/* A class that is interpolated in float is off by less than half this share of its largest corner:
+ * no corner goes through more than twelve roundings, each of up to 2^-24. */
+#define CT_ESTIMATE_ERROR 0x1p-19F
 
 typedef struct ct_rule {
     ct_choice choice;

@@ -1,6 +1,8 @@
 /* The second pass on the CPU. */
-#include "kernels/scores/choice.h"
 #include "kernels/scores/cut.h"
+#include "kernels/scores/lines.h"
+
+/* ---- The exact arithmetic ---- */
 
 enum { QUEUE = 128 };
 
@@ -109,51 +111,7 @@ CT_VECTORISED(choose_voxels,
     }
 }
 
-/* For each of `count` places along four lines of leaders, the one they agree on, if they do. */
-CT_INLINE void find_agreement(const uint16_t *const lines[4], int64_t step, int32_t count,
-                              uint16_t *restrict agreed) {
-    const uint16_t *a = lines[0], *b = lines[1], *c = lines[2], *d = lines[3];
-    for (int64_t i = 0; i < count; i++) {
-        uint16_t leader = a[i * step];
-        uint16_t differences =
-            (leader ^ b[i * step]) | (leader ^ c[i * step]) | (leader ^ d[i * step]);
-        agreed[i] = differences == 0 ? leader : CT_NO_LEADER;
-    }
-}
-
-/* With parallel axes, all the cells of a row lie between the same four lines of the scores. */
-CT_INLINE void choose_parallel(ct_simd simd, const ct_slab *slab, ctpipe_type type, int32_t y,
-                               int32_t z, uint16_t *restrict agreed, cell_queue *queue) {
-    const ct_cells *cells = &slab->cells;
-    int axis = cells->along[0] == 0 ? 0 : cells->along[1] == 0 ? 1 : 2;
-    const ct_bracket *table = cells->tables[axis];
-    int32_t first = slab->box.first[0], end = slab->box.end[0];
-    int32_t low = CT_MIN(table[first].below, table[end - 1].below);
-    int32_t high = CT_MAX(table[first].above, table[end - 1].above);
-
-    ct_cell cell = ct_cell_at(cells, first, y, z);
-    cell.axis[axis] = (ct_bracket){low, low, 0};
-    int64_t notes[8];
-    ct_cell_corners(&cell, slab->note_strides, slab->note_origin, notes);
-    int one = 1 << (axis + 1) % 3, other = 1 << (axis + 2) % 3;
-    const uint16_t *const lines[4] = {slab->leaders + notes[0], slab->leaders + notes[one],
-                                      slab->leaders + notes[other], slab->leaders + notes[7]};
-    if (slab->note_strides[axis] == 1)
-        find_agreement(lines, 1, high - low + 1, agreed + low);
-    else
-        find_agreement(lines, slab->note_strides[axis], high - low + 1, agreed + low);
-
-    void *out = slab->out.voxels;
-    const int32_t *keys = slab->keys;
-    int64_t row_start = (z * slab->out.grid.size[1] + y) * slab->out.grid.size[0];
-    for (int32_t x = first; x < end; x++) {
-        uint16_t leader = agreed[table[x].below];
-        if (leader == agreed[table[x].above] && leader != CT_NO_LEADER)
-            ct_store_key(out, type, row_start + x, keys[leader]);
-        else
-            choose_voxels[simd](slab, x, x + 1, y, z, queue);
-    }
-}
+/* ---- Row by row, for any two grids ---- */
 
 /* The part of a row that may have cells in the slab, with a voxel to spare for rounding. */
 static ct_stretch stretch_in_slab(const ct_slab *slab, int32_t y, int32_t z) {
@@ -164,26 +122,13 @@ static ct_stretch stretch_in_slab(const ct_slab *slab, int32_t y, int32_t z) {
     return stretch;
 }
 
-typedef struct choose_work {
-    const ct_slab *slab;
-    uint16_t *agreed; /* a line of the scores for each thread */
-    int64_t line_length;
-} choose_work;
-
 CT_TASK(choose_rows) {
-    const choose_work *work = context;
-    const ct_slab *slab = work->slab;
-    uint16_t *agreed = work->agreed + thread * work->line_length;
+    const ct_slab *slab = context;
     int32_t height = slab->box.end[1] - slab->box.first[1];
     cell_queue queue;
     queue.count = 0;
     for (int64_t row = begin; row < end; row++) {
         int32_t y = slab->box.first[1] + row % height, z = slab->box.first[2] + row / height;
-        if (slab->cells.is_parallel && slab->rule.choice != CT_CHOOSE_NONE) {
-            CT_BY_TYPE(slab->out.type, type,
-                       choose_parallel(compiled_for, slab, type, y, z, agreed, &queue));
-            continue;
-        }
         ct_stretch stretch = stretch_in_slab(slab, y, z);
         if (stretch.first <= stretch.last)
             choose_voxels[compiled_for](slab, (int32_t)stretch.first, (int32_t)stretch.last + 1, y,
@@ -192,19 +137,90 @@ CT_TASK(choose_rows) {
     empty_queue[compiled_for](slab, &queue);
 }
 
+/* ---- Line by line, for parallel axes ---- */
+
+/* Lines that do not run along the output's rows are gathered side by side in a sheet, which is
+ * then written row by row. One that does is a sheet by itself. */
+typedef struct sheet_work {
+    ct_lines lines;
+    int side_axis, stack_axis; /* of the output */
+    int32_t most_lines, sheets_in_layer;
+    uint16_t *sheets; /* one for each thread */
+    int64_t pitch;
+} sheet_work;
+
+enum { SHEET_LINES = 64 };
+
+CT_INLINE void write_row(ct_simd simd, const ct_slab *slab, ctpipe_type type,
+                         const uint16_t *choices, int64_t step, int32_t count, const int32_t at[3],
+                         cell_queue *queue) {
+    void *out = slab->out.voxels;
+    const int32_t *keys = slab->keys;
+    int64_t start = (at[2] * slab->out.grid.size[1] + at[1]) * slab->out.grid.size[0] + at[0];
+    for (int32_t i = 0; i < count; i++) {
+        uint16_t choice = choices[i * step];
+        if (__builtin_expect(choice != CT_NO_LEADER, 1))
+            ct_store_key(out, type, start + i, keys[choice]);
+        else
+            choose_voxels[simd](slab, at[0] + i, at[0] + i + 1, at[1], at[2], queue);
+    }
+}
+
+CT_TASK(choose_sheets) {
+    const sheet_work *work = context;
+    const ct_lines *lines = &work->lines;
+    const ct_slab *slab = lines->slab;
+    uint16_t *sheet = work->sheets + thread * work->pitch * work->most_lines;
+    int side = work->side_axis;
+    cell_queue queue;
+    queue.count = 0;
+    for (int64_t index = begin; index < end; index++) {
+        int32_t at[3] = {slab->box.first[0], slab->box.first[1], slab->box.first[2]};
+        at[side] += (int32_t)(index % work->sheets_in_layer) * work->most_lines;
+        at[work->stack_axis] += (int32_t)(index / work->sheets_in_layer);
+        int32_t count = CT_MIN(slab->box.end[side] - at[side], work->most_lines);
+        for (int32_t i = 0; i < count; i++, at[side]++)
+            ct_choose_line(lines, at, sheet + i * work->pitch);
+        at[side] -= count;
+        CT_BY_TYPE(slab->out.type, type, {
+            if (lines->axis == 0)
+                write_row(compiled_for, slab, type, sheet, 1, lines->length, at, &queue);
+            for (int32_t i = 0; lines->axis != 0 && i < lines->length; i++, at[lines->axis]++)
+                write_row(compiled_for, slab, type, sheet + i, work->pitch, count, at, &queue);
+        });
+    }
+    empty_queue[compiled_for](slab, &queue);
+}
+
+static ctpipe_status choose_by_lines(ct_exec *exec, const ct_slab *slab) {
+    const ct_box *box = &slab->box;
+    sheet_work work;
+    CT_TRY(ct_lines_plan(exec, slab, &work.lines));
+    work.side_axis = work.lines.axis == 0;
+    work.stack_axis = 3 - work.lines.axis - work.side_axis;
+    work.most_lines = work.lines.axis == 0 ? 1 : SHEET_LINES;
+    work.sheets_in_layer = (int32_t)ct_divide_up(
+        box->end[work.side_axis] - box->first[work.side_axis], work.most_lines);
+    /* The spare end also keeps threads off each other's cache lines. */
+    work.pitch = work.lines.length + CT_WINDOW + 64;
+    int64_t sheet_size = work.pitch * work.most_lines;
+    work.sheets = ct_host_scratch(exec, ct_threads(exec) * sheet_size * sizeof *work.sheets);
+    if (!work.sheets)
+        return ct_failure(exec->error);
+    int64_t layers = box->end[work.stack_axis] - box->first[work.stack_axis];
+    return ct_parallel(exec, layers * work.sheets_in_layer, ct_divide_up(CT_MIB / 32, sheet_size),
+                       choose_sheets[exec->simd], &work);
+}
+
 ctpipe_status ct_choose(ct_exec *exec, const ct_slab *slab) {
     int32_t width = slab->box.end[0] - slab->box.first[0];
-    if (width == 0)
+    if (width == 0 || ct_box_rows(&slab->box) == 0)
         return CTPIPE_OK;
-    const int64_t *size = slab->cells.warp.size;
+    if (!slab->cells.is_parallel || slab->rule.choice == CT_CHOOSE_NONE)
+        return ct_parallel(exec, ct_box_rows(&slab->box), ct_divide_up(CT_MIB / 32, width),
+                           choose_rows[exec->simd], (void *)slab);
     const struct ct_scratch_entry *mark = exec->scratch;
-    /* The spare end keeps threads off each other's cache lines. */
-    choose_work work = {slab, NULL, CT_MAX(size[0], CT_MAX(size[1], size[2])) + 64};
-    work.agreed = ct_host_scratch(exec, ct_threads(exec) * work.line_length * sizeof *work.agreed);
-    if (!work.agreed)
-        return ct_failure(exec->error);
-    CT_TRY(ct_parallel(exec, ct_box_rows(&slab->box), ct_divide_up(CT_MIB / 32, width),
-                       choose_rows[exec->simd], &work));
+    CT_TRY(choose_by_lines(exec, slab));
     ct_scratch_release(exec, mark);
     return CTPIPE_OK;
 }

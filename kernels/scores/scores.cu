@@ -114,8 +114,8 @@ ctpipe_status ct_find_leaders_cuda(ct_exec *exec, const ct_slab *slab, int32_t *
 
 /* ---- The second pass ---- */
 
-/* Most GPUs are slow in double. So the classes are first interpolated in float, which is off by
- * less than 2^-20 of the largest score, and a lead that is wider than that stands. */
+/* Most GPUs are slow in double. So the classes are first interpolated in float, and a lead that is
+ * wider than the error of that stands. */
 static __device__ __forceinline__ int32_t estimate_highest(const ct_slab *slab, ct_element type,
                                                            const ct_cell *cell,
                                                            const int64_t places[8]) {
@@ -138,7 +138,7 @@ static __device__ __forceinline__ int32_t estimate_highest(const ct_slab *slab, 
         }
         lead = ct_lead_next(&slab->rule, true, lead, c, score);
     }
-    float error = largest * 0x1p-19F;
+    float error = largest * CT_ESTIMATE_ERROR;
     return ct_stays_ahead(&slab->rule, lead.score - error, lead.bound + error) ? lead.leader
                                                                                : CT_UNSETTLED;
 }

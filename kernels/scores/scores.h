@@ -9,7 +9,8 @@
  * The second pass visits the output. Interpolation is an average, so a class that clearly leads at
  * all eight corners of a cell leads inside it too, and that settles most voxels. Where organs meet,
  * only the corners' leaders are interpolated, along with the bound. If the best of them beats the
- * bound, no other class can win. The few voxels that are left take the slow way. */
+ * bound, no other class can win. For the few voxels that are left, every class is interpolated:
+ * first in float, and by the definition only where that is too close to call. */
 #ifndef CT_KERNELS_SCORES_SCORES_H
 #define CT_KERNELS_SCORES_SCORES_H
 

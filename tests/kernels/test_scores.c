@@ -38,7 +38,10 @@ static float score_at(pattern kind, ct_element type, int64_t c, const int64_t at
     case FEW_VALUES: return at[0] < 4 ? 0 : (float)(test_random(seed) % 3) / 2;
     case NEAR_TIES: return (float)(1 + last_bit * (double)(test_random(seed) % 4 + c % 3 * 2));
     default:
-        return extremes[test_random(seed) % (at[0] < 9 ? 5 : 8)] * (last_bit < 1e-3 / 2 ? 4 : 1);
+        /* Beyond float16, and in part up to the end of float32. */
+        return extremes[test_random(seed) % (at[0] < 9 ? 5 : 8)] * (type == CT_ELEMENT_FLOAT16 ? 1
+                                                                    : at[1] > 8 ? 0x1p112F
+                                                                                : 4);
     }
 }
 

@@ -16,8 +16,8 @@ from scipy.spatial.transform import Rotation
 import ctpipe
 
 SIZE = (72, 61, 34)
-CROP = "crop: {start: [3, 5, 2], size: [60, 50, 29]}"
-BOX = np.s_[3:63, 5:55, 2:31]
+CROP = "crop: {start: [3, 5, 2], size: [68, 50, 29]}"
+BOX = np.s_[3:71, 5:55, 2:31]
 CHAINS = {
     "flips": ["reorient: {to: RPI}", "resample: {spacing: 1.7}"],
     "permuted": [CROP, "reorient: {to: SPR}", "resample: {size: [41, 37, 29], grid: extent}"],

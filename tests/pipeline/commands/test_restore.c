@@ -1,8 +1,10 @@
 /* `ctpipe restore`, from a real run's records. */
+#include "io/formats/npy/npy.h"
 #include "pipeline/results/files/save.h"
 #include "tests/support/geometry.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 enum { NX = 14, NY = 12, NZ = 9, VOXELS = NX * NY * NZ };
 
@@ -236,6 +238,31 @@ static void a_batch_takes_scores(void **state) {
     assert_exits(restore(folder, "a.npy", "--above", "1", "--as", "image"), 2, "leave --as out");
 }
 
+/* Half a gibibyte in only three slices, nearly all of it a hole in the file, which reads as 0. */
+static void a_file_of_scores_is_never_held_whole(void **state) {
+    enum { CLASSES = 2731, COUNT = 128 * 128 * 3 };
+    const char *folder = run_stages("{resample: {size: [128, 128, 3], grid: extent}}");
+    ctpipe_volume last = test_volume(CTPIPE_FLOAT32, 128, 128, 3);
+    for (int i = 0; i < COUNT; i++)
+        ((float *)last.voxels)[i] = i / 128 % 128 < 64 ? -1 : 1;
+    char header[CT_NPY_HEADER_LIMIT];
+    size_t size = ct_npy_stack_header(&last.grid, last.type, CLASSES, header);
+    FILE *file = fopen(test_format("%s/scores.npy", folder), "wb");
+    assert_non_null(file);
+    assert_int_equal(fwrite(header, 1, size, file), size);
+    assert_int_equal(fseek(file, (CLASSES - 1L) * COUNT * 4, SEEK_CUR), 0);
+    assert_int_equal(fwrite(last.voxels, 4, COUNT, file), COUNT);
+    assert_int_equal(fclose(file), 0);
+
+    assert_exits(restore(folder, "scores.npy"), 0, "");
+    struct rusage children;
+    assert_int_equal(getrusage(RUSAGE_CHILDREN, &children), 0);
+    assert_in_range(children.ru_maxrss / 1024, 1, 256);
+    ctpipe_volume back = load_restored(folder, "back.nii.gz");
+    for (int64_t i = 0; i < VOXELS; i++)
+        assert_true(test_voxel(&back, i) == (i / NX % NY < NY / 2 ? 0 : CLASSES - 1));
+}
+
 static void a_batch_keeps_the_files_that_it_did_not_write(void **state) {
     const char *folder = run_stages(CROP);
     test_write_text(test_format("%s/all/a.nii.gz", folder), "corrected by a reader");
@@ -254,6 +281,8 @@ static void a_batch_keeps_the_files_that_it_did_not_write(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        /* First, since a child's peak memory is never below what its parent had. */
+        cmocka_unit_test(a_file_of_scores_is_never_held_whole),
         cmocka_unit_test(labels_come_back_exactly_and_the_fill_goes_where_the_crop_cut),
         cmocka_unit_test(a_map_comes_back_through_untilt_and_resampling),
         cmocka_unit_test(other_grids_and_projections_are_refused),
