@@ -23,11 +23,13 @@ static bool read_options(const cli_arguments *arguments, ctpipe_restore_options 
     static const char *const kinds[] = {"auto", "labels", "image", "argmax", NULL};
     static const char *const axes[] = {"never", "auto", "always", "x", "y", "z", NULL};
     static const char *const methods[] = {"nearest", "argmax", NULL};
-    int as = 0, separate_z = 0, vote = 0;
+    static const char *const formats[] = {"auto", "nifti", "seg", NULL};
+    int as = 0, separate_z = 0, vote = 0, format = 0;
     if (!read_choice(arguments, "as", kinds, "argmax, labels or image", &as) ||
         !read_choice(arguments, "separate-z", axes, "never, auto, always, x, y or z",
                      &separate_z) ||
         !read_choice(arguments, "label-interpolation", methods, "nearest or argmax", &vote) ||
+        !read_choice(arguments, "format", formats, "nifti or seg", &format) ||
         !cli_number(arguments, "fill", &options->fill) ||
         !cli_number(arguments, "above", &options->above))
         return false;
@@ -39,6 +41,9 @@ static bool read_options(const cli_arguments *arguments, ctpipe_restore_options 
     options->as = is_regions ? CTPIPE_RESTORE_REGIONS : (ctpipe_restore_as)as;
     options->separate_z = (ctpipe_separate_z)separate_z;
     options->vote = vote;
+    options->format = (ctpipe_restore_format)format;
+    options->names_path = cli_value(arguments, "names");
+    options->source_path = cli_value(arguments, "source");
     return true;
 }
 
@@ -62,12 +67,15 @@ static int run(const cli_arguments *arguments) {
 }
 
 static const cli_flag flags[] = {
-    {"output", 'o', "PATH", "the NIfTI file to write, or for a batch the folder", false},
+    {"output", 'o', "PATH", "the NIfTI or .dcm file to write, or for a batch the folder", false},
     {"as", 0, "KIND", "argmax, labels or image (default: by what the prediction holds)", false},
     {"above", 0, "X", "write 1 + the last class whose score is above X, else 0", false},
     {"separate-z", 0, "WHEN", "nearest slice across a thick axis: auto, always, x, y or z", false},
     {"label-interpolation", 0, "HOW", "for a label map: nearest (default) or argmax", false},
     {"fill", 0, "VALUE", "the value where a crop cut (default: 0)", false},
+    {"format", 0, "FORMAT", "nifti or seg (default: by the file's name, or nifti)", false},
+    {"names", 0, "FILE", "for a SEG: a YAML or JSON map from label value to name", false},
+    {"source", 0, "PATH", "for a SEG: where the series is, if not where the run read it", false},
     CLI_FLAG_THREADS,
     {"jobs", 0, "N", "cases of a batch to work on at once (default: one for each core)", true},
     {"memory", 0, "SIZE", "the most memory for a batch (default: half of what is free)", true},
@@ -86,9 +94,11 @@ const cli_command cli_command_restore = {
         "with the highest is written (--as argmax). One volume is taken for labels if all its\n"
         "values are whole, and otherwise for an image, which is interpolated linearly.\n"
         "\n"
+        "A name that ends in .dcm gives a DICOM SEG on the case's series.\n"
+        "\n"
         "For a batch, give that folder and a pattern such as \"pred/{case}.nii.gz\", which may\n"
-        "also use the run's captures. Each case is written as <case>.nii.gz. One whose\n"
-        "prediction is missing fails; the rest go on.",
+        "also use the run's captures. Each case is written as <case>.nii.gz, or with\n"
+        "--format seg as <case>.dcm. One whose prediction is missing fails; the rest go on.",
     .flags = flags,
     .min_operands = 2,
     .max_operands = 2,

@@ -147,6 +147,12 @@ typedef enum ctpipe_separate_z {
     CTPIPE_SEPARATE_Z = 5
 } ctpipe_separate_z;
 
+typedef enum ctpipe_restore_format {
+    CTPIPE_RESTORE_FORMAT_AUTO = 0, /* by the file's name; NIfTI for a batch */
+    CTPIPE_RESTORE_FORMAT_NIFTI = 1,
+    CTPIPE_RESTORE_FORMAT_SEG = 2 /* a DICOM segmentation of the case's series */
+} ctpipe_restore_format;
+
 /* Zero is the default of every member but the first. Later releases may add members at the end. */
 typedef struct ctpipe_restore_options {
     size_t struct_size; /* sizeof(ctpipe_restore_options) */
@@ -159,6 +165,10 @@ typedef struct ctpipe_restore_options {
     /* The label to write for each class, or NULL. Outside all regions it is 0. */
     const int32_t *class_labels;
     size_t class_label_count;
+    /* For results in files; the two paths are for a DICOM SEG, and may be NULL. */
+    ctpipe_restore_format format;
+    const char *names_path;  /* a YAML or JSON map from label value to name */
+    const char *source_path; /* where the series is, if not where the record says */
 } ctpipe_restore_options;
 
 /* Puts a result back on its scan's grid. Takes a record, a volume and a file to write; or an

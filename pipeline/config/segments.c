@@ -1,7 +1,8 @@
 #include "pipeline/config/segments.h"
 
+#include "io/file/text_file.h"
 #include "io/voxels/structures.h"
-#include "pipeline/config/parameters/parameter.h"
+#include "pipeline/config/parameters/values.h"
 
 #include <string.h>
 
@@ -26,13 +27,36 @@ static ctpipe_status read_entry(const ct_document *document, const ctpipe_value 
     return CTPIPE_OK;
 }
 
+static ctpipe_status add_names(const ct_document *document, const ctpipe_value *table,
+                               ct_label_names *names) {
+    for (const ctpipe_value *name = table ? table->first : NULL; name; name = name->next)
+        CT_TRY(ct_label_names_set(document->arena, names, (int32_t)name->key->number, name->text,
+                                  document->error));
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_read_label_names_file(ct_arena *arena, const char *path, ct_label_names *names,
+                                       ctpipe_error *error) {
+    static const ctpipe_parameter rows[] = {
+        {"names", CTPIPE_PARAMETER_TABLE, .parts = ct_label_name_entry}, {0}};
+    const ct_document document = {arena, path, error};
+    char *text;
+    const ct_node *root;
+    CT_TRY(ct_text_file_read(arena, path, CT_MAX_CONFIG_BYTES, NULL, &text, error));
+    CT_TRY(ct_yaml_parse(&document, text, &root));
+    if (root->kind != CT_NODE_MAP)
+        return ct_fail_at(&document, root, "it should map label values to names, as in {1: liver}");
+    /* Values are read as the members of a map, so the file is made the one member of one. */
+    ct_member member = {.key = &(ct_node){CT_NODE_SCALAR, .text = "names"}, .value = root};
+    ctpipe_value map;
+    CT_TRY(ct_read_fields(&document, "label values and their names", rows,
+                          &(ct_node){CT_NODE_MAP, "", .first = &member, .count = 1}, &map));
+    return add_names(&document, ct_value_member(&map, "names"), names);
+}
+
 ctpipe_status ct_read_segments(const ct_document *document, const ctpipe_value *map,
                                ct_input_settings *input) {
-    const ctpipe_value *names = ct_value_member(map, "label_names");
-    for (const ctpipe_value *name = names ? names->first : NULL; name; name = name->next)
-        CT_TRY(ct_label_names_set(document->arena, &input->label_names, (int32_t)name->key->number,
-                                  name->text, document->error));
-
+    CT_TRY(add_names(document, ct_value_member(map, "label_names"), &input->label_names));
     const ctpipe_value *table = ct_value_member(map, "segments");
     if (!table)
         return CTPIPE_OK;

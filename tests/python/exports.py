@@ -72,6 +72,9 @@ class Series:
                 "StudyDate": "20200102",
                 "StudyTime": "030405",
                 "StudyID": "1",
+                "AccessionNumber": "",
+                "PatientBirthDate": "",
+                "PatientSex": "",
                 "SeriesNumber": 2,
             }
             | tags

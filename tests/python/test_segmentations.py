@@ -5,6 +5,7 @@ from dataclasses import replace
 import exports
 import nibabel
 import numpy as np
+import pydicom.sr
 import pytest
 from exports import COLUMNS, GEOMETRIES, ROWS, Series, decimals, public_data, run, save
 from numpy.testing import assert_allclose, assert_array_equal
@@ -88,6 +89,24 @@ def test_a_label_map_keeps_its_numbers_or_takes_those_of_segments(tmp_path, seri
     assert_array_equal(case.voxels(), labels)
     assert case.record["label_names"] == {"1": "liver", str(tumour): "tumour"}
     assert_array_equal(read(tmp_path, file, segments={3: "tumour"}).voxels(), 3 * MASKS[1])
+
+
+@pytest.mark.parametrize("kind", ["BINARY", "FRACTIONAL", "LABELMAP"])
+def test_what_highdicom_writes_on_a_tilted_series(tmp_path, kind):
+    highdicom = pytest.importorskip("highdicom")
+    Series(**GEOMETRIES["tilted"]).write(tmp_path / "ct")
+    tissue = pydicom.sr.codes.SCT.Tissue
+    segments = [
+        highdicom.seg.SegmentDescription(number, name, tissue, tissue, "MANUAL")
+        for number, name in NAMES.items()
+    ]
+    slices = [pydicom.dcmread(path) for path in sorted((tmp_path / "ct").iterdir())]
+    file = highdicom.seg.Segmentation(
+        slices, LABELS, kind, segments, "1.2.3", 9, "1.2.4", 1, *"abcd"
+    )
+    case = read(tmp_path, file, None)
+    assert_array_equal(case.voxels(), LABELS)
+    assert case.record["label_names"] == {"1": "liver", "2": "tumour"}
 
 
 def test_one_on_thicker_slices_is_refused_or_resampled_and_never_striped(tmp_path, series):

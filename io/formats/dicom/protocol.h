@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define CT_DICOM_PROTOCOL 5
+#define CT_DICOM_PROTOCOL 6
 #define CT_DICOM_MAX_FRAMES (1 << 20)
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
@@ -24,7 +24,8 @@
     X(STRUCTURES, answer_structures)                                                               \
     X(CONTOURS, answer_contours)                                                                   \
     X(SEGMENTS, answer_segments)                                                                   \
-    X(SEGMENT_PIXELS, answer_segment_pixels)
+    X(SEGMENT_PIXELS, answer_segment_pixels)                                                       \
+    X(NEW_SEGMENTATION, answer_new_segmentation)
 
 #define CT_DICOM_ENUMERATE(NAME, function) CT_DICOM_ASK_##NAME,
 enum { CT_DICOM_REQUESTS(CT_DICOM_ENUMERATE) CT_DICOM_REQUEST_COUNT };

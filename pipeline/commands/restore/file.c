@@ -1,5 +1,6 @@
 #include "pipeline/commands/restore/file.h"
 
+#include "io/formats/dicom/labels/write_segmentation.h"
 #include "io/voxels/block_boxes.h"
 #include "pipeline/results/files/save.h"
 
@@ -50,11 +51,26 @@ static ctpipe_status blame(const ct_prediction_file *file, ctpipe_status status,
     return status == CTPIPE_ERROR_INPUT ? ct_blame(error, "%s", file->scan.path) : status;
 }
 
+static ctpipe_status save_segmentation(ct_exec *exec, const ct_prediction_file *file,
+                                       const ctpipe_volume *labels, const char *destination) {
+    if (!ct_type_is_integer(labels->type))
+        return ct_fail_input(exec->error, CT_CAUSE_BAD_LABELS,
+                             "%s: a DICOM SEG holds labels, and its values or the fill are not "
+                             "whole numbers; for probabilities, use --above 0.5",
+                             file->scan.path);
+    ct_outfile *out;
+    CT_TRY(ct_outfile_replace(destination, &out, exec->error));
+    ctpipe_status status = ct_write_segmentation(exec, file->series, labels, &file->names, out);
+    return ct_outfile_finish(out, blame(file, status, exec->error), NULL, exec->error);
+}
+
 /* Writes the result and gives its voxels back. */
 static ctpipe_status save(ct_exec *exec, const ct_prediction_file *file,
                           const ctpipe_volume *restored, const char *destination) {
     ct_view view = ct_view_of(restored);
-    ctpipe_status status = ct_save_nifti(exec, &view, destination, file->scan.warnings);
+    ctpipe_status status = file->series
+                               ? save_segmentation(exec, file, restored, destination)
+                               : ct_save_nifti(exec, &view, destination, file->scan.warnings);
     exec->host->give(exec->host, restored->voxels);
     return status;
 }

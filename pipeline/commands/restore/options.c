@@ -5,7 +5,7 @@
 #define refuse(error, ...) ct_fail(error, CTPIPE_ERROR_USAGE, __VA_ARGS__)
 
 /* That of the first release to have it. */
-#define LEAST_SIZE (offsetof(ctpipe_restore_options, class_label_count) + sizeof(size_t))
+#define LEAST_SIZE (offsetof(ctpipe_restore_options, source_path) + sizeof(const char *))
 
 ctpipe_status ct_restore_options_read(const ctpipe_restore_options *given,
                                       ctpipe_restore_options *options, ctpipe_error *error) {
@@ -24,6 +24,8 @@ ctpipe_status ct_restore_options_read(const ctpipe_restore_options *given,
         return refuse(error, "%d is no ctpipe_restore_as", (int)options->as);
     if ((unsigned)options->separate_z > CTPIPE_SEPARATE_Z)
         return refuse(error, "%d is no ctpipe_separate_z", (int)options->separate_z);
+    if ((unsigned)options->format > CTPIPE_RESTORE_FORMAT_SEG)
+        return refuse(error, "%d is no ctpipe_restore_format", (int)options->format);
     if (!(fabs(options->fill) <= FLT_MAX))
         return refuse(error, "the fill must be a number that float32 holds");
     if (!(fabs(options->above) <= FLT_MAX))

@@ -2,7 +2,7 @@
 #include "core/base/text.h"
 #include "io/file/path.h"
 #include "pipeline/batch/driver.h"
-#include "pipeline/commands/restore/file.h"
+#include "pipeline/commands/restore/segmentation.h"
 #include "pipeline/results/folder/place.h"
 
 #include <sys/stat.h>
@@ -33,6 +33,10 @@ static ctpipe_status check_destination(const restore_case *item, const char *vol
     for (size_t i = 0; i < record->input_count; i++)
         if (is_same_file(record->inputs[i].facts.path, &facts))
             loss = "an input of the case";
+    const ct_dicom_series *series = item->prediction.series;
+    for (size_t i = 0; series && i < series->file_count; i++)
+        if (is_same_file(series->files[i], &facts))
+            loss = "a file of the case's series";
     const char *records = ct_path_folder(item->warnings->arena, item->record_path, error);
     if (!records)
         return ct_failure(error);
@@ -56,33 +60,65 @@ static ctpipe_status load_record(restore_case *item, const char *record_path, ct
     return ct_record_load(warnings->arena, record_path, &item->record, error);
 }
 
-static ctpipe_status open_prediction(restore_case *item, const char *path, const char *destination,
-                                     const ctpipe_restore_options *options, ctpipe_error *error) {
+/* `plan` is NULL for a NIfTI. */
+static ctpipe_status open_prediction(ct_exec *exec, restore_case *item, const char *path,
+                                     const char *destination, const ctpipe_restore_options *options,
+                                     const ct_segmentation_plan *plan) {
+    ctpipe_error *error = exec->error;
     if (item->record.status != CT_RECORD_OK)
         return ct_fail(error, CTPIPE_ERROR_INPUT,
                        "%s: the case's status is '%s', so it has no outputs to restore from",
                        item->record_path, ct_record_status_name(item->record.status));
     CT_TRY(check_destination(item, path, destination, error));
-    return ct_prediction_open(path, &item->record, options, item->warnings, &item->prediction,
-                              error);
+    CT_TRY(
+        ct_prediction_open(path, &item->record, options, item->warnings, &item->prediction, error));
+    if (!plan)
+        return CTPIPE_OK;
+    CT_TRY(ct_segmentation_prepare(exec, plan, &item->record, &item->prediction));
+    /* Again, since the series may not be where the record says. */
+    return check_destination(item, path, destination, error);
+}
+
+/* Replaces the automatic choice. `name` is the file's, or NULL for a batch. */
+static ctpipe_status settle_format(const char *name, ctpipe_restore_options *options,
+                                   ctpipe_error *error) {
+    bool is_nifti_name = name && (ct_ends_with(name, ".nii") || ct_ends_with(name, ".nii.gz"));
+    if (options->format == CTPIPE_RESTORE_FORMAT_AUTO)
+        options->format = name && ct_ends_with(name, ".dcm") ? CTPIPE_RESTORE_FORMAT_SEG
+                                                             : CTPIPE_RESTORE_FORMAT_NIFTI;
+    if (options->format == CTPIPE_RESTORE_FORMAT_SEG)
+        return is_nifti_name ? ct_fail(error, CTPIPE_ERROR_USAGE,
+                                       "%s: that is a NIfTI's name; end a SEG's in .dcm", name)
+                             : CTPIPE_OK;
+    if (name && !is_nifti_name)
+        return ct_fail(error, CTPIPE_ERROR_USAGE,
+                       "%s: the result is NIfTI, so its name must end in .nii or .nii.gz; a DICOM "
+                       "SEG's ends in .dcm",
+                       name);
+    if (options->names_path || options->source_path)
+        return ct_fail(error, CTPIPE_ERROR_USAGE, "--names and --source are for a DICOM SEG; %s",
+                       name ? "end the result's name in .dcm" : "add --format seg");
+    return CTPIPE_OK;
 }
 
 static ctpipe_status restore_file(ctpipe_context *context, ct_arena *arena, const char *record_path,
                                   const char *path, const char *destination,
-                                  const ctpipe_restore_options *options, ctpipe_error *error) {
+                                  ctpipe_restore_options *options, ctpipe_error *error) {
     /* It may as well be a batch's folder that was mistyped. */
     if (access(record_path, F_OK) != 0)
         return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "open", record_path);
-    if (!ct_ends_with(destination, ".nii") && !ct_ends_with(destination, ".nii.gz"))
-        return ct_fail(error, CTPIPE_ERROR_USAGE,
-                       "%s: the result is NIfTI, so its name must end in .nii or .nii.gz",
-                       destination);
+    CT_TRY(settle_format(destination, options, error));
     ct_exec exec;
     restore_case item;
     ct_warnings warnings = {.arena = arena};
     CT_TRY(ct_context_exec(context, &exec, error));
     CT_TRY(load_record(&item, record_path, &warnings, error));
-    ctpipe_status status = open_prediction(&item, path, destination, options, error);
+    ct_segmentation_plan plan;
+    bool is_segmentation = options->format == CTPIPE_RESTORE_FORMAT_SEG;
+    if (is_segmentation)
+        CT_TRY(ct_segmentation_plan_make(&exec, options, false, &warnings, &plan));
+    ctpipe_status status =
+        open_prediction(&exec, &item, path, destination, options, is_segmentation ? &plan : NULL);
     if (status == CTPIPE_OK)
         status = ct_prediction_restore(&exec, &item.prediction, destination);
     ct_scratch_release(&exec, NULL);
@@ -93,10 +129,11 @@ static ctpipe_status restore_file(ctpipe_context *context, ct_arena *arena, cons
 /* ---- A batch ---- */
 
 typedef struct restore_batch {
-    const ctpipe_restore_options *options;
+    ctpipe_restore_options *options;
     const char *pattern, *folder;
     char **records;
     size_t count;
+    ct_segmentation_plan *plan; /* NULL for NIfTI */
 } restore_batch;
 
 static const char *path_for_case(const restore_case *item, const char *pattern,
@@ -118,15 +155,16 @@ static ctpipe_status restore_turn(void *user, ct_turn *turn) {
     turn->name = name;
 
     const char *path = path_for_case(&item, batch->pattern, error);
-    const char *destination =
-        path ? ct_arena_printf(&turn->arena, error, "%s/%s.nii.gz", batch->folder, name) : NULL;
+    const char *destination = path ? ct_arena_printf(&turn->arena, error, "%s/%s%s", batch->folder,
+                                                     name, batch->plan ? ".dcm" : ".nii.gz")
+                                   : NULL;
     if (!destination)
         return ct_failure(error);
     if (item.record.status != CT_RECORD_OK && access(path, F_OK) != 0) {
         turn->skip_reason = "the run left no outputs";
         return CTPIPE_OK;
     }
-    CT_TRY(open_prediction(&item, path, destination, batch->options, error));
+    CT_TRY(open_prediction(&turn->exec, &item, path, destination, batch->options, batch->plan));
     ct_share_reserve(turn->share, item.prediction.peak_bytes);
     ct_share_take_core(turn->share);
     ct_placement place;
@@ -168,16 +206,31 @@ static ctpipe_status check_placeholders(const restore_batch *batch, ctpipe_error
     return error->status;
 }
 
+static ctpipe_status plan_segmentations(ctpipe_context *context, ct_arena *arena,
+                                        restore_batch *batch, ctpipe_error *error) {
+    ct_exec exec;
+    ct_warnings warnings = {.arena = arena};
+    CT_TRY(ct_context_exec(context, &exec, error));
+    if (!(batch->plan = ct_arena_alloc(arena, 1, sizeof *batch->plan, error)))
+        return CTPIPE_ERROR_MEMORY;
+    CT_TRY(ct_segmentation_plan_make(&exec, batch->options, true, &warnings, batch->plan));
+    ct_context_emit_warnings(context, NULL, &warnings);
+    return CTPIPE_OK;
+}
+
 static ctpipe_status restore_all(ctpipe_context *context, ct_arena *arena,
                                  const char *output_folder, restore_batch *batch,
                                  ctpipe_totals *totals, ctpipe_error *error) {
     CT_TRY(check_pattern(batch->pattern, error));
+    CT_TRY(settle_format(NULL, batch->options, error));
     if (*batch->folder == '\0')
         return ct_fail(error, CTPIPE_ERROR_USAGE, "the folder to write into has no name");
     CT_TRY(ct_record_list(arena, output_folder, &batch->records, &batch->count, error));
     if (batch->count == 0)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: it holds no records", output_folder);
     CT_TRY(check_placeholders(batch, error));
+    if (batch->options->format == CTPIPE_RESTORE_FORMAT_SEG)
+        CT_TRY(plan_segmentations(context, arena, batch, error));
 
     ct_driver driver;
     CT_TRY(ct_driver_init(&driver, context, error));
@@ -198,7 +251,7 @@ ctpipe_status ctpipe_restore_with(ctpipe_context *context, const char *record_or
     ct_arena arena = {0};
     ctpipe_status status;
     if (ct_is_folder(record_or_folder)) {
-        restore_batch batch = {&checked, prediction_or_pattern, destination, NULL, 0};
+        restore_batch batch = {&checked, prediction_or_pattern, .folder = destination};
         status = restore_all(context, &arena, record_or_folder, &batch, totals, error);
     } else {
         status = restore_file(context, &arena, record_or_folder, prediction_or_pattern, destination,

@@ -46,4 +46,24 @@ typedef struct ct_dicom_segmentation {
     double slice_step, thickness; /* 0 where the file does not say */
 } ct_dicom_segmentation;
 
+typedef struct ct_dicom_source_slice {
+    char instance_uid[72];
+    double position[3];
+    int64_t frame_number; /* from 1; 0 in a file of one frame */
+} ct_dicom_source_slice;
+
+typedef struct ct_dicom_new_frame {
+    int32_t segment, slice; /* indices */
+} ct_dicom_new_frame;
+
+/* The argument of NEW_SEGMENTATION: this, the series' slices, the segments with their label values
+ * as numbers, and the frames. The request's path is a file of the series. The payload is the new
+ * file up to its pixels, which have one bit each and fill `pixel_bytes`. */
+typedef struct ct_dicom_new_segmentation {
+    char version[32];
+    int64_t slice_count, segment_count, frame_count, rows, columns, pixel_bytes;
+    double orientation[6], pixel_spacing[2], thickness;
+    double slice_step; /* 0 if the slices are uneven */
+} ct_dicom_new_segmentation;
+
 #endif
