@@ -85,6 +85,9 @@ ctpipe_status ctpipe_pipeline_run(ctpipe_pipeline *pipeline, ctpipe_totals *tota
 /* Reads headers only and describes each case's grids, types and files. */
 ctpipe_status ctpipe_pipeline_dry_run(ctpipe_pipeline *pipeline, ctpipe_totals *totals, char **text,
                                       ctpipe_error *error);
+/* Reads headers only, and gives a manifest with a row for each scan or DICOM series of the input.
+ */
+ctpipe_status ctpipe_pipeline_list(ctpipe_pipeline *pipeline, char **csv, ctpipe_error *error);
 /* Statistics of the pipeline's inputs as JSON; writes an nnU-Net-style config unless
  * `config_path` is NULL. Only the option "force" lets that replace a file. */
 ctpipe_status ctpipe_pipeline_fingerprint(ctpipe_pipeline *pipeline, const char *config_path,

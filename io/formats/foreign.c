@@ -74,3 +74,12 @@ bool ct_foreign_scan_name(const char *name) {
             return true;
     return false;
 }
+
+bool ct_archive_name(const char *name) {
+    static const char *const EXTENSIONS[] = {".zip",     ".tar",    ".tar.gz",  ".tgz",
+                                             ".tar.bz2", ".tar.xz", ".tar.zst", ".7z"};
+    for (size_t i = 0; i < CT_COUNT(EXTENSIONS); i++)
+        if (ct_ends_with(name, EXTENSIONS[i]))
+            return true;
+    return false;
+}

@@ -10,5 +10,6 @@
 const char *ct_foreign_format(const uint8_t *bytes, size_t size, bool was_gzipped);
 /* Whether a file's name is that of a scan in a format that cannot be read. */
 bool ct_foreign_scan_name(const char *name);
+bool ct_archive_name(const char *name);
 
 #endif

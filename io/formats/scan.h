@@ -18,10 +18,11 @@ typedef struct ct_read_settings {
     bool has_frame, replaces_non_finite;
     int64_t frame;
     double non_finite;
-    bool as_labels;        /* an integer type; a value that is not whole is an error */
-    bool keeps_non_finite; /* for describing and comparing files, never for stages */
-    bool is_from_config;   /* so that a message may advise the keys of a config's `input` */
-    bool takes_arrays;     /* also a file without spacing or position, such as .npy */
+    bool as_labels;           /* an integer type; a value that is not whole is an error */
+    bool keeps_non_finite;    /* for describing and comparing files, never for stages */
+    bool is_from_config;      /* so that a message may advise the keys of a config's `input` */
+    bool takes_arrays;        /* also a file without spacing or position, such as .npy */
+    bool interpolates_uneven; /* a DICOM series with uneven steps is put on an even grid */
     /* For a file that goes with an image: that image's grid, and its series if it is one. Only
      * ct_scan_open looks at them. */
     const ctpipe_grid *image_grid;

@@ -1,6 +1,7 @@
 #include "pipeline/batch/batch.h"
 
 #include "core/base/system.h"
+#include "pipeline/batch/privacy.h"
 #include "pipeline/batch/reporting.h"
 
 static ctpipe_status wait_for_device(ct_batch *batch, ctpipe_error *error) {
@@ -14,7 +15,14 @@ static ctpipe_status open_folder(ct_batch *batch, ctpipe_error *error) {
     if (batch->has_folder)
         return CTPIPE_OK;
     CT_TRY(ct_folder_open(&batch->folder, batch->config->output, error));
+    if (batch->config->is_private && ct_mark_private(&batch->folder, error) != CTPIPE_OK) {
+        ct_folder_close(&batch->folder);
+        return ct_failure(error);
+    }
     batch->has_folder = true;
+    /* They only spare the next run some reading, so a failure does no harm. */
+    (void)ct_dicom_cache_save(&batch->list.headers, batch->list.headers_path, &(ctpipe_error){0});
+    ct_dicom_cache_free(&batch->list.headers);
     ct_adopt_old_reports(&batch->driver.exec, &batch->folder);
     if (!batch->folder.has_locks)
         ct_batch_warn(batch, "no_locks",

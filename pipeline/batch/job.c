@@ -3,6 +3,7 @@
 
 #include "core/base/system.h"
 #include "pipeline/batch/publishing/make_room.h"
+#include "pipeline/batch/publishing/renames.h"
 #include "pipeline/batch/resume.h"
 
 #include <string.h>
@@ -40,8 +41,11 @@ static ctpipe_status withdraw(attempt *state, ct_record_status status, const cha
                               ct_cause cause, ctpipe_error *error) {
     ct_job *job = state->job;
     CT_TRY(read_earlier(state, error)); /* publishing may have got half way */
+    const ct_record tagged = {.acquisition = job->input->tags,
+                              .acquisition_count = job->input->tag_count};
     if (status == CT_RECORD_SKIPPED && state->earlier.status == status && state->earlier.error &&
-        strcmp(state->earlier.error, reason) == 0)
+        (state->earlier.is_private || strcmp(state->earlier.error, reason) == 0) &&
+        ct_record_same_acquisition(&tagged, &state->earlier))
         return CTPIPE_OK;
     ct_record record;
     CT_TRY(make_record(state, &record, error));
@@ -162,6 +166,14 @@ static ctpipe_status claim(ct_job *job, bool *granted) {
     return status;
 }
 
+static void withdraw_former_names(ct_job *job) {
+    ct_batch *batch = job->batch;
+    ctpipe_error error;
+    if (ct_withdraw_former_names(batch->context, &batch->folder, &batch->list, job->input,
+                                 &error) != CTPIPE_OK)
+        ct_batch_warn(batch, "not_recorded", error.message);
+}
+
 ctpipe_status ct_job_take(void *batch, ct_turn *turn) {
     ct_job job = {.batch = batch,
                   .share = turn->share,
@@ -178,6 +190,8 @@ ctpipe_status ct_job_take(void *batch, ct_turn *turn) {
         status = read_ahead(&job);
     bool granted = false;
     turn->is_busy = claim(&job, &granted) == CTPIPE_OK && !granted;
+    if (granted)
+        withdraw_former_names(&job);
     if (granted && status == CTPIPE_OK)
         status = bring_up_to_date(&state);
     if (granted && status != CTPIPE_OK && !ct_cancelled(job.exec))

@@ -102,10 +102,13 @@ static bool same_inputs(judge *state, const ct_record *planned, ct_record *earli
     for (size_t i = 0; i < planned->input_count; i++) {
         const ct_file_facts *present = &planned->inputs[i].facts;
         ct_file_facts *recorded = &earlier->inputs[i].facts;
+        const char *path = ct_recorded_path(&planned->inputs[i]);
         if (!same_text(planned->inputs[i].role, earlier->inputs[i].role) ||
-            !is_unchanged(state, present, !same_text(present->path, recorded->path), recorded))
+            planned->inputs[i].acquisition != earlier->inputs[i].acquisition ||
+            !is_unchanged(state, present, !same_text(path, recorded->path), recorded))
             return false;
-        recorded->path = present->path;
+        recorded->path = path;
+        earlier->inputs[i].series = planned->inputs[i].series;
     }
     return true;
 }
@@ -139,6 +142,12 @@ ctpipe_status ct_judge_record(ct_case *item, const ct_exec *exec, const char *ou
     same = same && same_text(planned.settings, earlier->settings) &&
            same_inputs(&state, &planned, earlier);
     CT_TRY(check_outputs(&state, &item->arena, output_folder, earlier, &same, error));
+    /* Other tags in the record are no reason to compute the case again. */
+    if (same && !ct_record_same_acquisition(&planned, earlier)) {
+        state.is_touched = true;
+        earlier->acquisition = planned.acquisition;
+        earlier->acquisition_count = planned.acquisition_count;
+    }
     if (same)
         *verdict = state.is_touched ? CT_VERDICT_TOUCHED : CT_VERDICT_CURRENT;
     return CTPIPE_OK;

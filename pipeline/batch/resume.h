@@ -7,7 +7,8 @@
 typedef enum ct_verdict {
     CT_VERDICT_REDO,
     CT_VERDICT_CURRENT,
-    CT_VERDICT_TOUCHED /* current, but files have another time or place than the record says */
+    CT_VERDICT_TOUCHED /* current, but files have another time or place than the record says, or its
+                          tags differ */
 } ct_verdict;
 
 /* A case's earlier record, or all zeros if it has none or a damaged one. A record that cannot be

@@ -40,17 +40,22 @@ typedef struct ct_channel_pattern {
 /* What becomes of a volume on another grid than the image's; in the order of the choices. */
 typedef enum ct_align { CT_ALIGN_STRICT, CT_ALIGN_RESAMPLE, CT_ALIGN_VOXELS } ct_align;
 
+typedef enum ct_best { CT_BEST_ALL, CT_BEST_THINNEST, CT_BEST_LONGEST } ct_best;
+
 typedef struct ct_input_settings {
     const ct_pattern *images;
     size_t image_count;
     ct_pattern manifest;   /* text NULL without one */
-    const char *case_name; /* a template over the captures, or NULL */
+    const char *case_name; /* a template over captures and keywords, or NULL */
     const ct_label_pattern *labels;
     size_t label_count;
     bool labels_are_masks;              /* else at most one pattern, for a whole segmentation */
     bool labels_dropped;                /* --labels none, which also overrules a manifest */
     const char *modality, *description; /* `select`; description may be NULL */
     int64_t min_slices;
+    const ctpipe_value *where; /* NULL, or a map from keywords to lists of globs or to {min, max} */
+    ct_best best;
+    const ctpipe_value *tags, *keep; /* NULL, or lists of keywords and of the manifest's columns */
     ct_read_settings read;
     ct_label_names label_names;
     const ct_channel_pattern *channels; /* those beside the image */
@@ -74,6 +79,7 @@ typedef struct ct_config {
     const char *folder; /* what its paths are relative to */
     ct_input_settings input;
     const char *output; /* usable as it is; NULL if neither config nor command line gives one */
+    bool is_private;    /* nothing that tells a source may reach the output folder */
     ct_step *steps;
     size_t step_count;
     ct_warnings warnings; /* for a run from file to file */

@@ -7,6 +7,7 @@
 #include "pipeline/config/parameters/mistakes.h"
 #include "pipeline/config/parameters/values.h"
 #include "pipeline/config/segments.h"
+#include "pipeline/config/selection.h"
 #include "pipeline/config/template.h"
 
 #include <float.h>
@@ -37,14 +38,6 @@ static const ctpipe_parameter align_entry[] = {{.kind = CTPIPE_PARAMETER_TEXT}, 
 static const ctpipe_parameter align_forms[] = {
     ALIGN_CHOICE, {.kind = CTPIPE_PARAMETER_TABLE, .parts = align_entry}, {0}};
 
-static const ctpipe_parameter select_fields[] = {
-    {"modality", CTPIPE_PARAMETER_TEXT, .help = "The DICOM modality to take.", .fallback = "CT"},
-    {"min_slices", CTPIPE_PARAMETER_INTEGER, .help = "The fewest slices of a series to take.",
-     .fallback = "3", .min = 1, .max = 1 << 20},
-    {"description", CTPIPE_PARAMETER_TEXT,
-     .help = "A glob that the series description must match."},
-    {0}};
-
 static const ctpipe_parameter non_finite_forms[] = {
     {.kind = CTPIPE_PARAMETER_CHOICE, .choices = "error"},
     {.kind = CTPIPE_PARAMETER_NUMBER, .min = -FLT_MAX, .max = FLT_MAX},
@@ -53,7 +46,8 @@ static const ctpipe_parameter non_finite_forms[] = {
 static const ctpipe_parameter input_fields[] = {
     {"image", CTPIPE_PARAMETER_LIST, .help = IMAGE_HELP, .parts = one_text, .min_count = 1},
     {"case", CTPIPE_PARAMETER_TEXT,
-     .help = "The case's name, made from the captures; by default all of them, joined by _."},
+     .help = "The case's name, made from captures and DICOM keywords; by default all the "
+             "captures, joined by _."},
     {"labels", CTPIPE_PARAMETER_ONE_OF, .parts = label_forms,
      .help = "The segmentation's path or pattern, or a map from label value to that of a mask."},
     {"segments", CTPIPE_PARAMETER_TABLE, .parts = ct_segment_entry, .min_count = 1,
@@ -73,7 +67,13 @@ static const ctpipe_parameter input_fields[] = {
     {"manifest", CTPIPE_PARAMETER_TEXT,
      .help = "In place of image: a CSV with the column image, and optionally case and labels."},
     {"select", CTPIPE_PARAMETER_FIELDS, .help = "Which DICOM series are cases.", .fallback = "{}",
-     .parts = select_fields},
+     .parts = ct_select_fields},
+    {"tags", CTPIPE_PARAMETER_LIST, .parts = one_text, .max_count = 200,
+     .help = "The keywords of further DICOM tags for the records and the summary."},
+    {"keep", CTPIPE_PARAMETER_LIST, .parts = one_text, .max_count = 200,
+     .help = "Columns of the manifest for the records and the summary."},
+    {"uneven", CTPIPE_PARAMETER_CHOICE, .choices = "fail|interpolate", .fallback = "fail",
+     .help = "What becomes of a DICOM series with gaps or mixed slice steps."},
     {"frame", CTPIPE_PARAMETER_INTEGER, .help = "Which volume of a 4D file, from 0.",
      .max = INT32_MAX},
     {"non_finite", CTPIPE_PARAMETER_ONE_OF, .help = "The number that replaces NaN and infinity.",
@@ -91,6 +91,8 @@ const ctpipe_parameter ct_config_table[] = {
     {"input", CTPIPE_PARAMETER_ONE_OF, .help = IMAGE_HELP " A map says more.",
      .parts = input_forms},
     {"output", CTPIPE_PARAMETER_TEXT, .help = "The folder to write into."},
+    {"private", CTPIPE_PARAMETER_BOOLEAN, .fallback = "false",
+     .help = "Keeps source paths, UIDs, free-text tags and messages out of the output folder."},
     {"stages", CTPIPE_PARAMETER_LIST, .help = "What to do to each case, in order."},
     {0}};
 
@@ -179,11 +181,7 @@ static const char *member_text(const ctpipe_value *map, const char *key) {
 }
 
 static void read_options(const ctpipe_value *map, ct_input_settings *input) {
-    const ctpipe_value *select = ct_value_member(map, "select");
     input->case_name = member_text(map, "case");
-    input->modality = member_text(select, "modality");
-    input->description = member_text(select, "description");
-    input->min_slices = (int64_t)ct_value_member(select, "min_slices")->number;
 
     const ctpipe_value *spacing = ct_value_member(map, "spacing");
     double *along = input->spacing;
@@ -228,16 +226,24 @@ static ctpipe_status read_input(const ct_document *document, const ctpipe_value 
     if (ct_value_member(map, "channels"))
         CT_TRY(read_channels(document, ct_value_member(map, "channels"), config));
     read_options(map, &config->input);
-    return CTPIPE_OK;
+    return ct_read_selection(document, map, &config->input);
 }
 
-/* Whether `pattern` has every {placeholder} of `name`. */
-static bool captures_all(const char *pattern, const char *name) {
+static bool captures(const char *pattern, const char *placeholder, size_t length) {
+    const char *capture = strchr(pattern, '{');
+    while (capture && !ct_same_start(capture, placeholder, length))
+        capture = strchr(capture + 1, '{');
+    return capture != NULL;
+}
+
+/* Whether `pattern` has every {placeholder} of the config's `case` that is no DICOM keyword. */
+static bool captures_all(const char *pattern, const ct_input_settings *own) {
+    const char *name = own->case_name;
     for (size_t length = 0; (name = ct_template_next(name, &length)); name += length) {
-        const char *capture = strchr(pattern, '{');
-        while (capture && !ct_same_start(capture, name, length))
-            capture = strchr(capture + 1, '{');
-        if (!capture)
+        bool is_keyword = ct_looks_like_keyword(name);
+        for (size_t i = 0; i < own->image_count; i++)
+            is_keyword &= !captures(own->images[i].text, name, length);
+        if (!is_keyword && !captures(pattern, name, length))
             return false;
     }
     return true;
@@ -245,13 +251,14 @@ static bool captures_all(const char *pattern, const char *name) {
 
 static ctpipe_status override_images(const ct_document *document, const ct_overrides *overrides,
                                      ct_input_settings *input) {
+    const ct_input_settings own = *input;
     ct_pattern *images = make_images(document, overrides->input_count, input);
     if (!images)
         return CTPIPE_ERROR_MEMORY;
     input->manifest = (ct_pattern){0};
     for (size_t i = 0; i < overrides->input_count; i++) {
         CT_TRY(make_override(document, overrides->inputs[i], &images[i]));
-        if (input->case_name && !captures_all(images[i].text, input->case_name))
+        if (input->case_name && !captures_all(images[i].text, &own))
             input->case_name = NULL;
     }
     return CTPIPE_OK;
@@ -309,6 +316,7 @@ ctpipe_status ct_read_top_level(const ct_document *document, const ct_node *root
                                 const ct_overrides *overrides, ct_config *config) {
     ctpipe_value top;
     CT_TRY(read_known_keys(document, root, &top));
+    config->is_private = ct_value_member(&top, "private")->number != 0;
     CT_TRY(read_input(document, ct_value_member(&top, "input"), config));
     if (overrides->input_count)
         CT_TRY(override_images(document, overrides, &config->input));

@@ -198,11 +198,12 @@ static ctpipe_status take_names(opening *self, const ct_label_names *names) {
     return CTPIPE_OK;
 }
 
-/* The config's names overrule those of the labels' file. */
+/* The config's names overrule those of the labels' file, which are free text and so not private. */
 static ctpipe_status name_labels(opening *self) {
     const ct_case *item = self->item;
     for (const ct_case_scan *entry = item->scans; entry < item->scans + item->scan_count; entry++)
-        if (entry->volume == CTPIPE_LABELS && !entry->source.is_mask && entry->scan.structures)
+        if (entry->volume == CTPIPE_LABELS && !entry->source.is_mask && entry->scan.structures &&
+            !item->config->is_private)
             CT_TRY(take_names(self, &entry->scan.structures->names));
     return take_names(self, &item->config->input.label_names);
 }

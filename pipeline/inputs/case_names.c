@@ -1,8 +1,7 @@
 #include "core/base/letter_case.h"
 #include "core/base/text.h"
 #include "io/file/path.h"
-#include "io/formats/dicom/dicom.h"
-#include "pipeline/inputs/finding.h"
+#include "pipeline/inputs/series/series.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -22,7 +21,10 @@ ctpipe_status ct_name_origin(ct_arena *arena, const ct_config *config, ct_origin
                              ctpipe_error *error) {
     const ct_binding *captures = origin->match.captures;
     const char *template = config->input.case_name;
-    if (template)
+    size_t length = 0;
+    for (const char *at = template; at && (at = ct_template_next(at, &length)); at += length)
+        origin->is_named_by_tags |= ct_is_keyword_placeholder(at, length, captures);
+    if (template && !origin->is_named_by_tags)
         origin->name = ct_template_expand(arena, template, captures, error);
     else if (captures)
         origin->name = join_captures(arena, captures, error);
@@ -61,9 +63,12 @@ static const char *folder_name(ct_arena *arena, const char *folder, ctpipe_error
     return name;
 }
 
-/* Scans are of one family if they were found under one name in one file or folder. */
+/* Scans are of one family if they were found under one name in one file or folder, or if their tags
+ * give them one name. */
 static int by_family(const ct_found_scan *a, const ct_found_scan *b) {
     const ct_origin *from_a = a->origin, *from_b = b->origin;
+    if (a->tag_name || b->tag_name)
+        return a->tag_name && b->tag_name ? strcmp(a->tag_name, b->tag_name) : a->tag_name ? 1 : -1;
     int order = strcmp(from_a->scope, from_b->scope);
     if (order == 0)
         order = strcmp(from_a->match.is_folder ? from_a->match.path : a->source.path,
@@ -71,44 +76,75 @@ static int by_family(const ct_found_scan *a, const ct_found_scan *b) {
     return order;
 }
 
+/* How far two scans of a family are alike. Each level includes those before it. */
+typedef enum likeness { UNLIKE, SAME_PLACE, SAME_NUMBER, SAME_UID, SAME_ACQUISITION } likeness;
+
+/* Where names may not come from paths, the whole family counts as one place. */
+static likeness compare(const ct_found_scan *left, const ct_found_scan *right, int *order) {
+    const ct_dicom_series *a = left->source.series, *b = right->source.series;
+    if ((*order = left->hides_place ? 0 : strcmp(left->source.path, right->source.path)))
+        return UNLIKE;
+    if (!a || !b) {
+        *order = !a - !b;
+        return left->hides_place && !a && !b ? SAME_ACQUISITION : UNLIKE;
+    }
+    if ((*order = (a->number > b->number) - (a->number < b->number)))
+        return SAME_PLACE;
+    if ((*order = strcmp(a->uid, b->uid)))
+        return SAME_NUMBER;
+    return (*order = a->acquisition - b->acquisition) ? SAME_UID : SAME_ACQUISITION;
+}
+
 static int by_series(const void *left, const void *right) {
     const ct_found_scan *a = left, *b = right;
     int order = by_family(a, b);
     if (order == 0)
-        order = strcmp(a->source.path, b->source.path);
-    if (order != 0 || !a->source.series || !b->source.series)
-        return order;
-    int64_t first = a->source.series->number, second = b->source.series->number;
-    return (first > second) - (first < second);
+        compare(a, b, &order);
+    return order ? order : strcmp(a->source.path, b->source.path);
 }
 
-/* What tells the series at `index` from the others in its folder, which stand next to it. */
+/* What tells the series at `index` from the others in its place, which stand next to it. */
 static const char *series_suffix(ct_arena *arena, const ct_found_scan *family, size_t count,
                                  size_t index, ctpipe_error *error) {
-    const ct_source *source = &family[index].source;
-    bool shares_folder = false, shares_number = false;
-    for (size_t i = index > 0 ? index - 1 : 0; i < count && i <= index + 1; i++) {
-        const ct_source *other = &family[i].source;
-        if (i == index || !source->series || !other->series ||
-            strcmp(other->path, source->path) != 0)
-            continue;
-        shares_folder = true;
-        shares_number |= other->series->number == source->series->number;
+    bool has[SAME_ACQUISITION + 1] = {false};
+    size_t copy = 1;
+    for (int side = -1, ignored; side <= 1; side += 2) {
+        likeness found = SAME_UID;
+        for (size_t i = index + (size_t)side; i < count && found >= SAME_UID; i += (size_t)side) {
+            has[found = compare(&family[index], &family[i], &ignored)] = true;
+            copy += found == SAME_ACQUISITION && side < 0;
+        }
     }
-    if (!shares_folder)
-        return "";
-    const char *uid = source->series->uid;
-    ct_checksum digest = ct_checksum_of(uid, strlen(uid));
-    return ct_arena_printf(arena, error, "_%lld%s%.8s", (long long)source->series->number,
-                           shares_number ? "_" : "",
-                           shares_number ? strchr(digest.text, ':') + 1 : "");
+    const ct_dicom_series *series = family[index].source.series;
+    ct_text text = {0};
+    if (series && (has[SAME_PLACE] || has[SAME_NUMBER]))
+        ct_text_printf(&text, "_%lld", (long long)series->number);
+    if (series && has[SAME_NUMBER]) {
+        ct_checksum digest = ct_checksum_of(series->uid, strlen(series->uid));
+        ct_text_printf(&text, "_%.8s", strchr(digest.text, ':') + 1);
+    }
+    if (series && series->acquisition > 0 && (has[SAME_UID] || !family[index].origin->name))
+        ct_text_printf(&text, "_acq%d", series->acquisition);
+    if (family[index].hides_place && (has[SAME_ACQUISITION] || !series))
+        ct_text_printf(&text, "_%s%zu", series ? "copy" : "file", copy);
+    const char *suffix =
+        text.failed ? NULL : ct_arena_printf(arena, error, "%s", text.data ? text.data : "");
+    if (text.failed)
+        (void)ct_fail_memory(error);
+    ct_text_free(&text);
+    return suffix;
+}
+
+static const char *given_name(const ct_found_scan *scan) {
+    return scan->tag_name ? scan->tag_name : scan->origin->name;
 }
 
 static const char *name_in_family(ct_arena *arena, const ct_found_scan *family, size_t count,
                                   size_t index, ctpipe_error *error) {
     const ct_found_scan *scan = &family[index];
     const char *suffix = series_suffix(arena, family, count, index, error);
-    const char *given = scan->origin->name, *place = place_of(arena, scan, error);
+    const char *given = given_name(scan),
+               *place = scan->hides_place ? "" : place_of(arena, scan, error);
     if (!suffix || !place)
         return NULL;
     if (given)
@@ -128,8 +164,8 @@ static ctpipe_status name_family(ct_arena *arena, ct_found_scan *family, size_t 
     for (size_t i = 0; i < count; i++) {
         ct_found_scan *scan = &family[i];
         bool is_only = count == 1 || (selected == 1 && !scan->skip_reason);
-        scan->name = is_only && scan->origin->name ? scan->origin->name
-                                                   : name_in_family(arena, family, count, i, error);
+        scan->name = is_only && given_name(scan) ? given_name(scan)
+                                                 : name_in_family(arena, family, count, i, error);
         if (!scan->name)
             return ct_failure(error);
     }
@@ -192,6 +228,16 @@ ctpipe_status ct_name_scans(ct_arena *arena, const ct_config *config, ct_found_s
                             size_t *count, ctpipe_error *error) {
     if (*count == 0)
         return CTPIPE_OK;
+    bool has_series = false;
+    for (size_t i = 0; i < *count; i++) {
+        scans[i].hides_place = scans[i].tag_name || (config->is_private && scans[i].origin->name);
+        has_series |= scans[i].source.series != NULL;
+    }
+    /* Without any DICOM, a keyword is more likely a misspelt capture, and this says so. */
+    const ct_origin *first = scans->origin;
+    if (!has_series && first->is_named_by_tags && first->pattern->line > 0 &&
+        !ct_template_expand(arena, config->input.case_name, first->match.captures, error))
+        return blame_origin(config, first, error);
     qsort(scans, *count, sizeof *scans, by_series);
     for (size_t begin = 0, end = 0; begin < *count; begin = end) {
         while (end < *count && by_family(&scans[begin], &scans[end]) == 0)

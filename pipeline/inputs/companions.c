@@ -24,7 +24,8 @@ static ctpipe_status add_if_dicom(void *context, const ct_match *file) {
     dicom_files *self = context;
     ct_arena *arena = self->search->arena;
     ctpipe_error *error = self->search->exec->error;
-    if (ct_scan_extension(ct_path_name(file->path)) > 0 || !ct_dicom_detect(file->path))
+    if (ct_scan_extension(ct_path_name(file->path)) > 0 ||
+        !ct_search_is_dicom(self->search, file->path))
         return CTPIPE_OK;
     self->paths = ct_arena_grow(arena, self->paths, self->count, sizeof *self->paths, error);
     self->scopes = ct_arena_grow(arena, self->scopes, self->count, sizeof *self->scopes, error);
@@ -149,8 +150,8 @@ ctpipe_status ct_find_companion_series(ct_search *search, ct_companion *companio
             CT_TRY(gather(&found, companions[i].source->path));
     ct_dicom_series *series;
     size_t total;
-    CT_TRY(ct_dicom_group_within(search->exec, search->arena, found.paths, found.scopes,
-                                 found.count, &series, &total));
+    CT_TRY(ct_dicom_group_within(search->exec, search->arena, &search->dicom, found.paths,
+                                 found.scopes, found.count, &series, &total));
     candidate *all = ct_arena_alloc(search->arena, total, sizeof *all, search->exec->error);
     if (!all)
         return CTPIPE_ERROR_MEMORY;

@@ -11,9 +11,10 @@
 /* One match of a pattern, or one row of a manifest. */
 typedef struct ct_origin {
     ct_match match;
-    const char *name;   /* from the captures or the row; NULL if the path gives it */
-    const char *scope;  /* DICOM files of different scopes never share a series */
-    const char *labels; /* from the row, or NULL */
+    const char *name;      /* from the captures or the row; NULL if the path gives it */
+    bool is_named_by_tags; /* so that `name` is only that of what is no DICOM */
+    const char *scope;     /* DICOM files of different scopes never share a series */
+    const char *labels;    /* from the row, or NULL */
     const ct_pattern *pattern;
     const ct_manifest_row *row; /* NULL without a manifest */
 } ct_origin;
@@ -23,7 +24,9 @@ typedef struct ct_found_scan {
     ct_source source;
     size_t root; /* where in the path the part that names it starts */
     const char *skip_reason;
-    const char *name; /* set by ct_name_scans */
+    const char *tag_name; /* what `case` makes of its tags, or NULL */
+    bool hides_place;     /* its name may hold nothing of its path; set by ct_name_scans */
+    const char *name;     /* set by ct_name_scans */
 } ct_found_scan;
 
 /* Sets an origin's name from its captures and the config's `case`. */

@@ -1,17 +1,17 @@
 #include "pipeline/inputs/inputs.h"
 
-#include "core/base/letter_case.h"
 #include "core/base/text.h"
 #include "io/file/path.h"
-#include "io/formats/dicom/dicom.h"
 #include "io/formats/foreign.h"
-#include "pipeline/inputs/finding.h"
 #include "pipeline/inputs/manifest.h"
 #include "pipeline/inputs/old_outputs.h"
+#include "pipeline/inputs/series/series.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#define HEADER_CACHE ".ctpipe/headers"
 
 typedef struct scan_array {
     ct_found_scan *items;
@@ -27,7 +27,9 @@ typedef struct finder {
     const ct_origin *origin;   /* the one being searched */
     size_t match_count;        /* of this pattern, scans or not */
     ct_manifest manifest;
-    scan_array scans, dicom_files, foreign_scans;
+    scan_array scans, dicom_files, foreign_scans, archives;
+    ct_origin *picks; /* the rows that pick a series */
+    size_t pick_count;
 } finder;
 
 static ctpipe_status append(finder *self, scan_array *array, ct_found_scan scan) {
@@ -52,15 +54,21 @@ static ctpipe_status add_file(void *context, const ct_match *file) {
     ct_found_scan scan = {.origin = self->origin,
                           .source.path = file->path,
                           .root = file->has_root ? file->root : (size_t)(name - file->path)};
+    if (self->origin->row && ct_row_picks(self->origin->row))
+        return ct_search_is_dicom(&self->search, file->path)
+                   ? append(self, &self->dicom_files, scan)
+                   : ct_poll(self->search.exec);
     if (ct_scan_extension(name) > 0)
         return append(self, &self->scans, scan);
     CT_TRY(ct_poll(self->search.exec));
-    if (ct_dicom_detect(file->path))
+    if (ct_search_is_dicom(&self->search, file->path))
         return append(self, &self->dicom_files, scan);
     if (file->is_spelled_out)
         return append(self, &self->scans, scan);
     if (ct_foreign_scan_name(name))
         return append(self, &self->foreign_scans, scan);
+    if (ct_archive_name(name))
+        return append(self, &self->archives, scan);
     if (access(file->path, R_OK) == 0)
         return CTPIPE_OK;
     ctpipe_error cause;
@@ -160,9 +168,35 @@ static ctpipe_status add_pattern(finder *self, const ct_pattern *pattern, bool a
                              allow_empty);
     if (self->match_count == 0)
         return found_nothing(self, "matches nothing: no such file or folder", allow_empty);
-    const char *cause = ct_arena_printf(self->arena, self->error, "matches nothing that is %s",
-                                        ct_scan_formats(" or ").text);
+    const char *cause = ct_arena_printf(
+        self->arena, self->error, "matches nothing that is %s%s", ct_scan_formats(" or ").text,
+        self->archives.count > 0 ? "; unpack its zip or tar files first" : "");
     return cause ? found_nothing(self, cause, allow_empty) : ct_failure(self->error);
+}
+
+static ctpipe_status add_pick(finder *self, const ct_origin *origin) {
+    self->picks =
+        ct_arena_grow(self->arena, self->picks, self->pick_count, sizeof *origin, self->error);
+    if (!self->picks)
+        return ct_failure(self->error);
+    self->picks[self->pick_count++] = *origin;
+    return CTPIPE_OK;
+}
+
+static int by_pick(const void *left, const void *right) {
+    const ct_origin *a = left, *b = right;
+    int order = strcmp(a->match.path, b->match.path);
+    return order ? order : a->row->line - b->row->line;
+}
+
+/* Hundreds of rows may pick from one folder, so only the first of them searches it. */
+static ctpipe_status search_for_picks(finder *self) {
+    if (self->pick_count > 0)
+        qsort(self->picks, self->pick_count, sizeof *self->picks, by_pick);
+    for (size_t i = 0; i < self->pick_count; i++)
+        if (i == 0 || strcmp(self->picks[i - 1].match.path, self->picks[i].match.path) != 0)
+            CT_TRY(add_origin(self, &self->picks[i]));
+    return CTPIPE_OK;
 }
 
 static ctpipe_status add_row(finder *self, const ct_manifest_row *row) {
@@ -176,6 +210,13 @@ static ctpipe_status add_row(finder *self, const ct_manifest_row *row) {
         return ct_failure(self->error);
     origin.match.is_folder = ct_is_folder(origin.match.path);
     origin.match.is_spelled_out = true;
+    if (self->config->is_private && !row->name)
+        return ct_fail(
+            self->error, CTPIPE_ERROR_USAGE,
+            "%s:%d: the row has no `case`; under `private` a case cannot be named after its path",
+            self->manifest.path, row->line);
+    if (ct_row_picks(row))
+        return add_pick(self, &origin);
     size_t scans_before = self->scans.count, dicom_before = self->dicom_files.count;
     CT_TRY(add_origin(self, &origin));
     CT_TRY(drop_old_outputs(self, origin.match.path, scans_before, dicom_before));
@@ -198,6 +239,7 @@ static ctpipe_status add_manifest(finder *self, const ct_pattern *pattern, bool 
     CT_TRY(ct_manifest_load(self->arena, path, self->search.warnings, manifest, self->error));
     for (size_t i = 0; i < manifest->row_count; i++)
         CT_TRY(add_row(self, &manifest->rows[i]));
+    CT_TRY(search_for_picks(self));
     return manifest->row_count ? CTPIPE_OK : found_nothing(self, "has no rows", allow_empty);
 }
 
@@ -213,37 +255,69 @@ static ctpipe_status warn_of_foreign_scans(finder *self) {
                    foreign->items[0].source.path, is_one ? "" : " is the first");
 }
 
-/* What a damaged series does not tell cannot count against it: it fails instead. */
-static ctpipe_status apply_select(finder *self, ct_found_scan *scan) {
-    const ct_input_settings *select = &self->config->input;
-    const ct_dicom_series *series = scan->source.series;
-    bool is_known = !series->is_damaged || *series->modality;
-    if (is_known && !ct_glob_matches_any_case(select->modality, series->modality))
-        scan->skip_reason =
-            ct_arena_printf(self->arena, self->error, "its modality is \"%s\", not %s",
-                            series->modality, select->modality);
-    else if (select->description && (!series->is_damaged || *series->description) &&
-             !ct_glob_matches_any_case(select->description, series->description))
-        scan->skip_reason = ct_arena_printf(self->arena, self->error,
-                                            "its description \"%s\" does not match \"%s\"",
-                                            series->description, select->description);
-    else if (series->slice_count < select->min_slices && (!series->is_damaged || series->is_scout))
-        scan->skip_reason =
-            ct_arena_printf(self->arena, self->error, "it has %lld slice%s, and min_slices is %lld",
-                            (long long)series->slice_count, series->slice_count == 1 ? "" : "s",
-                            (long long)select->min_slices);
-    else if (series->is_scout && series->problem)
-        scan->skip_reason = "it holds only scout views or screen captures";
-    else
+static ctpipe_status warn_of_archives(finder *self) {
+    scan_array *archives = &self->archives;
+    drop_repeats(archives, 0);
+    if (archives->count == 0)
         return CTPIPE_OK;
-    return scan->skip_reason ? CTPIPE_OK : ct_failure(self->error);
+    bool is_one = archives->count == 1;
+    return ct_warn(self->search.warnings, self->error, "archives_left_out",
+                   "%zu zip or tar %s not looked into; unpack any that holds scans: %s%s",
+                   archives->count, is_one ? "file is" : "files are",
+                   archives->items[0].source.path, is_one ? "" : " is the first");
+}
+
+static const ct_found_scan *first_file(const finder *self, const ct_dicom_series *series) {
+    return &self->dicom_files.items[series->first_index];
+}
+
+static ctpipe_status add_one_series(finder *self, ct_found_scan scan,
+                                    const ct_dicom_series *series) {
+    scan.source = (ct_source){series->folder, series};
+    if (scan.origin->is_named_by_tags &&
+        !(scan.tag_name = ct_name_from_tags(&self->search, self->config, &scan)))
+        return ct_blame_pattern(self->config, scan.origin->pattern, self->error);
+    return append(self, &self->scans, scan);
+}
+
+static ctpipe_status add_picked(finder *self, const ct_origin *pick, const ct_dicom_series **found,
+                                size_t count) {
+    size_t before = self->scans.count;
+    ct_found_scan scan = {.origin = pick};
+    for (size_t i = 0; i < count; i++) {
+        scan.root = first_file(self, found[i])->root;
+        if (ct_is_picked(pick, found[i], found, count))
+            CT_TRY(add_one_series(self, scan, found[i]));
+    }
+    if (self->scans.count > before)
+        return CTPIPE_OK;
+    const ct_dicom_series *missing = ct_missing_series(self->arena, pick, self->error);
+    scan.root = strlen(pick->match.path);
+    return missing ? add_one_series(self, scan, missing) : ct_failure(self->error);
+}
+
+static int by_first_file(const void *left, const void *right) {
+    const ct_dicom_series *a = *(void *const *)left, *b = *(void *const *)right;
+    return (a->first_index > b->first_index) - (a->first_index < b->first_index);
+}
+
+/* In the order of their files, the series are in that of the picks that found them. */
+static ctpipe_status add_picks(finder *self, const ct_dicom_series **found, size_t count) {
+    qsort(found, count, sizeof(void *), by_first_file);
+    size_t begin = 0, end = 0;
+    for (const ct_origin *pick = self->picks; pick < self->picks + self->pick_count; pick++) {
+        if (pick > self->picks && strcmp(pick[-1].match.path, pick->match.path) != 0)
+            begin = end;
+        while (end < count && first_file(self, found[end])->origin->row == pick->row)
+            end++;
+        CT_TRY(add_picked(self, pick, found + begin, end - begin));
+    }
+    return CTPIPE_OK;
 }
 
 /* All files at once, so that the helper program is started only a few times. */
 static ctpipe_status add_series(finder *self) {
     const scan_array *files = &self->dicom_files;
-    if (files->count == 0)
-        return CTPIPE_OK;
     const char **paths = ct_arena_alloc(self->arena, 2 * files->count, sizeof *paths, self->error);
     if (!paths)
         return ct_failure(self->error);
@@ -253,15 +327,37 @@ static ctpipe_status add_series(finder *self) {
         scopes[i] = files->items[i].origin->scope;
     }
     ct_dicom_series *series = NULL;
-    size_t count = 0;
-    CT_TRY(ct_dicom_group_within(self->search.exec, self->arena, paths, scopes, files->count,
-                                 &series, &count));
+    size_t count = 0, pickable_count = 0;
+    ctpipe_status status =
+        ct_dicom_group_within(self->search.exec, self->arena, &self->search.dicom, paths, scopes,
+                              files->count, &series, &count);
+    if (status != CTPIPE_OK)
+        return status == CTPIPE_ERROR_USAGE ? ct_blame(self->error, "%s", self->config->path)
+                                            : status;
+    const ct_dicom_series **pickable =
+        ct_arena_alloc(self->arena, count, sizeof(void *), self->error);
+    if (!pickable)
+        return ct_failure(self->error);
     for (size_t i = 0; i < count; i++) {
-        ct_found_scan scan = files->items[series[i].first_index];
-        scan.source = (ct_source){series[i].folder, &series[i]};
-        CT_TRY(apply_select(self, &scan));
-        CT_TRY(append(self, &self->scans, scan));
+        const ct_found_scan *file = first_file(self, &series[i]);
+        if (file->origin->row && ct_row_picks(file->origin->row))
+            pickable[pickable_count++] = &series[i];
+        else
+            CT_TRY(add_one_series(self, *file, &series[i]));
     }
+    return self->pick_count > 0 ? add_picks(self, pickable, pickable_count) : CTPIPE_OK;
+}
+
+/* Headers name patients, so a private folder keeps none. */
+static ctpipe_status load_headers(finder *self, ct_case_list *list) {
+    CT_TRY(ct_list_keywords(&self->search, self->config));
+    if (!self->config->output || self->config->is_private)
+        return CTPIPE_OK;
+    list->headers_path = ct_path_join(self->arena, self->config->output, HEADER_CACHE, self->error);
+    if (!list->headers_path)
+        return ct_failure(self->error);
+    ct_dicom_cache_load(&list->headers, list->headers_path, &self->search.dicom);
+    self->search.dicom.cache = &list->headers;
     return CTPIPE_OK;
 }
 
@@ -302,19 +398,24 @@ ctpipe_status ct_find_cases(ct_exec *exec, const ct_config *config, bool allow_e
                        "%s: no input: set `input` in the config, or name the scans after it on "
                        "the command line",
                        config->path);
+    CT_TRY(load_headers(&self, list));
     for (size_t i = 0; i < input->image_count; i++)
         CT_TRY(add_pattern(&self, &input->images[i], allow_empty));
     if (input->image_count == 0)
         CT_TRY(add_manifest(&self, &input->manifest, allow_empty));
     CT_TRY(warn_of_foreign_scans(&self));
+    CT_TRY(warn_of_archives(&self));
     CT_TRY(add_series(&self));
+    CT_TRY(ct_select_series(&self.search, input, self.scans.items, self.scans.count));
     CT_TRY(ct_name_scans(self.arena, config, self.scans.items, &self.scans.count, self.error));
     CT_TRY(make_cases(&self, list));
+    CT_TRY(ct_gather_tags(&self.search, config, &self.manifest, self.scans.items, list));
     CT_TRY(ct_pair_channels(&self.search, config, &self.manifest, self.scans.items, list));
     return ct_pair_labels(&self.search, config, self.scans.items, list);
 }
 
 void ct_case_list_free(ct_case_list *list) {
+    ct_dicom_cache_free(&list->headers);
     ct_arena_free(&list->arena);
     *list = (ct_case_list){0};
 }

@@ -2,6 +2,7 @@
 #ifndef CT_PIPELINE_INPUTS_INPUTS_H
 #define CT_PIPELINE_INPUTS_INPUTS_H
 
+#include "io/formats/dicom/cache.h"
 #include "pipeline/config/channels.h"
 
 typedef struct ct_label_file {
@@ -28,6 +29,10 @@ typedef struct ct_case_input {
     size_t channel_count;
     double spacing[3];       /* in place of the headers'; 0 if there is none */
     const char *skip_reason; /* set for a DICOM series that `select` passes over */
+    const ct_tag *tags;      /* for its record's `acquisition` */
+    size_t tag_count;
+    const char **former_names; /* see batch/publishing/renames.h */
+    size_t former_name_count;
 } ct_case_input;
 
 typedef struct ct_case_list {
@@ -40,6 +45,8 @@ typedef struct ct_case_list {
     /* The files that any case of any shard reads; ct_preflight sets them if the output exists. */
     struct ct_file_identity *inputs;
     size_t input_count;
+    ct_dicom_cache headers; /* for a run to save at `headers_path`, unless that is NULL */
+    const char *headers_path;
 } ct_case_list;
 
 /* Refuses, with CTPIPE_ERROR_USAGE, bad or repeated case names and an input that matches

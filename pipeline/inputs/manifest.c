@@ -14,9 +14,10 @@
 #define MAX_MANIFEST_BYTES (64 * CT_MIB)
 #define MAX_TITLE_LINES 100
 
-enum { IMAGE, CASE, LABELS, SPACING, SERIES, LABELS_SERIES, COLUMN_COUNT };
+enum { IMAGE, CASE, LABELS, SPACING, SERIES, LABELS_SERIES, ACQUISITION, COLUMN_COUNT };
 static const char *const column_names[COLUMN_COUNT] = {
-    "image", "case", "labels", "image:spacing", "image:series", "labels:series"};
+    "image",        "case",          "labels",           "image:spacing",
+    "image:series", "labels:series", "image:acquisition"};
 #define CHANNEL_PREFIX "channel:"
 #define SERIES_SUFFIX ":series"
 
@@ -230,6 +231,23 @@ static ctpipe_status read_spacing(const reading *self, char *cell, double spacin
     return CTPIPE_OK;
 }
 
+static ctpipe_status read_acquisition(const reading *self, const char *cell, int32_t *acquisition) {
+    double number;
+    if (!ct_parse_number(cell, &number) || number < 1 || number > INT32_MAX ||
+        number != (int32_t)number)
+        return refuse_row(
+            self, "`image:acquisition` takes a whole number from 1, as `ctpipe list` gives it");
+    *acquisition = (int32_t)number;
+    return CTPIPE_OK;
+}
+
+static ctpipe_status keep_all_cells(const reading *self, const ct_text *cells, int count,
+                                    ct_manifest_row *row) {
+    row->cell_count = count;
+    row->cells = ct_arena_copy(self->arena, cells->data, cells->length, self->error);
+    return row->cells ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
+}
+
 static ctpipe_status keep_cells(const reading *self, const int *columns, int count,
                                 const char ***cells) {
     if (!(*cells = ct_arena_alloc(self->arena, (size_t)count, sizeof **cells, self->error)))
@@ -265,6 +283,9 @@ static ctpipe_status add_row(const reading *self, ct_manifest *manifest) {
                                                     .line = self->row.line};
     manifest->rows = rows;
     ct_manifest_row *added = &rows[manifest->row_count - 1];
+    CT_TRY(keep_all_cells(self, &self->row.cells, self->row.count, added));
+    if (cells[ACQUISITION])
+        CT_TRY(read_acquisition(self, cells[ACQUISITION], &added->acquisition));
     if (cells[SPACING])
         CT_TRY(read_spacing(self, cells[SPACING], added->spacing));
     CT_TRY(keep_cells(self, self->channel_columns, manifest->channel_count, &added->channels));
@@ -302,10 +323,30 @@ ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_warnings *w
     if (status == CTPIPE_OK)
         status = find_channels(&self, manifest);
     if (status == CTPIPE_OK)
+        status = keep_all_cells(&self, &self.header_cells, self.names.width, &manifest->header);
+    if (status == CTPIPE_OK)
         status = read_rows(&self, manifest);
     ct_text_free(&self.row.cells);
     ct_text_free(&self.header_cells);
     return status;
+}
+
+const char *ct_manifest_cell(const ct_manifest_row *row, int column) {
+    if (column >= row->cell_count)
+        return "";
+    const char *cell = row->cells;
+    while (column-- > 0)
+        cell = ct_csv_next_cell(cell);
+    return cell;
+}
+
+int ct_manifest_column(const ct_manifest *manifest, const char *name) {
+    const char *cell = manifest->header.cells;
+    for (int column = 0; column < manifest->header.cell_count;
+         column++, cell = ct_csv_next_cell(cell))
+        if (ct_same_word(cell, name))
+            return column;
+    return -1;
 }
 
 char *ct_manifest_path(ct_arena *arena, const char *folder, const char *cell_text,

@@ -12,13 +12,16 @@ typedef struct ct_manifest_row {
     const char **channels;     /* one for each of the manifest's, likewise */
     const char *series, *labels_series, **channel_series; /* UIDs, likewise */
     double spacing[3];                                    /* 0 likewise */
-    int line;
+    int32_t acquisition;                                  /* 0 likewise */
+    const char *cells; /* all of them, each ending in a zero byte */
+    int cell_count, line;
 } ct_manifest_row;
 
 typedef struct ct_manifest {
     const char *path, *folder;
     const char **channels; /* the NAME of each column channel:NAME */
     int channel_count;
+    ct_manifest_row header; /* has only its cells */
     ct_manifest_row *rows;
     size_t row_count;
 } ct_manifest;
@@ -26,6 +29,10 @@ typedef struct ct_manifest {
 /* Errors are CTPIPE_ERROR_USAGE: "path:line: cause". */
 ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_warnings *warnings,
                                ct_manifest *manifest, ctpipe_error *error);
+/* The index of the column of that name, or -1. */
+int ct_manifest_column(const ct_manifest *manifest, const char *name);
+/* "" if the row is too short for it. */
+const char *ct_manifest_cell(const ct_manifest_row *row, int column);
 /* The file that a cell names, in a manifest that lies in `folder`. */
 char *ct_manifest_path(ct_arena *arena, const char *folder, const char *cell_text,
                        ctpipe_error *error);

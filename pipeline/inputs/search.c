@@ -1,6 +1,7 @@
 #include "pipeline/inputs/search.h"
 
 #include "io/file/path.h"
+#include "io/formats/dicom/cache.h"
 
 #include <fnmatch.h>
 #include <limits.h>
@@ -29,6 +30,10 @@ static ctpipe_status match_rest(const walk *self, ct_match at, const char *patte
 
 bool ct_has_wildcard(const char *text) {
     return strpbrk(text, "*?[") != NULL;
+}
+
+bool ct_search_is_dicom(const ct_search *search, const char *path) {
+    return ct_dicom_cache_has(search->dicom.cache, path) || ct_dicom_detect(path);
 }
 
 ctpipe_status ct_blame_pattern(const ct_config *config, const ct_pattern *pattern,

@@ -2,6 +2,7 @@
 #ifndef CT_PIPELINE_INPUTS_SEARCH_H
 #define CT_PIPELINE_INPUTS_SEARCH_H
 
+#include "io/formats/dicom/dicom.h"
 #include "pipeline/config/config.h"
 #include "pipeline/config/template.h"
 
@@ -24,6 +25,8 @@ typedef struct ct_search {
     ct_warnings *warnings;
     bool has_output;
     struct stat output; /* the folder to pass over */
+    ct_dicom_query dicom;
+    size_t recorded_keywords; /* how many of the first go into records */
 } ct_search;
 
 /* Calls `found` for each file or folder that matches. What exists under the very name that is
@@ -36,6 +39,8 @@ ctpipe_status ct_search_folder(ct_search *search, const ct_match *folder, ct_mat
                                void *context);
 /* For a file or folder that a search cannot look into. */
 ctpipe_status ct_search_warn_unreadable(ct_search *search, const ctpipe_error *cause);
+/* As ct_dicom_detect, without opening a file whose header is known. */
+bool ct_search_is_dicom(const ct_search *search, const char *path);
 bool ct_has_wildcard(const char *text);
 /* Puts the place of a pattern in the config before a usage error, and returns the status. */
 ctpipe_status ct_blame_pattern(const ct_config *config, const ct_pattern *pattern,

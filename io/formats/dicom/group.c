@@ -7,6 +7,8 @@
 #include <string.h>
 
 typedef struct grouping {
+    ct_exec *exec;
+    const ct_dicom_query *query;
     ct_arena *arena;
     ct_arena scratch;
     ctpipe_error *error;
@@ -128,30 +130,84 @@ static const char *keep(grouping *self, const char *text) {
     return ct_arena_copy(self->arena, text, strlen(text), self->error);
 }
 
+static ctpipe_status set_problem(grouping *self, const ctpipe_error *cause,
+                                 ct_dicom_series *series) {
+    series->cause = ct_cause_of(cause);
+    series->problem = ct_arena_printf(self->arena, self->error, "%s: DICOM series %lld: %s",
+                                      series->folder, (long long)series->number, cause->message);
+    return series->problem ? CTPIPE_OK : ct_failure(self->error);
+}
+
 static ctpipe_status add_stack(grouping *self, const ct_dicom_header *headers, size_t count,
                                size_t scouts_left_out, ct_dicom_series *series) {
     ct_dicom_stack *stack = ct_arena_alloc(self->arena, 1, sizeof *stack, self->error);
     if (!stack)
         return ct_failure(self->error);
-    ctpipe_error cause = {0};
-    ctpipe_status status = ct_dicom_stack_make(self->arena, headers, count, stack, &cause);
     stack->scouts_left_out = scouts_left_out;
+    ctpipe_error cause = {0};
+    ctpipe_status status =
+        ct_dicom_stack_make(self->arena, headers, count, series->acquisition, stack, &cause);
     if (status == CTPIPE_ERROR_MEMORY)
         return ct_fail_memory(self->error);
-    if (status == CTPIPE_OK)
-        series->stack = stack;
-    else
-        series->problem = ct_arena_printf(self->arena, self->error, "%s: DICOM series %lld: %s",
-                                          series->folder, (long long)series->number, cause.message);
-    if (series->problem)
-        series->cause = ct_cause_of(&cause);
-    return series->stack || series->problem ? CTPIPE_OK : ct_failure(self->error);
+    if (status != CTPIPE_OK)
+        return set_problem(self, &cause, series);
+    series->stack = stack;
+    return CTPIPE_OK;
 }
 
-static ctpipe_status describe(grouping *self, ct_dicom_header *headers, size_t count,
+/* Of the first file that has them. */
+static ctpipe_status add_tags(grouping *self, const ct_dicom_header *headers, size_t count,
                               ct_dicom_series *series) {
-    size_t scouts = 0, slices = keep_slices(headers, count, &scouts);
-    count = slices > 0 ? slices : count;
+    while (count > 0 && !headers->tags)
+        headers++, count--;
+    if (count == 0)
+        return CTPIPE_OK;
+    ct_tag *tags =
+        ct_arena_alloc(self->arena, self->query->keyword_count, sizeof *tags, self->error);
+    char *at = ct_arena_copy(self->arena, headers->tags, strlen(headers->tags), self->error);
+    if (!tags || !at)
+        return ct_failure(self->error);
+    for (size_t i = 0; i < self->query->keyword_count; i++) {
+        tags[i] = (ct_tag){self->query->keywords[i], "", CT_TAG_FREE_TEXT};
+        char *end = strchr(at, CT_DICOM_TAG_END);
+        if (!end || end == at)
+            continue;
+        tags[i].kind = (ct_tag_kind)*at;
+        tags[i].text = at + 1;
+        *end = '\0';
+        at = end + 1;
+    }
+    series->tags = tags;
+    return CTPIPE_OK;
+}
+
+/* From the tags alone, so that a series that is no volume has these too. */
+static void measure(const ct_dicom_header *headers, size_t count, ct_dicom_series *series) {
+    double low = INFINITY, high = -INFINITY;
+    for (const ct_dicom_header *header = headers; header < headers + count; header++)
+        for (int64_t k = 0; k < header->storage.frame_count; k++) {
+            if (!ct_dicom_frame_is_in(header, k, series->acquisition))
+                continue;
+            const ct_dicom_frame *frame = &header->frames[k];
+            double height = ct_dicom_height(frame, frame);
+            series->slice_count++;
+            series->thickness = fmax(series->thickness, frame->thickness);
+            low = fmin(low, height);
+            high = fmax(high, height);
+        }
+    series->length = high > low ? high - low : 0;
+    if (series->thickness == 0 && series->slice_count > 1)
+        series->thickness = series->length / (double)(series->slice_count - 1);
+}
+
+/* Adds a series that has no stack yet. */
+static ctpipe_status describe(grouping *self, const ct_dicom_header *headers, size_t count,
+                              int32_t acquisition, ct_dicom_series **added) {
+    self->series =
+        ct_arena_grow(self->arena, self->series, self->series_count, sizeof **added, self->error);
+    if (!self->series)
+        return ct_failure(self->error);
+    ct_dicom_series *series = *added = &self->series[self->series_count++];
     *series = (ct_dicom_series){
         .study_uid = keep(self, headers[0].study_uid),
         .frame_uid = keep(self, headers[0].frame_uid),
@@ -159,53 +215,105 @@ static ctpipe_status describe(grouping *self, ct_dicom_header *headers, size_t c
         .uid = keep(self, headers[0].uid),
         .modality = keep(self, headers[0].modality),
         .description = keep(self, headers[0].description),
+        .patient = keep(self, headers[0].patient),
+        .foreign_syntax = keep(self, headers[0].foreign_syntax),
         .number = headers[0].number,
-        .is_scout = slices == 0 && scouts > 0,
+        .acquisition = acquisition,
         .folder = common_folder(self, headers, count),
         .files = ct_arena_alloc(self->arena, count, sizeof *series->files, self->error),
         .file_count = count,
         .first_index = headers[0].index};
     if (!series->uid || !series->modality || !series->description || !series->folder ||
-        !series->files || !series->study_uid || !series->frame_uid || !series->sop_class)
+        !series->files || !series->study_uid || !series->frame_uid || !series->sop_class ||
+        !series->patient || !series->foreign_syntax)
         return ct_failure(self->error);
-    CT_TRY(ct_dicom_list_objects(self->arena, headers, count, series, self->error));
-    const char *problem = NULL;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         series->files[i] = headers[i].path;
-        series->slice_count += headers[i].storage.frame_count;
-        problem = problem ? problem : headers[i].problem;
+    measure(headers, count, series);
+    CT_TRY(add_tags(self, headers, count, series));
+    return ct_dicom_list_objects(self->arena, headers, count, series, self->error);
+}
+
+static ctpipe_status add_acquisitions(grouping *self, const ct_dicom_header *headers, size_t count,
+                                      int32_t passes, size_t scouts) {
+    ct_dicom_header *own = ct_arena_alloc(&self->scratch, count, sizeof *own, self->error);
+    if (!own)
+        return ct_failure(self->error);
+    for (int32_t acquisition = 1; acquisition <= passes; acquisition++) {
+        size_t own_count = 0;
+        for (size_t i = 0; i < count; i++) {
+            int64_t k = 0;
+            while (k < headers[i].storage.frame_count &&
+                   !ct_dicom_frame_is_in(&headers[i], k, acquisition))
+                k++;
+            if (k < headers[i].storage.frame_count)
+                own[own_count++] = headers[i];
+        }
+        ct_dicom_series *series;
+        CT_TRY(ct_poll(self->exec));
+        CT_TRY(describe(self, own, own_count, acquisition, &series));
+        CT_TRY(add_stack(self, own, own_count, scouts, series));
     }
-    if (!problem)
-        return add_stack(self, headers, count, slices > 0 ? scouts : 0, series);
-    series->is_damaged = true;
-    series->cause = CT_CAUSE_UNREADABLE_SLICE;
-    series->problem = keep(self, problem);
-    return series->problem ? CTPIPE_OK : ct_failure(self->error);
+    return CTPIPE_OK;
+}
+
+/* A scanner's summary pages are captures that all carry one position. */
+static bool are_screens(const ct_dicom_header *headers, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!is_capture(&headers[i]) || headers[i].storage.frame_count != 1 ||
+            ct_dicom_by_place(headers[i].frames, headers[0].frames) != 0)
+            return false;
+    return count > 1;
+}
+
+static bool has_two_patients(const ct_dicom_header *headers, size_t count, ctpipe_error *cause) {
+    const ct_dicom_header *first = headers;
+    for (const ct_dicom_header *other = headers; other < headers + count; other++) {
+        first = *first->patient ? first : other;
+        if (!*other->patient || strcmp(first->patient, other->patient) == 0)
+            continue;
+        (void)ct_fail_input(
+            cause, CT_CAUSE_MIXED_SLICES,
+            "it holds two patients: %s is of \"%s\" and %s of \"%s\"; export each again, "
+            "with a series UID of its own",
+            ct_path_name(first->path), first->patient, ct_path_name(other->path), other->patient);
+        return true;
+    }
+    return false;
 }
 
 static ctpipe_status add_series(grouping *self, ct_dicom_header *headers, size_t count) {
-    ct_dicom_series *series =
-        ct_arena_grow(self->arena, self->series, self->series_count, sizeof *series, self->error);
-    if (!series)
-        return ct_failure(self->error);
-    self->series = series;
-    return describe(self, headers, count, &series[self->series_count++]);
-}
-
-static int by_place(const ct_dicom_frame *a, const ct_dicom_frame *b) {
-    for (int i = 0; i < 3; i++) {
-        double first = a->position[i], second = b->position[i];
-        if (first != second && !(isnan(first) && isnan(second)))
-            return first < second || isnan(second) ? -1 : 1;
+    size_t scouts = 0, slices = keep_slices(headers, count, &scouts);
+    count = slices > 0 ? slices : count;
+    const char *damage = NULL;
+    for (size_t i = 0; i < count && !damage; i++)
+        damage = headers[i].problem;
+    bool is_scout = slices > 0 ? are_screens(headers, count) : scouts > 0;
+    ctpipe_error mixture;
+    bool is_mixed = !damage && has_two_patients(headers, count, &mixture);
+    int32_t passes = 0;
+    if (slices > 0 && !is_scout && !damage && !is_mixed) {
+        CT_TRY(ct_dicom_drop_copies(self->exec, headers, &count));
+        CT_TRY(ct_dicom_find_acquisitions(&self->scratch, headers, count, &passes, self->error));
     }
-    return 0;
+    if (passes > 0)
+        return add_acquisitions(self, headers, count, passes, scouts);
+    ct_dicom_series *series;
+    CT_TRY(describe(self, headers, count, 0, &series));
+    series->is_scout = is_scout;
+    series->is_damaged = damage != NULL;
+    series->cause = damage ? CT_CAUSE_UNREADABLE_SLICE : CT_CAUSE_UNNAMED;
+    if (damage)
+        return (series->problem = keep(self, damage)) ? CTPIPE_OK : ct_failure(self->error);
+    return is_mixed ? set_problem(self, &mixture, series)
+                    : add_stack(self, headers, count, slices > 0 ? scouts : 0, series);
 }
 
 static int by_position(const void *left, const void *right) {
     const ct_dicom_header *a = left, *b = right;
     if (!a->frames || !b->frames)
         return !a->frames - !b->frames;
-    int order = by_place(a->frames, b->frames);
+    int order = ct_dicom_by_place(a->frames, b->frames);
     return order ? order : by_folder(a, b);
 }
 
@@ -215,7 +323,7 @@ static bool are_copies(ct_dicom_header *headers, size_t count) {
     bool repeats = !headers[0].frames;
     for (size_t i = 1; i < count && headers[i].frames && !repeats; i++)
         repeats = by_folder(&headers[i - 1], &headers[i]) != 0 &&
-                  by_place(headers[i - 1].frames, headers[i].frames) == 0;
+                  ct_dicom_by_place(headers[i - 1].frames, headers[i].frames) == 0;
     qsort(headers, count, sizeof *headers, by_folder_and_path);
     return repeats;
 }
@@ -236,18 +344,20 @@ static int by_folder_and_number(const void *left, const void *right) {
     int order = strcmp(a->folder, b->folder);
     if (order == 0)
         order = (a->number > b->number) - (a->number < b->number);
-    return order ? order : strcmp(a->uid, b->uid);
+    if (order == 0)
+        order = strcmp(a->uid, b->uid);
+    return order ? order : a->acquisition - b->acquisition;
 }
 
-static ctpipe_status group(grouping *self, ct_exec *exec, const char *const *files,
-                           const char *const *scopes, size_t count) {
+static ctpipe_status group(grouping *self, const char *const *files, const char *const *scopes,
+                           size_t count) {
     ct_dicom_header *headers = ct_arena_alloc(&self->scratch, count, sizeof *headers, self->error);
     if (!headers)
         return ct_failure(self->error);
     for (size_t i = 0; i < count; i++)
         headers[i] =
             (ct_dicom_header){.path = files[i], .scope = scopes ? scopes[i] : "", .index = i};
-    CT_TRY(ct_dicom_read_headers(exec, &self->scratch, headers, count));
+    CT_TRY(ct_dicom_read_headers(self->exec, &self->scratch, self->query, headers, count));
     count = drop_extras(headers, count);
     CT_TRY(drop_strays(self, headers, &count));
     qsort(headers, count, sizeof *headers, by_series_and_path);
@@ -260,11 +370,12 @@ static ctpipe_status group(grouping *self, ct_exec *exec, const char *const *fil
     return ct_dicom_link_objects(self->arena, self->series, self->series_count, self->error);
 }
 
-ctpipe_status ct_dicom_group_within(ct_exec *exec, ct_arena *arena, const char *const *files,
-                                    const char *const *scopes, size_t file_count,
-                                    ct_dicom_series **series, size_t *series_count) {
-    grouping self = {.arena = arena, .error = exec->error};
-    ctpipe_status status = file_count ? group(&self, exec, files, scopes, file_count) : CTPIPE_OK;
+ctpipe_status ct_dicom_group_within(ct_exec *exec, ct_arena *arena, const ct_dicom_query *query,
+                                    const char *const *files, const char *const *scopes,
+                                    size_t file_count, ct_dicom_series **series,
+                                    size_t *series_count) {
+    grouping self = {.exec = exec, .query = query, .arena = arena, .error = exec->error};
+    ctpipe_status status = file_count ? group(&self, files, scopes, file_count) : CTPIPE_OK;
     ct_arena_free(&self.scratch);
     *series = self.series;
     *series_count = status == CTPIPE_OK ? self.series_count : 0;
@@ -273,5 +384,6 @@ ctpipe_status ct_dicom_group_within(ct_exec *exec, ct_arena *arena, const char *
 
 ctpipe_status ct_dicom_group(ct_exec *exec, ct_arena *arena, const char *const *files,
                              size_t file_count, ct_dicom_series **series, size_t *series_count) {
-    return ct_dicom_group_within(exec, arena, files, NULL, file_count, series, series_count);
+    return ct_dicom_group_within(exec, arena, &(ct_dicom_query){0}, files, NULL, file_count, series,
+                                 series_count);
 }

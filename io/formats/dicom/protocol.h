@@ -11,12 +11,14 @@
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
 
+#define CT_DICOM_TAG_END '\x1f'
 #define CT_DICOM_MAX_PAYLOAD_BYTES ((int64_t)1 << 36)
 
 /* Each X(NAME, function) is the request CT_DICOM_ASK_NAME, which that function of helper/ answers.
- * SERIES reads only as much of the header as tells the series. The payload of HEADER is a
- * ct_dicom_frame for each frame, and that of PIXELS has `pixel_bytes`. The requests about
- * labels are described in labels/payloads.h. */
+ * SERIES reads only as much of the header as tells the series. The argument of HEADER is keywords,
+ * each ending in a zero byte. Its payload is a ct_dicom_frame for each frame, and then for each
+ * keyword a ct_tag_kind in one byte, the text, and CT_DICOM_TAG_END. That of PIXELS has
+ * `pixel_bytes`. The requests about labels are described in labels/payloads.h. */
 #define CT_DICOM_REQUESTS(X)                                                                       \
     X(SERIES, answer_series)                                                                       \
     X(HEADER, answer_header)                                                                       \
@@ -51,7 +53,7 @@ enum {
     CT_DICOM_IS_STRUCTURE_SET = 1 << 11,
     CT_DICOM_IS_SEGMENTATION = 1 << 12,
     CT_DICOM_IS_DOSE = 1 << 13,
-    CT_DICOM_HAS_FOREIGN_SYNTAX = 1 << 14 /* its header is sound, but GDCM lacks its codec */
+    CT_DICOM_IS_DEFLATED = 1 << 14 /* so `pixel_offset` is no place in the file */
 };
 
 /* 0 where the file does not say. */
@@ -65,7 +67,8 @@ typedef struct ct_dicom_padding {
 } ct_dicom_padding;
 
 /* In UTF-8. `uid` is the series'. `referenced_uid` is that of the series on which a structure set
- * or a segmentation was drawn. `patient` is the ID or, without one, the name. */
+ * or a segmentation was drawn. `patient` is the ID or, without one, the name.
+ * `foreign_syntax` names the compression of its pixels, if GDCM lacks that. */
 #define CT_DICOM_TEXTS(X)                                                                          \
     X(uid, 72)                                                                                     \
     X(modality, 24)                                                                                \
@@ -76,6 +79,7 @@ typedef struct ct_dicom_padding {
     X(instance_uid, 72)                                                                            \
     X(referenced_uid, 72)                                                                          \
     X(image_type, 136)                                                                             \
+    X(foreign_syntax, 96)                                                                          \
     X(patient, 264)
 
 #define CT_DICOM_TEXT_FIELD(name, bytes) char name[bytes];
@@ -88,7 +92,8 @@ typedef struct ct_dicom_reply {
     char problem[240];     /* "" if there is none; else the rest is as far as it could be read */
     int64_t payload_bytes; /* 0 with a problem */
     ct_dicom_texts texts;
-    int64_t number;
+    int64_t number, frame_count;
+    int32_t unknown_keyword; /* which one, from 1; else 0 */
     int32_t instance_number, images_in_acquisition;
     int64_t pixel_offset, pixel_length;
     uint32_t flags;

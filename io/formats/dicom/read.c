@@ -1,4 +1,6 @@
 #include "core/base/system.h"
+#include "core/base/text.h"
+#include "io/formats/dicom/interpolate.h"
 #include "io/formats/dicom/padding.h"
 #include "io/formats/dicom/worker.h"
 #include "io/formats/format.h"
@@ -52,7 +54,9 @@ static ctpipe_status check_unchanged(const ct_file_facts *facts, const ct_dicom_
 }
 
 static ctpipe_status plan_values(const ct_dicom_stack *stack, ct_scan *scan, ctpipe_error *error) {
-    size_t count = (size_t)stack->grid.size[2];
+    if (stack->blends && !scan->settings.as_labels)
+        return ct_dicom_plan_interpolation(scan, error);
+    size_t count = stack->slice_count;
     ct_encoding *encodings = ct_alloc(count, sizeof *encodings, error);
     if (!encodings)
         return ct_failure(error);
@@ -65,6 +69,15 @@ static ctpipe_status plan_values(const ct_dicom_stack *stack, ct_scan *scan, ctp
 
 static ctpipe_status warn(const ct_dicom_stack *stack, uint32_t flags, ct_scan *scan,
                           ctpipe_error *error) {
+    for (size_t i = 0; i < stack->doubts.count && !scan->settings.as_labels; i++)
+        CT_TRY(ct_warn(scan->warnings, error, stack->doubts.items[i].code, "%s: %s", scan->path,
+                       stack->doubts.items[i].message));
+    if (stack->blends)
+        CT_TRY(ct_warn(
+            scan->warnings, error, "slices_interpolated",
+            "%s: its %zu uneven slices became %lld, %s mm apart; the largest gap was %s mm",
+            scan->path, stack->slice_count, (long long)stack->grid.size[2],
+            ct_rounded(stack->grid.spacing[2], 5).text, ct_rounded(stack->largest_gap, 5).text));
     if (flags & CT_DICOM_IS_LOSSY)
         CT_TRY(ct_warn(scan->warnings, error, "dicom_lossy",
                        "%s: the series has been through lossy compression", scan->path));
@@ -80,6 +93,12 @@ static ctpipe_status open_series(const ct_opening *opening, ct_scan *scan, ctpip
     const ct_dicom_stack *stack = series->stack;
     if (series->problem)
         return ct_fail_input(error, series->cause, "%s", series->problem);
+    if (stack->blends && !scan->settings.interpolates_uneven)
+        return ct_fail_input(
+            error, CT_CAUSE_UNEVEN_SLICES,
+            "%s: DICOM series %lld: %s; `uneven: interpolate` in a config's input puts "
+            "it on an even grid",
+            series->folder, (long long)series->number, stack->unevenness);
     scan->grid = stack->grid;
     scan->format_state = stack;
     scan->files =
@@ -118,7 +137,8 @@ static ctpipe_status blame_file(series_reader *self, size_t file, ctpipe_status 
 
 static ctpipe_status keep_workers_busy(series_reader *self) {
     const ct_dicom_stack *stack = self->stack;
-    for (; self->ahead < stack->grid.size[2] && self->asked - self->heard < self->worker_count;
+    for (; self->ahead < (int64_t)stack->slice_count &&
+           self->asked - self->heard < self->worker_count;
          self->ahead++) {
         size_t file = stack->slices[self->ahead].file;
         const ct_dicom_storage *storage = &stack->storage[file];
@@ -203,12 +223,12 @@ static ctpipe_status load_file(series_reader *self, size_t index) {
     return status;
 }
 
-static ctpipe_status read_slices(series_reader *self, ct_values *values) {
+static ctpipe_status read_slices(series_reader *self, ct_dicom_interpolation *slices) {
     const ct_dicom_stack *stack = self->stack;
     ctpipe_error *error = self->exec->error;
     ct_dicom_padding_count padding = {0};
     CT_TRY(keep_workers_busy(self));
-    for (int64_t z = 0; z < stack->grid.size[2]; z++) {
+    for (int64_t z = 0; z < (int64_t)stack->slice_count; z++) {
         const ct_dicom_slice *slice = &stack->slices[z];
         CT_TRY(ct_poll(self->exec));
         if (starts_file(stack, z))
@@ -218,7 +238,7 @@ static ctpipe_status read_slices(series_reader *self, ct_values *values) {
         void *pixels = self->pixels + slice->frame * ct_dicom_frame_bytes(&storage->layout);
         if (!self->scan->settings.as_labels)
             CT_TRY(ct_dicom_padding_to_air(storage, &encoding, pixels, &padding, error));
-        CT_TRY(ct_values_add(values, &encoding, pixels, stack->grid.size[0] * stack->grid.size[1]));
+        CT_TRY(ct_dicom_add_slice(slices, (size_t)z, &encoding, pixels));
     }
     return ct_dicom_warn_of_padding(&padding, self->scan, error);
 }
@@ -235,9 +255,11 @@ static ctpipe_status read_series(ct_exec *exec, ct_scan *scan, const ct_voxel_ob
     if (!self.pixels)
         return ct_failure(exec->error);
     ct_values values;
+    ct_dicom_interpolation slices = {.stack = self.stack, .values = &values};
     ctpipe_status status = ct_values_begin(&values, exec, scan, observer);
     if (status == CTPIPE_OK)
-        status = ct_values_finish(&values, read_slices(&self, &values), volume);
+        status = ct_values_finish(&values, read_slices(&self, &slices), volume);
+    ct_dicom_interpolation_free(&slices);
     ct_dicom_stop(self.workers, CT_DICOM_MAX_WORKERS);
     exec->host->give(exec->host, self.pixels);
     return status;

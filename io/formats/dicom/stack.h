@@ -1,6 +1,7 @@
 /* Between the files of the DICOM reader: headers.c reads each file's header, strays.c deals with
- * files that do not tell their series, group.c sorts the files into series, stack.c orders a
- * series' slices and gives its grid, and read.c reads them. */
+ * files that do not tell their series, group.c sorts the files into series, repeats.c deals with
+ * positions that occur twice, stack.c orders a series' slices and gives its grid, and read.c reads
+ * them. */
 #ifndef CT_IO_FORMATS_DICOM_STACK_H
 #define CT_IO_FORMATS_DICOM_STACK_H
 
@@ -9,7 +10,7 @@
 
 #include <math.h>
 
-/* Every voxel lies this close, in mm, to where its slice's tags put it. */
+/* In mm: places this close are the same. */
 #define CT_DICOM_TOLERANCE 0.01
 
 /* What reading a file's pixels takes. */
@@ -30,7 +31,9 @@ typedef struct ct_dicom_header {
     int32_t instance_number, images_in_acquisition;
     ct_dicom_storage storage;
     const ct_dicom_frame *frames;
-    const char *problem; /* with the file's name; NULL if it was read */
+    const char *tags;      /* as in the helper's payload; NULL if they were not read */
+    int32_t *acquisitions; /* of each frame, if its series has several; else NULL */
+    const char *problem;   /* with the file's name; NULL if it was read */
 } ct_dicom_header;
 
 typedef struct ct_dicom_slice {
@@ -56,6 +59,9 @@ typedef struct ct_dicom_stack {
      * slices are the series'. */
     const ct_dicom_blend *blends;
     double orientation[6], pixel_spacing[2], thickness; /* the first slice's tags */
+    const char *unevenness;                             /* with `blends`: which steps differ */
+    double largest_gap;                                 /* with `blends`, in mm */
+    ct_warnings doubts;                                 /* their messages name no series */
     size_t scouts_left_out;
 } ct_dicom_stack;
 
@@ -72,9 +78,19 @@ static inline bool ct_dicom_has_position(const ct_dicom_header *header) {
     return header->frames && !isnan(header->frames->position[0]);
 }
 
+static inline bool ct_dicom_frame_is_in(const ct_dicom_header *header, int64_t frame,
+                                        int32_t acquisition) {
+    return !header->acquisitions || header->acquisitions[frame] == acquisition;
+}
+
+/* How far `frame` lies along the normal of `reference`. */
+double ct_dicom_height(const ct_dicom_frame *frame, const ct_dicom_frame *reference);
+/* Any order of positions in which equal ones are 0 apart. */
+int ct_dicom_by_place(const ct_dicom_frame *a, const ct_dicom_frame *b);
+
 /* Fills in headers that have their `path`. A file that cannot be read gets a `problem`. */
-ctpipe_status ct_dicom_read_headers(ct_exec *exec, ct_arena *arena, ct_dicom_header *headers,
-                                    size_t count);
+ctpipe_status ct_dicom_read_headers(ct_exec *exec, ct_arena *arena, const ct_dicom_query *query,
+                                    ct_dicom_header *headers, size_t count);
 /* For the headers of one folder: if one does not tell its series, all get a `problem`, and
  * `is_spread` is set. */
 ctpipe_status ct_dicom_spread_damage(ct_arena *arena, ct_dicom_header *folder, size_t count,
@@ -85,8 +101,15 @@ ctpipe_status ct_dicom_list_objects(ct_arena *arena, const ct_dicom_header *head
 /* Gives each series its `referrers`. */
 ctpipe_status ct_dicom_link_objects(ct_arena *arena, ct_dicom_series *series, size_t count,
                                     ctpipe_error *error);
-/* From the readable images of one series. CTPIPE_ERROR_INPUT says why they are no volume. */
+/* For the readable images of one series. Leaves out each second copy of a file. */
+ctpipe_status ct_dicom_drop_copies(ct_exec *exec, ct_dicom_header *headers, size_t *count);
+/* Likewise. If positions repeat and the tags tell the passes apart, this sets each header's
+ * `acquisitions`, and `passes` to their number. Else that is 0. */
+ctpipe_status ct_dicom_find_acquisitions(ct_arena *arena, ct_dicom_header *headers, size_t count,
+                                         int32_t *passes, ctpipe_error *error);
+/* From the readable images of one series, or of one of its acquisitions. `stack` comes with its
+ * `scouts_left_out`. CTPIPE_ERROR_INPUT says why they are no volume. */
 ctpipe_status ct_dicom_stack_make(ct_arena *arena, const ct_dicom_header *headers, size_t count,
-                                  ct_dicom_stack *stack, ctpipe_error *error);
+                                  int32_t acquisition, ct_dicom_stack *stack, ctpipe_error *error);
 
 #endif

@@ -163,8 +163,8 @@ static ctpipe_status send_all(ct_dicom_worker *worker, const void *bytes, size_t
     return CTPIPE_OK;
 }
 
-static ctpipe_status send_request(ct_dicom_worker *worker, const ct_dicom_call *call,
-                                  ctpipe_error *error) {
+ctpipe_status ct_dicom_send(ct_dicom_worker *worker, const ct_dicom_call *call,
+                            ctpipe_error *error) {
     if (worker->process == 0)
         CT_TRY(start(worker, error));
     size_t length = strnlen(call->path, PATH_MAX);
@@ -178,7 +178,7 @@ static ctpipe_status send_request(ct_dicom_worker *worker, const ct_dicom_call *
 
 ctpipe_status ct_dicom_ask(ct_dicom_worker *worker, uint32_t kind, const char *path,
                            int64_t pixel_bytes, ctpipe_error *error) {
-    return send_request(worker, &(ct_dicom_call){kind, path, .pixel_bytes = pixel_bytes}, error);
+    return ct_dicom_send(worker, &(ct_dicom_call){kind, path, .pixel_bytes = pixel_bytes}, error);
 }
 
 ctpipe_status ct_dicom_receive(ct_exec *exec, ct_dicom_worker *worker, void *bytes, size_t size) {
@@ -209,7 +209,7 @@ ctpipe_status ct_dicom_hear(ct_exec *exec, ct_dicom_worker *worker, ct_dicom_rep
 ctpipe_status ct_dicom_make_call(ct_exec *exec, ct_dicom_worker *worker, ct_arena *arena,
                                  ct_dicom_call *call) {
     ct_dicom_reply reply;
-    CT_TRY(send_request(worker, call, exec->error));
+    CT_TRY(ct_dicom_send(worker, call, exec->error));
     CT_TRY(ct_dicom_hear(exec, worker, &reply));
     if (*reply.problem)
         return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s", reply.problem);

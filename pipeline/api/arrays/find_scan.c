@@ -39,7 +39,9 @@ ctpipe_status ct_find_one_scan(ct_exec *exec, const char *path, const ct_input_s
                                   .image_count = 1,
                                   .modality = select->modality,
                                   .description = select->description,
-                                  .min_slices = select->min_slices}};
+                                  .min_slices = select->min_slices,
+                                  .where = select->where,
+                                  .best = select->best}};
     ctpipe_status status = ct_find_cases(exec, &search, true, found);
     if (status != CTPIPE_OK)
         return exec->error->status = status == CTPIPE_ERROR_USAGE ? CTPIPE_ERROR_INPUT : status;

@@ -36,7 +36,7 @@ static scan_change compare_scans(const ct_file_facts *old, const ct_record *earl
         if (file->bytes == old->bytes &&
             (!file->checksum.text[0] || strcmp(file->checksum.text, old->checksum.text) == 0))
             return SAME_SCAN;
-        has_path |= strcmp(file->path, old->path) == 0;
+        has_path |= strcmp(ct_recorded_path(&record->inputs[i]), old->path) == 0;
     }
     if (!has_path)
         return OTHER_SCAN_ELSEWHERE;

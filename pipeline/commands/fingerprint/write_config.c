@@ -39,6 +39,15 @@ static void add_labels(config_writer *out, const ct_input_settings *input) {
     }
 }
 
+static void add_value(config_writer *out, const char *before, const ctpipe_value *value) {
+    if (!value)
+        return;
+    json_t *json = ct_json_value(value);
+    ct_text_add(&out->text, before);
+    ct_json_write_in_page(&out->text, json); /* on one line */
+    json_decref(json);
+}
+
 static void add_input(config_writer *out, const ct_input_settings *input) {
     ct_text *text = &out->text;
     ct_text_add(text, input->manifest.text ? "input:\n  manifest: " : "input:\n  image:");
@@ -59,7 +68,13 @@ static void add_input(config_writer *out, const ct_input_settings *input) {
         ct_text_add(text, ", description: ");
         add_quoted(out, input->description);
     }
-    ct_text_add(text, "}  # for DICOM\n");
+    add_value(out, ", where: ", input->where);
+    if (input->best != CT_BEST_ALL)
+        ct_text_add(text, input->best == CT_BEST_THINNEST ? ", best: thinnest" : ", best: longest");
+    ct_text_add(text, "}  # for DICOM");
+    add_value(out, "\n  tags: ", input->tags);
+    add_value(out, "\n  keep: ", input->manifest.text ? input->keep : NULL);
+    ct_text_add(text, input->read.interpolates_uneven ? "\n  uneven: interpolate\n" : "\n");
     if (input->read.has_frame)
         ct_text_printf(text, "  frame: %" PRId64 "\n", input->read.frame);
     if (input->read.replaces_non_finite)

@@ -3,8 +3,9 @@
 #include "core/volume/volume.h"
 #include "io/file/path.h"
 #include "io/voxels/structures.h"
+#include "pipeline/config/parameters/parameter.h"
 #include "pipeline/results/json.h"
-#include "pipeline/results/record/record.h"
+#include "pipeline/results/record/private.h"
 
 #include <math.h>
 #include <string.h>
@@ -98,14 +99,22 @@ static json_t *settings_object(const ct_case *item) {
     settings = ct_json_put(settings, "captures", captures_object(input->bindings));
     if (input->labels_are_masks && input->label_count > 0)
         settings = ct_json_put(settings, "label_values", label_values(input));
-    if (input->image.series || input->skip_reason)
+    if ((input->image.series || input->skip_reason) && !item->config->is_private)
         settings = ct_json_put(settings, "select", select_object(&item->config->input));
+    if (input->image.series && input->image.series->stack && input->image.series->stack->blends &&
+        read->interpolates_uneven)
+        settings = ct_json_put(settings, "uneven", json_string("interpolate"));
     return put_label_settings(put_geometry_settings(settings, item), item);
 }
 
 static ctpipe_status add_input(ct_case *item, ct_record *record, ct_record_file file,
-                               ctpipe_error *error) {
+                               const ct_dicom_series *series, ctpipe_error *error) {
     file.facts.path = ct_path_absolute(&item->arena, file.facts.path, error);
+    if (file.facts.path && record->is_private &&
+        !(file.alias = ct_private_path(&item->arena, file.facts.path, error)))
+        return CTPIPE_ERROR_MEMORY;
+    file.series = series && *series->uid ? series->uid : NULL;
+    file.acquisition = series ? series->acquisition : 0;
     record->inputs =
         ct_arena_grow(&item->arena, record->inputs, record->input_count, sizeof file, error);
     if (!file.facts.path || !record->inputs)
@@ -129,21 +138,32 @@ static ctpipe_status describe_inputs(ct_case *item, ct_record *record, ctpipe_er
                                               .is_volume = k == 0 && has_header,
                                               .type = scan->type,
                                               .grid = scan->grid},
-                             error));
+                             k == 0 ? source->source.file.series : NULL, error));
     }
     if (record->input_count > 0)
         return CTPIPE_OK;
     ct_record_file unread = {.role = ct_role_name(CTPIPE_IMAGE), .stage = -1};
     (void)ct_file_stat(item->input->image.path, &unread.facts, &(ctpipe_error){0});
     unread.facts.path = item->input->image.path;
-    return add_input(item, record, unread, error);
+    return add_input(item, record, unread, item->input->image.series, error);
+}
+
+/* A file's path is left out under `private`. The file itself is among the inputs. */
+static json_t *parameters_object(const ct_case *item, const ct_step *step) {
+    json_t *parameters = ct_json_value(step->parameters);
+    CT_EACH_ROW(row, step->stage->parameters) {
+        if (item->config->is_private && row->kind == CTPIPE_PARAMETER_VOLUME_FILE &&
+            json_object_get(parameters, row->name))
+            parameters = ct_json_put(parameters, row->name, json_string("private"));
+    }
+    return parameters;
 }
 
 static ctpipe_status describe_stage(ct_case *item, size_t index, ct_record_stage *stage,
                                     ctpipe_error *error) {
     const ct_step *step = &item->config->steps[index];
     *stage = (ct_record_stage){.name = step->stage->name,
-                               .parameters = text_of(item, ct_json_value(step->parameters), error),
+                               .parameters = text_of(item, parameters_object(item, step), error),
                                .plugin = step->plugin ? step->plugin->checksum.text : NULL,
                                .table = step->table,
                                .is_irreversible = step->stage->flags & CTPIPE_STAGE_IRREVERSIBLE};
@@ -194,6 +214,9 @@ ctpipe_status ct_record_of_case(ct_case *item, ct_record *record, ctpipe_error *
         .warnings = item->warnings.items,
         .warning_count = item->warnings.count,
         .version = CT_VERSION,
+        .is_private = item->config->is_private,
+        .acquisition = item->input->tags,
+        .acquisition_count = item->input->tag_count,
         .settings = text_of(item, settings_object(item), error),
         .outputs =
             ct_arena_alloc(&item->arena, item->output_count + 1, sizeof *record->outputs, error),

@@ -165,6 +165,10 @@ static void read_file(reader *in, const json_t *object, size_t stage_count, ct_r
                                  checksum) < sizeof facts->checksum.text,
                 "checksum");
     file->role = optional_string_at(in, object, "role");
+    file->series = optional_string_at(in, object, "series");
+    if (member(object, "acquisition"))
+        file->acquisition =
+            (int32_t)integer_in(in, member(object, "acquisition"), 1, INT32_MAX, "acquisition");
     const json_t *stage = member(object, "stage");
     file->stage = stage ? (int)integer_in(in, stage, 0, (int64_t)stage_count - 1, "stage") : -1;
     file->is_volume = read_volume(in, object, &file->type, &file->grid);
@@ -314,6 +318,26 @@ static void read_label_names(reader *in, json_t *object, ct_label_names *names) 
     }
 }
 
+static ct_tag tag_of(reader *in, const char *name, const json_t *value) {
+    if (json_is_number(value))
+        return (ct_tag){name, keep(in, ct_number(json_number_value(value)).text), CT_TAG_NUMBER};
+    if (json_is_boolean(value))
+        return (ct_tag){name, json_is_true(value) ? "true" : "false", CT_TAG_BOOLEAN};
+    return (ct_tag){name, json_is_string(value) ? keep(in, json_string_value(value)) : "",
+                    CT_TAG_FREE_TEXT};
+}
+
+static void read_acquisition(reader *in, json_t *object, ct_record *record) {
+    ct_tag *tags = allocate(in, json_object_size(object), sizeof *tags);
+    const char *key;
+    json_t *value;
+    record->acquisition = tags;
+    json_object_foreach(object, key, value) {
+        if (tags)
+            tags[record->acquisition_count++] = tag_of(in, keep(in, key), value);
+    }
+}
+
 static void read_record(reader *in, const json_t *root, ct_record *record) {
     int64_t format = integer_in(in, member(root, "format"), 1, INT32_MAX, "format");
     if (format != CT_RECORD_FORMAT)
@@ -326,6 +350,8 @@ static void read_record(reader *in, const json_t *root, ct_record *record) {
     read_warnings(in, member(root, "warnings"), record);
     record->device = optional_string_at(in, root, "device");
     record->version = string_at(in, root, "version");
+    record->is_private = json_is_true(member(root, "private"));
+    read_acquisition(in, member(root, "acquisition"), record);
     record->settings = object_text_at(in, root, "settings");
     record->captures = read_captures(in, member(member(root, "settings"), "captures"));
     const json_t *intensity = member(root, "intensity"), *stages = member(root, "stages");

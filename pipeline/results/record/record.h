@@ -30,7 +30,16 @@ typedef struct ct_record_file {
     ctpipe_grid grid;
     const char *const *channels; /* of an output, as in ct_case_output */
     size_t channel_count;
+    /* On the first file of a DICOM input: its series' UID, or NULL, and its acquisition, or 0. */
+    const char *series;
+    int32_t acquisition;
+    const char
+        *alias; /* under `private`, what is written for `facts.path`; reading leaves it NULL */
 } ct_record_file;
+
+static inline const char *ct_recorded_path(const ct_record_file *file) {
+    return file->alias ? file->alias : file->facts.path;
+}
 
 /* A channel beside the image, with its values as they were read. */
 typedef struct ct_record_channel {
@@ -63,6 +72,9 @@ typedef struct ct_record {
     size_t warning_count;
     const char *device; /* "cpu" or "cuda:0"; NULL if no stage was begun */
     const char *version;
+    bool is_private; /* see private.h */
+    const ct_tag *acquisition;
+    size_t acquisition_count;
     const char *settings;       /* of the input, likewise as JSON */
     const ct_binding *captures; /* those in `settings`; set only by reading */
     ct_record_file *inputs, *outputs;
@@ -103,6 +115,8 @@ ctpipe_status ct_record_of_case(ct_case *item, ct_record *record, ctpipe_error *
 /* The file's text, for ct_free. */
 ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_error *error);
 
+/* Whether the two would be written with the same `acquisition`. */
+bool ct_record_same_acquisition(const ct_record *a, const ct_record *b);
 /* "ok", "failed", "skipped" or "incomplete" */
 const char *ct_record_status_name(ct_record_status status);
 /* The code of why the case has no result, for records of any release; NULL if it is ok or skipped.

@@ -2,7 +2,7 @@
 #include "core/volume/volume.h"
 #include "pipeline/results/json.h"
 #include "pipeline/results/record/parse.h"
-#include "pipeline/results/record/record.h"
+#include "pipeline/results/record/private.h"
 
 #include <string.h>
 
@@ -45,6 +45,10 @@ static json_t *file_object(const ct_record_file *file) {
     json_t *object = put_name(json_object(), "path", "path_hex", facts->path);
     if (file->role)
         object = ct_json_put(object, "role", ct_json_string(file->role));
+    if (file->series)
+        object = ct_json_put(object, "series", ct_json_string(file->series));
+    if (file->acquisition > 0)
+        object = ct_json_put(object, "acquisition", json_integer(file->acquisition));
     if (file->stage >= 0)
         object = ct_json_put(object, "stage", json_integer(file->stage));
     object = ct_json_put(object, "bytes", json_integer(facts->bytes));
@@ -142,7 +146,32 @@ static json_t *channel_list(const ct_record *record) {
     return list;
 }
 
-ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_error *error) {
+static json_t *tag_value(const ct_tag *tag) {
+    double number;
+    if (tag->kind == CT_TAG_NUMBER && ct_parse_number(tag->text, &number))
+        return ct_json_number(number);
+    if (tag->kind == CT_TAG_BOOLEAN)
+        return json_boolean(strcmp(tag->text, "true") == 0);
+    return ct_json_string(*tag->text ? tag->text : NULL);
+}
+
+static json_t *acquisition_object(const ct_record *record) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < record->acquisition_count; i++)
+        object =
+            ct_json_put(object, record->acquisition[i].name, tag_value(&record->acquisition[i]));
+    return object;
+}
+
+bool ct_record_same_acquisition(const ct_record *a, const ct_record *b) {
+    json_t *first = acquisition_object(a), *second = acquisition_object(b);
+    bool is_same = json_equal(first, second);
+    json_decref(first);
+    json_decref(second);
+    return is_same;
+}
+
+static ctpipe_status format(const ct_record *record, char **text, ctpipe_error *error) {
     ct_warnings warnings = {.items = (ct_warning *)record->warnings,
                             .count = record->warning_count};
     json_t *root = ct_json_put(json_object(), "format", json_integer(CT_RECORD_FORMAT));
@@ -154,6 +183,10 @@ ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_erro
     root = ct_json_put(root, "warnings", ct_json_warnings(&warnings));
     root = ct_json_put(root, "device", ct_json_string(record->device));
     root = ct_json_put(root, "version", ct_json_string(record->version));
+    if (record->is_private)
+        root = ct_json_put(root, "private", json_true());
+    if (record->acquisition_count > 0)
+        root = ct_json_put(root, "acquisition", acquisition_object(record));
     root = ct_json_put(root, "settings", object_from(record->settings));
     root = ct_json_put(root, "inputs", file_list(record->inputs, record->input_count));
     root = ct_json_put(root, "intensity", intensity_object(record));
@@ -166,5 +199,15 @@ ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_erro
     root = ct_json_put(root, "thumbnail", ct_json_string(record->thumbnail));
     ctpipe_status status = ct_json_dump(root, text, error);
     json_decref(root);
+    return status;
+}
+
+ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_error *error) {
+    ct_arena arena = {0};
+    ct_record shown = *record;
+    ctpipe_status status = shown.is_private ? ct_record_withhold(&arena, &shown, error) : CTPIPE_OK;
+    if (status == CTPIPE_OK)
+        status = format(&shown, text, error);
+    ct_arena_free(&arena);
     return status;
 }

@@ -50,7 +50,10 @@ void ct_csv_header(ct_text *text, const ct_summary *summary) {
         add_next_cell(text, ct_summary_column_name(summary, column));
     ct_text_add(text, ",orientation,device");
     ct_text_add(text, summary->is_as_first_release ? "" : ",cause");
-    ct_text_add(text, summary->stages.count > 1 ? ",stages\n" : "\n");
+    ct_text_add(text, summary->stages.count > 1 ? ",stages" : "");
+    for (size_t column = 0; column < summary->tag_count; column++)
+        add_next_cell(text, summary->tags[column]);
+    ct_text_add(text, "\n");
 }
 
 void ct_csv_row(ct_text *text, const ct_summary *summary, const ct_summary_row *row) {
@@ -70,5 +73,13 @@ void ct_csv_row(ct_text *text, const ct_summary *summary, const ct_summary_row *
         add_next_cell(text, row->cause);
     if (summary->stages.count > 1)
         add_next_cell(text, row->stages ? ct_number((double)row->stages_number).text : "");
+    for (size_t column = 0; column < summary->tag_count; column++) {
+        ct_tag tag = ct_summary_tag(row, column);
+        double number;
+        if (tag.kind == CT_TAG_NUMBER && ct_parse_number(tag.text, &number))
+            ct_text_printf(text, ",%s", ct_number(number).text);
+        else
+            add_next_cell(text, tag.text);
+    }
     ct_text_add(text, "\n");
 }

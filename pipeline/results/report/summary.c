@@ -1,5 +1,6 @@
 #include "pipeline/results/report/summary.h"
 
+#include "core/base/letter_case.h"
 #include "core/volume/grid.h"
 #include "io/file/path.h"
 
@@ -127,6 +128,48 @@ static ctpipe_status keep_numbers(ct_summary *summary, const ct_record *record, 
     return CTPIPE_OK;
 }
 
+/* ---- Tags ---- */
+
+ct_tag ct_summary_tag(const ct_summary_row *row, size_t column) {
+    return column < row->tag_count && row->tags[column].text ? row->tags[column]
+                                                             : (ct_tag){"", "", CT_TAG_FREE_TEXT};
+}
+
+/* A manifest may well have a column such as `status`, and so has the summary. */
+static bool is_taken(const char *name) {
+    static const char *const own[] = {"case",        "status", "error", "warnings",
+                                      "orientation", "device", "cause", "stages"};
+    for (size_t i = 0; i < CT_COUNT(own) + CT_MEASURE_COUNT; i++)
+        if (ct_same_word(name, i < CT_COUNT(own) ? own[i] : measure_names[i - CT_COUNT(own)]))
+            return true;
+    return false;
+}
+
+static ctpipe_status keep_tags(ct_summary *summary, const ct_record *record, ct_summary_row *row,
+                               ctpipe_error *error) {
+    if (record->acquisition_count == 0 || summary->is_as_first_release)
+        return CTPIPE_OK;
+    row->tag_count = CT_MIN(summary->tag_count + record->acquisition_count, CT_MAX_TAG_COLUMNS);
+    if (!(row->tags = ct_arena_alloc(&summary->arena, row->tag_count, sizeof *row->tags, error)))
+        return CTPIPE_ERROR_MEMORY;
+    for (const ct_tag *tag = record->acquisition;
+         tag < record->acquisition + record->acquisition_count; tag++) {
+        column_name name;
+        snprintf(name.text, sizeof name.text, "%s%s", is_taken(tag->name) ? "manifest:" : "",
+                 tag->name);
+        size_t column = 0;
+        while (column < summary->tag_count && strcmp(summary->tags[column], name.text) != 0)
+            column++;
+        if (column == CT_MAX_TAG_COLUMNS)
+            continue;
+        if (column == summary->tag_count)
+            CT_TRY(keep(summary, name.text, &summary->tags[summary->tag_count++], error));
+        row->tags[column] = (ct_tag){summary->tags[column], .kind = tag->kind};
+        CT_TRY(keep(summary, tag->text, &row->tags[column].text, error));
+    }
+    return CTPIPE_OK;
+}
+
 /* ---- Rows ---- */
 
 static ct_summary_row *begin_row(ct_summary *summary, const char *status) {
@@ -154,6 +197,7 @@ ctpipe_status ct_summary_add(ct_summary *summary, const ct_record *record, ctpip
         ct_grid_orientation(&image->grid, row->orientation);
     if (record->status == CT_RECORD_OK && !summary->is_as_first_release)
         CT_TRY(ct_summary_note_result(summary, record, row, error));
+    CT_TRY(keep_tags(summary, record, row, error));
     return keep_numbers(summary, record, row, error);
 }
 

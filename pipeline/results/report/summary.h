@@ -10,6 +10,7 @@
 #include <ctpipe/ctpipe.h>
 
 #define CT_MAX_RESULT_COLUMNS 1000
+#define CT_MAX_TAG_COLUMNS 500
 
 /* The numbers that every case may have, in the order of the columns. */
 typedef enum ct_measure {
@@ -33,6 +34,8 @@ typedef struct ct_summary_row {
     ct_warnings warnings;
     double *numbers; /* by column; NaN where there is none. Use ct_summary_number. */
     size_t number_count;
+    ct_tag *tags; /* by column. Use ct_summary_tag. */
+    size_t tag_count;
 } ct_summary_row;
 
 /* Starts with its first two members set, and may not move once it has rows. */
@@ -46,6 +49,8 @@ typedef struct ct_summary {
     const char *results[CT_MAX_RESULT_COLUMNS]; /* such as "stats.mean" */
     size_t result_count;
     bool has_more_results;
+    const char *tags[CT_MAX_TAG_COLUMNS]; /* the members of the records' `acquisition` */
+    size_t tag_count;
     ctpipe_totals totals;
     ct_warnings warnings; /* of the batch as a whole */
 
@@ -67,6 +72,8 @@ ctpipe_status ct_summary_add_unreadable(ct_summary *summary, const char *path, c
 size_t ct_summary_column_count(const ct_summary *summary);
 const char *ct_summary_column_name(const ct_summary *summary, size_t column);
 double ct_summary_number(const ct_summary_row *row, size_t column);
+/* Its text is "" where the case has none. */
+ct_tag ct_summary_tag(const ct_summary_row *row, size_t column);
 
 /* Adds a warning to each case that lies far from the rest. Those that it adds begin so: */
 #define CT_OUTLIER_PREFIX "outlier_"

@@ -267,21 +267,37 @@ static void enhanced_files_are_read_frame_by_frame(void **state) {
 static void slices_that_form_no_grid_fail(void **state) {
     assert_fails(series_with("s5", test_dicom_slice(6)),
                  "a slice seems to be missing: uneven slice steps, 5 mm between s4 and s5");
-    assert_fails(series_with("copy", test_dicom_slice(2)), "a slice is doubled: copy and s2");
     test_dicom odd = test_dicom_slice(2);
-    odd.position = "-10\\20\\105.02";
-    assert_fails(series_with("s2", odd), "series 2: uneven slice steps, 2.52 mm between s1 and s2");
-    odd.position = "-10.02\\20\\105";
-    assert_fails(series_with("s2", odd), "s2 is 0.016 mm off it");
+    odd.intercept = "-1000";
+    assert_fails(series_with("copy", odd), "a slice is doubled: copy and s2");
     odd = test_dicom_slice(2);
-    odd.orientation = "1\\0\\0\\0\\0.999998\\0.002";
-    assert_fails(series_with("s2", odd), "mixed orientations");
+    odd.pixels = test_memory(sizeof(int32_t[TEST_DICOM_ROWS][TEST_DICOM_COLUMNS]));
+    assert_fails(series_with("copy", odd), "a slice is doubled: copy and s2");
     odd = test_dicom_slice(2);
-    odd.pixel_spacing = "0.5\\0.751";
-    assert_fails(series_with("s2", odd), "mixed pixel spacings");
+    odd.position = "-10\\20\\105.4";
+    assert_fails(series_with("s2", odd), "series 2: s2 is 0.4 mm off the even line of the other");
+    odd.position = "-10.2\\20\\105";
+    assert_fails(series_with("s2", odd), "s2 is 0.2 mm off");
+    odd = test_dicom_slice(0);
+    odd.orientation = "1\\0\\0\\0\\0.9998\\0.02";
+    assert_fails(series_with("s0", odd), "mixed orientations: s0 differs from all the others");
+    odd = test_dicom_slice(2);
+    odd.pixel_spacing = "0.5\\0.76";
+    assert_fails(series_with("s2", odd), "mixed pixel spacings: s2 differs from all the others");
     odd = test_dicom_slice(2);
     odd.rows++;
     assert_fails(series_with("s2", odd), "mixed sizes");
+}
+
+static void a_file_sent_twice_and_rounded_tags_are_read(void **state) {
+    test_dicom odd = test_dicom_slice(2);
+    assert_series(series_with("copy", odd), &odd, 5);
+    assert_string_equal(read_touching(series_with("copy", odd), NULL).warning, "");
+    odd.position = "-10\\20\\105.2";
+    assert_string_equal(read_touching(series_with("s2", odd), NULL).warning, "slices_rounded");
+    odd = test_dicom_slice(2);
+    odd.orientation = "1\\0\\0\\0\\0.999998\\0.002";
+    assert_string_equal(read_touching(series_with("s2", odd), NULL).warning, "slices_rounded");
 }
 
 static void a_bad_tag_fails_rather_than_is_guessed(void **state) {
@@ -456,6 +472,7 @@ int main(void) {
         cmocka_unit_test(every_codec_is_read_by_several_workers),
         cmocka_unit_test(enhanced_files_are_read_frame_by_frame),
         cmocka_unit_test(slices_that_form_no_grid_fail),
+        cmocka_unit_test(a_file_sent_twice_and_rounded_tags_are_read),
         cmocka_unit_test(a_bad_tag_fails_rather_than_is_guessed),
         cmocka_unit_test(a_scout_among_the_slices_and_lossy_pixels_warn),
         cmocka_unit_test(a_file_cut_anywhere_fails_its_series),

@@ -251,17 +251,21 @@ void read_header(const Request &request, bool whole, Answer &answer) {
     describe(file, reply);
     if (!is_read)
         throw std::runtime_error("it is cut short, or its header is damaged");
-    if (!whole || !(reply.flags & CT_DICOM_IS_IMAGE))
+    if (!whole)
         return;
-    if (!input.foreign_syntax.empty()) {
-        reply.flags |= CT_DICOM_HAS_FOREIGN_SYNTAX;
-        throw std::runtime_error("its transfer syntax is " + input.foreign_syntax +
-                                 ", which GDCM cannot decode; export it uncompressed");
+    put(reply.texts.foreign_syntax, input.foreign_syntax);
+    reply.flags |= input.was_deflated ? CT_DICOM_NEEDS_DECODING | CT_DICOM_IS_DEFLATED : 0;
+    if (reply.flags & CT_DICOM_IS_IMAGE) {
+        if (input.foreign_syntax.empty())
+            locate_pixels(*input.stream, file.GetHeader().GetDataSetTransferSyntax(), input.bytes,
+                          reply);
+        else
+            reply.pixel_length = -1;
+        std::vector<ct_dicom_frame> frames = read_frames(file.GetDataSet(), reply);
+        answer.add(frames.data(), frames.size() * sizeof frames[0]);
+        reply.frame_count = static_cast<int64_t>(frames.size());
     }
-    reply.flags |= input.was_deflated ? CT_DICOM_NEEDS_DECODING : 0;
-    locate_pixels(*input.stream, file.GetHeader().GetDataSetTransferSyntax(), input.bytes, reply);
-    std::vector<ct_dicom_frame> frames = read_frames(file.GetDataSet(), reply);
-    answer.add(frames.data(), frames.size() * sizeof frames[0]);
+    add_tags(request, file, answer);
 }
 
 } // namespace

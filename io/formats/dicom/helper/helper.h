@@ -9,6 +9,7 @@
 #include "io/formats/dicom/protocol.h"
 
 #include <gdcmDataSet.h>
+#include <gdcmFile.h>
 #include <gdcmSequenceOfItems.h>
 
 #include <memory>
@@ -61,6 +62,11 @@ uint16_t short_of(const DataSet &set, const Tag &tag);
 bool read_numbers(const DataSet &set, const Tag &tag, double *numbers, int count);
 gdcm::SmartPointer<gdcm::SequenceOfItems> sequence_of(const DataSet &set, const Tag &tag);
 uint32_t word_at(std::istream &stream, int64_t offset, bool is_big_endian = false);
+
+/* ---- keywords.cpp ---- */
+
+/* Adds to the payload the tags that the request's argument names. */
+void add_tags(const Request &request, const gdcm::File &file, Answer &answer);
 
 /* ---- text.cpp ---- */
 
