@@ -23,13 +23,13 @@ static bool read_options(const cli_arguments *arguments, ctpipe_restore_options 
     static const char *const kinds[] = {"auto", "labels", "image", "argmax", NULL};
     static const char *const axes[] = {"never", "auto", "always", "x", "y", "z", NULL};
     static const char *const methods[] = {"nearest", "argmax", NULL};
-    static const char *const formats[] = {"auto", "nifti", "seg", NULL};
+    static const char *const formats[] = {"auto", "nifti", "seg", "nrrd", NULL};
     int as = 0, separate_z = 0, vote = 0, format = 0;
     if (!read_choice(arguments, "as", kinds, "argmax, labels or image", &as) ||
         !read_choice(arguments, "separate-z", axes, "never, auto, always, x, y or z",
                      &separate_z) ||
         !read_choice(arguments, "label-interpolation", methods, "nearest or argmax", &vote) ||
-        !read_choice(arguments, "format", formats, "nifti or seg", &format) ||
+        !read_choice(arguments, "format", formats, "nifti, nrrd or seg", &format) ||
         !cli_number(arguments, "fill", &options->fill) ||
         !cli_number(arguments, "above", &options->above))
         return false;
@@ -67,13 +67,13 @@ static int run(const cli_arguments *arguments) {
 }
 
 static const cli_flag flags[] = {
-    {"output", 'o', "PATH", "the NIfTI or .dcm file to write, or for a batch the folder", false},
+    {"output", 'o', "PATH", "the file to write, or for a batch the folder", false},
     {"as", 0, "KIND", "argmax, labels or image (default: by what the prediction holds)", false},
     {"above", 0, "X", "write 1 + the last class whose score is above X, else 0", false},
     {"separate-z", 0, "WHEN", "nearest slice across a thick axis: auto, always, x, y or z", false},
     {"label-interpolation", 0, "HOW", "for a label map: nearest (default) or argmax", false},
     {"fill", 0, "VALUE", "the value where a crop cut (default: 0)", false},
-    {"format", 0, "FORMAT", "nifti or seg (default: by the file's name, or nifti)", false},
+    {"format", 0, "FORMAT", "nifti, nrrd or seg (default: by the file's name, or nifti)", false},
     {"names", 0, "FILE", "for a SEG: a YAML or JSON map from label value to name", false},
     {"source", 0, "PATH", "for a SEG: where the series is, if not where the run read it", false},
     CLI_FLAG_THREADS,
@@ -87,7 +87,7 @@ const cli_command cli_command_restore = {
     .operands = "RECORD PREDICTION -o FILE\nDIR PATTERN -o DIR",
     .summary = "put a result back on the scan's original grid",
     .details =
-        "PREDICTION is a NIfTI or .npy file on the grid of one of the case's outputs. RECORD is\n"
+        "PREDICTION is NIfTI, NRRD or .npy, on the grid of one of the case's outputs. RECORD is\n"
         "records/<case>.json in the run's output folder.\n"
         "\n"
         "Scores, as a (c, z, y, x) array or a 4D NIfTI, are interpolated linearly, and the class\n"
@@ -98,7 +98,7 @@ const cli_command cli_command_restore = {
         "\n"
         "For a batch, give that folder and a pattern such as \"pred/{case}.nii.gz\", which may\n"
         "also use the run's captures. Each case is written as <case>.nii.gz, or with\n"
-        "--format seg as <case>.dcm. One whose prediction is missing fails; the rest go on.",
+        "--format as .nrrd or .dcm. One whose prediction is missing fails; the rest go on.",
     .flags = flags,
     .min_operands = 2,
     .max_operands = 2,

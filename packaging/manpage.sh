@@ -13,7 +13,7 @@ ctpipe \\- fast CT preprocessing on CPU and GPU
 .RI [ ARGUMENT ...]
 .SH DESCRIPTION
 .B ctpipe
-reads CT scans as NIfTI, MetaImage or DICOM, takes them through the stages that a YAML config
+reads CT scans as NIfTI, MetaImage, NRRD or DICOM, takes them through the stages that a YAML config
 lists, and writes NIfTI, NumPy and PNG files with a record of each case.
 It is not a medical device.
 .SH COMMANDS

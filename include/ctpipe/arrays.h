@@ -29,7 +29,7 @@ typedef struct ctpipe_array {
  * NaN and infinity stay as they are. */
 ctpipe_status ctpipe_array_load(ctpipe_context *context, const char *path, int device,
                                 ctpipe_array **array, ctpipe_error *error);
-/* Writes .nii, .nii.gz or .npy, by the name. The file appears whole or not at all. */
+/* Writes .nii, .nii.gz, .nrrd or .npy, by the name. The file appears whole or not at all. */
 ctpipe_status ctpipe_array_save(ctpipe_context *context, const ctpipe_array *array,
                                 const char *path, ctpipe_error *error);
 ctpipe_status ctpipe_array_copy(ctpipe_context *context, const ctpipe_array *array, int device,

@@ -153,7 +153,8 @@ typedef enum ctpipe_separate_z {
 typedef enum ctpipe_restore_format {
     CTPIPE_RESTORE_FORMAT_AUTO = 0, /* by the file's name; NIfTI for a batch */
     CTPIPE_RESTORE_FORMAT_NIFTI = 1,
-    CTPIPE_RESTORE_FORMAT_SEG = 2 /* a DICOM segmentation of the case's series */
+    CTPIPE_RESTORE_FORMAT_SEG = 2, /* a DICOM segmentation of the case's series */
+    CTPIPE_RESTORE_FORMAT_NRRD = 3
 } ctpipe_restore_format;
 
 /* Zero is the default of every member but the first. Later releases may add members at the end. */

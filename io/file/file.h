@@ -41,6 +41,9 @@ const ct_file_facts *ct_infile_facts(const ct_infile *file);
 /* `got` is short of `size` only at the end of the file. */
 ctpipe_status ct_infile_read(ct_infile *file, void *bytes, size_t size, size_t *got,
                              ctpipe_error *error);
+/* Reads past a header at the file's start. ct_infile_size and ct_infile_peek then leave it out. */
+ctpipe_status ct_infile_skip(ct_infile *file, int64_t bytes, ctpipe_error *error);
+int64_t ct_infile_size(const ct_infile *file);
 /* Looks at bytes anywhere in the file, apart from the reading and its checksum. False unless all
  * of them came. */
 bool ct_infile_peek(ct_infile *file, int64_t offset, void *bytes, size_t size);

@@ -11,6 +11,7 @@ struct ct_infile {
     int descriptor;
     ct_file_facts facts;
     ct_digest *digest;
+    int64_t skipped;
 };
 
 void ct_file_facts_from(const struct stat *status, ct_file_facts *facts) {
@@ -111,8 +112,20 @@ ctpipe_status ct_infile_read(ct_infile *file, void *bytes, size_t size, size_t *
     return CTPIPE_OK;
 }
 
+ctpipe_status ct_infile_skip(ct_infile *file, int64_t bytes, ctpipe_error *error) {
+    char part[4096];
+    for (size_t got = 1; file->skipped < bytes && got > 0; file->skipped += (int64_t)got)
+        CT_TRY(ct_infile_read(file, part, CT_MIN((size_t)(bytes - file->skipped), sizeof part),
+                              &got, error));
+    return CTPIPE_OK;
+}
+
+int64_t ct_infile_size(const ct_infile *file) {
+    return file->facts.bytes - file->skipped;
+}
+
 bool ct_infile_peek(ct_infile *file, int64_t offset, void *bytes, size_t size) {
-    return pread(file->descriptor, bytes, size, offset) == (ssize_t)size;
+    return pread(file->descriptor, bytes, size, file->skipped + offset) == (ssize_t)size;
 }
 
 ctpipe_status ct_infile_finish(ct_infile *file, ct_file_facts *facts, ctpipe_error *error) {

@@ -145,5 +145,5 @@ static bool peek_packed(void *file, int64_t offset, void *bytes, size_t size) {
 }
 
 ct_gzip_source ct_infile_as_gzip_source(ct_infile *file) {
-    return (ct_gzip_source){ct_infile_facts(file)->bytes, read_packed, peek_packed, file};
+    return (ct_gzip_source){ct_infile_size(file), read_packed, peek_packed, file};
 }

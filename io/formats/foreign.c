@@ -31,10 +31,10 @@ static const struct {
     {SIGNATURE(0, "\x08\0\0\0"), DICOM},
     {SIGNATURE(0, "\x08\0\x05\0"), DICOM},
     {SIGNATURE(0, "\x08\0\x08\0"), DICOM},
-    /* A MetaImage gets this far only inside gzip. */
+    /* MetaImage and NRRD get this far only inside gzip. */
     {SIGNATURE(0, "ObjectType"), GZIPPED_METAIMAGE},
     {SIGNATURE(0, "NDims"), GZIPPED_METAIMAGE},
-    {SIGNATURE(0, "NRRD"), "NRRD; convert it to NIfTI or MetaImage"},
+    {SIGNATURE(0, "NRRD000"), "NRRD that was gzipped; unpack it first"},
     {SIGNATURE(0, "version https://git-lfs"),
      "a Git LFS pointer; fetch the file with git lfs pull"},
     {SIGNATURE(0, "/annex/objects/"), "a git-annex pointer; fetch the file with git annex get"},
@@ -66,9 +66,9 @@ const char *ct_foreign_format(const uint8_t *bytes, size_t size, bool was_gzippe
 }
 
 bool ct_foreign_scan_name(const char *name) {
-    static const char *const EXTENSIONS[] = {".nrrd",    ".nhdr",   ".mnc",     ".mnc.gz",
-                                             ".mgh",     ".mgz",    ".gipl",    ".gipl.gz",
-                                             ".nii.bz2", ".nii.xz", ".nii.zst", ".nii.zip"};
+    static const char *const EXTENSIONS[] = {".mnc",     ".mnc.gz",  ".mgh",     ".mgz",
+                                             ".gipl",    ".gipl.gz", ".nii.bz2", ".nii.xz",
+                                             ".nii.zst", ".nii.zip"};
     for (size_t i = 0; i < CT_COUNT(EXTENSIONS); i++)
         if (ct_ends_with(name, EXTENSIONS[i]))
             return true;

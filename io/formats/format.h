@@ -22,6 +22,9 @@ typedef struct ct_format {
      * the setting `takes_arrays`. */
     bool is_array;
     bool holds_only_labels; /* so a message does not name it among the formats of scans */
+    /* Release 0.1.0 did not read it, so that its searches left it out. To find the same cases, a
+     * search still does wherever it finds a format without this flag. */
+    bool yields_in_searches;
 
     /* For a format of two files, else NULL: gives the header that belongs to `path`, or `path`. */
     ctpipe_status (*find_header)(ct_arena *arena, const char *path, const char **header_path,

@@ -19,15 +19,27 @@ static const ct_format *const FORMATS[] = {CT_FORMATS(ADDRESS)};
 
 /* ---- Names ---- */
 
+static size_t extension_of(const ct_format *format, const char *name) {
+    size_t longest = 0;
+    for (size_t k = 0; k < CT_COUNT(format->extensions) && format->extensions[k]; k++)
+        if (ct_ends_with(name, format->extensions[k]))
+            longest = CT_MAX(longest, strlen(format->extensions[k]));
+    return longest;
+}
+
 static size_t extension_length(const char *name, bool of_array) {
     size_t longest = 0;
-    for (size_t i = 0; i < CT_COUNT(FORMATS); i++) {
-        const ct_format *format = FORMATS[i];
-        for (size_t k = 0; k < CT_COUNT(format->extensions) && format->extensions[k]; k++)
-            if (format->is_array == of_array && ct_ends_with(name, format->extensions[k]))
-                longest = CT_MAX(longest, strlen(format->extensions[k]));
-    }
+    for (size_t i = 0; i < CT_COUNT(FORMATS); i++)
+        if (FORMATS[i]->is_array == of_array)
+            longest = CT_MAX(longest, extension_of(FORMATS[i], name));
     return longest;
+}
+
+bool ct_scan_yields(const char *name) {
+    for (size_t i = 0; i < CT_COUNT(FORMATS); i++)
+        if (FORMATS[i]->yields_in_searches && extension_of(FORMATS[i], name) > 0)
+            return true;
+    return false;
 }
 
 size_t ct_scan_extension(const char *name) {

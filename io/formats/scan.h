@@ -100,6 +100,8 @@ bool ct_scan_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view);
 size_t ct_scan_extension(const char *name);
 /* The same for the formats that need `takes_arrays`. */
 size_t ct_array_extension(const char *name);
+/* Whether a search takes this scan only where it finds no others: see ct_format. */
+bool ct_scan_yields(const char *name);
 /* The formats that a search takes, for a message: ct_scan_formats(" or ").text */
 typedef struct ct_format_list {
     char text[128];

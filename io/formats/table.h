@@ -8,6 +8,7 @@
     X(metaimage)                                                                                   \
     X(structure_set)                                                                               \
     X(segmentation)                                                                                \
+    X(nrrd)                                                                                        \
     X(dicom)                                                                                       \
     X(npy)
 

@@ -2,7 +2,7 @@
 
 #include "core/volume/grid.h"
 #include "core/volume/volume.h"
-#include "io/file/reader.h"
+#include "io/file/path.h"
 #include "io/voxels/block_device.h"
 
 #include <inttypes.h>
@@ -22,12 +22,13 @@ static int64_t frame_bytes(const ct_block *block, const ct_scan *scan) {
 static ct_frame_place frame_place(const ct_block *block, const ct_scan *scan) {
     int64_t bytes = frame_bytes(block, scan), frame = scan->frames > 1 ? scan->settings.frame : 0;
     int64_t begin = block->offset + frame * bytes;
-    return (ct_frame_place){begin, begin + bytes, block->offset + scan->frames * bytes};
+    return (ct_frame_place){begin, begin + bytes, block->offset + scan->frames * bytes,
+                            block->start};
 }
 
 static bool suits_gunzip(const ct_block *block, const ct_scan *scan) {
-    return block->packing == CT_PACKING_GZIP && block->start == 0 &&
-           ct_gunzip_suits(data_file(scan)->bytes,
+    return block->packing == CT_PACKING_GZIP &&
+           ct_gunzip_suits(data_file(scan)->bytes - block->start,
                            block->offset + scan->frames * frame_bytes(block, scan));
 }
 
@@ -46,6 +47,23 @@ ctpipe_status ct_block_add_file(ct_scan *scan, const ct_file_facts *facts, ctpip
     scan->files[scan->file_count++] = *facts;
     data_file(scan)->path = path;
     return CTPIPE_OK;
+}
+
+ctpipe_status ct_block_add_files(ct_scan *scan, ct_reader *reader, const char *data_name,
+                                 const char *field, ctpipe_error *error) {
+    ct_file_facts facts = reader->facts;
+    if (!data_name)
+        return ct_block_add_file(scan, &facts, error);
+    CT_TRY(ct_infile_finish(reader->file, &facts, error));
+    CT_TRY(ct_block_add_file(scan, &facts, error));
+    ct_arena *arena = scan->warnings->arena;
+    const char *folder = ct_path_folder(arena, scan->path, error);
+    const char *path = folder ? ct_path_join(arena, folder, data_name, error) : NULL;
+    if (!path)
+        return CTPIPE_ERROR_MEMORY;
+    if (ct_file_stat(path, &facts, error) != CTPIPE_OK)
+        return ct_blame(error, "%s: its %s", scan->path, field);
+    return ct_block_add_file(scan, &facts, error);
 }
 
 /* Settles the offset too. */

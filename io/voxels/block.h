@@ -1,8 +1,8 @@
-/* Voxels that lie side by side in one file, as they do in NIfTI, MetaImage and .npy. */
+/* Voxels that lie side by side in one file, as in NIfTI, MetaImage, NRRD and .npy. */
 #ifndef CT_IO_VOXELS_BLOCK_H
 #define CT_IO_VOXELS_BLOCK_H
 
-#include "gzip/inflater.h"
+#include "io/file/reader.h"
 #include "io/voxels/values.h"
 
 #define CT_BLOCK_AT_END (-1)
@@ -28,5 +28,9 @@ bool ct_block_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view);
 double ct_block_spacing(const ctpipe_grid *grid, int axis, double stated);
 /* Adds to the scan's files, of which there are at most two, with a copy of the path. */
 ctpipe_status ct_block_add_file(ct_scan *scan, const ct_file_facts *facts, ctpipe_error *error);
+/* For a text header that `reader` has open: adds that file, and the one that its `field` names for
+ * the voxels, unless `data_name` is NULL. */
+ctpipe_status ct_block_add_files(ct_scan *scan, ct_reader *reader, const char *data_name,
+                                 const char *field, ctpipe_error *error);
 
 #endif

@@ -14,7 +14,7 @@ static bool is_taken(const ct_scan *scan, const ct_encoding *encoding) {
 
 size_t ct_block_device_bytes(const ct_scan *scan, const ct_encoding *encoding, ct_frame_place place,
                              const ct_file_facts *file) {
-    size_t scratch = ct_gunzip_device_bytes(file->bytes, place.total);
+    size_t scratch = ct_gunzip_device_bytes(file->bytes - place.plain, place.total);
     /* That scratch is gone before the volume comes, and is larger than it and its floats. */
     return scratch > 0 && is_taken(scan, encoding) ? scratch + (size_t)place.total : 0;
 }
@@ -30,6 +30,7 @@ static bool unpack_frame(ct_exec *exec, ct_frame_place place, ct_file_facts *fac
     ct_infile *file = NULL;
     bool is_read = bytes && ct_infile_open(facts->path, &file, exec->error) == CTPIPE_OK &&
                    ct_infile_check_same(file, facts, exec->error) == CTPIPE_OK &&
+                   ct_infile_skip(file, place.plain, exec->error) == CTPIPE_OK &&
                    unpack_file(exec, file, bytes, place.total) &&
                    ct_infile_finish(file, facts, exec->error) == CTPIPE_OK;
     ct_infile_close(file);

@@ -63,6 +63,8 @@ static bool clear_a_page(void *context) {
 
 static bool read_whole(frame_sink *sink, ct_infile *file, ct_file_facts *facts) {
     ct_exec *exec = sink->values->exec;
+    if (ct_infile_skip(file, sink->place.plain, exec->error) != CTPIPE_OK)
+        return false;
     ct_gunzip_request request = {.source = ct_infile_as_gzip_source(file),
                                  .size = sink->place.total,
                                  .take = take_bytes,

@@ -8,6 +8,7 @@
 /* In bytes, of `total` that the file unpacks to. */
 typedef struct ct_frame_place {
     int64_t begin, end, total;
+    int64_t plain; /* bytes of the file that come before its gzip member */
 } ct_frame_place;
 
 /* Fills `values` and the checksum of `file`. If anything is amiss it gives false and leaves both,

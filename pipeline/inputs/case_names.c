@@ -208,7 +208,8 @@ static int by_name(const void *left, const void *right) {
 static bool is_data_of(const char *data, const char *header) {
     size_t stem = strlen(header) - extension_length(ct_path_name(header));
     return ct_scan_extension(ct_path_name(data)) == 0 && strncmp(data, header, stem + 1) == 0 &&
-           (ct_ends_with(header, ".mhd") || ct_same_start(header + stem, ".hdr", 4));
+           (ct_ends_with(header, ".mhd") || ct_ends_with(header, ".nhdr") ||
+            ct_same_start(header + stem, ".hdr", 4));
 }
 
 static ctpipe_status refuse_twins(const ct_config *config, const ct_found_scan *first,

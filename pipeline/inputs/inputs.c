@@ -30,6 +30,7 @@ typedef struct finder {
     scan_array scans, dicom_files, foreign_scans, archives;
     ct_origin *picks; /* the rows that pick a series */
     size_t pick_count;
+    scan_array yielding; /* see ct_scan_yields; of the pattern or row being searched */
 } finder;
 
 static ctpipe_status append(finder *self, scan_array *array, ct_found_scan scan) {
@@ -58,6 +59,8 @@ static ctpipe_status add_file(void *context, const ct_match *file) {
         return ct_search_is_dicom(&self->search, file->path)
                    ? append(self, &self->dicom_files, scan)
                    : ct_poll(self->search.exec);
+    if (ct_scan_yields(name) && !file->is_spelled_out)
+        return append(self, &self->yielding, scan);
     if (ct_scan_extension(name) > 0)
         return append(self, &self->scans, scan);
     CT_TRY(ct_poll(self->search.exec));
@@ -142,10 +145,24 @@ static ctpipe_status drop_old_outputs(finder *self, const char *written, size_t 
     size_t count = self->scans.count - scans_before;
     if (count == 0)
         return CTPIPE_OK;
-    CT_TRY(ct_drop_old_outputs(&self->search, written, self->dicom_files.count > dicom_before,
+    bool has_other_scans = self->dicom_files.count > dicom_before || self->yielding.count > 0;
+    CT_TRY(ct_drop_old_outputs(&self->search, written, has_other_scans,
                                self->scans.items + scans_before, &count));
     self->scans.count = scans_before + count;
     return CTPIPE_OK;
+}
+
+/* Decides which of those finds become cases. */
+static ctpipe_status settle_finds(finder *self, const char *written, size_t scans_before,
+                                  size_t dicom_before) {
+    CT_TRY(drop_old_outputs(self, written, scans_before, dicom_before));
+    bool has_others = found_count(self) > scans_before + dicom_before;
+    drop_repeats(&self->yielding, 0);
+    for (size_t i = 0; i < self->yielding.count; i++)
+        CT_TRY(append(self, has_others ? &self->foreign_scans : &self->scans,
+                      self->yielding.items[i]));
+    self->yielding = (scan_array){0};
+    return has_others ? CTPIPE_OK : drop_old_outputs(self, written, scans_before, dicom_before);
 }
 
 static ctpipe_status add_pattern(finder *self, const ct_pattern *pattern, bool allow_empty) {
@@ -156,7 +173,7 @@ static ctpipe_status add_pattern(finder *self, const ct_pattern *pattern, bool a
     drop_repeats(&self->scans, scans_before);
     drop_repeats(&self->dicom_files, dicom_before);
     const char *written = ct_path_join(self->arena, pattern->folder, pattern->text, self->error);
-    CT_TRY(written ? drop_old_outputs(self, written, scans_before, dicom_before)
+    CT_TRY(written ? settle_finds(self, written, scans_before, dicom_before)
                    : ct_failure(self->error));
     if (found_count(self) > scans_before + dicom_before)
         return CTPIPE_OK;
@@ -219,7 +236,7 @@ static ctpipe_status add_row(finder *self, const ct_manifest_row *row) {
         return add_pick(self, &origin);
     size_t scans_before = self->scans.count, dicom_before = self->dicom_files.count;
     CT_TRY(add_origin(self, &origin));
-    CT_TRY(drop_old_outputs(self, origin.match.path, scans_before, dicom_before));
+    CT_TRY(settle_finds(self, origin.match.path, scans_before, dicom_before));
     if (found_count(self) > scans_before + dicom_before)
         return CTPIPE_OK;
     /* A folder without a scan becomes a case that fails, as a missing file does. */
@@ -248,11 +265,17 @@ static ctpipe_status warn_of_foreign_scans(finder *self) {
     drop_repeats(foreign, 0);
     if (foreign->count == 0)
         return CTPIPE_OK;
-    bool is_one = foreign->count == 1;
-    return ct_warn(self->search.warnings, self->error, "foreign_scans",
-                   "%zu %s left out, since only %s can be read: %s%s", foreign->count,
-                   is_one ? "scan is" : "scans are", ct_scan_formats(" and ").text,
-                   foreign->items[0].source.path, is_one ? "" : " is the first");
+    bool is_one = foreign->count == 1, has_nrrd = false;
+    for (size_t i = 0; i < foreign->count; i++)
+        has_nrrd |= ct_scan_yields(foreign->items[i].source.path);
+    return ct_warn(
+        self->search.warnings, self->error, "foreign_scans",
+        "%zu %s left out, since only %s can be read%s: %s%s", foreign->count,
+        is_one ? "scan is" : "scans are", ct_scan_formats(" and ").text,
+        has_nrrd
+            ? ", and NRRD beside other formats only by its name or a glob such as \"**/*.nrrd\""
+            : "",
+        foreign->items[0].source.path, is_one ? "" : " is the first");
 }
 
 static ctpipe_status warn_of_archives(finder *self) {

@@ -10,7 +10,8 @@
 /* A file that a pattern with wildcards matches, under the pattern filled with its captures. */
 typedef struct candidate {
     const char *key, *path;
-    bool is_dicom; /* a folder, or a DICOM file; it counts only if no other file matches */
+    /* Of the files that match, only those of the first rank count. */
+    enum { SCAN, YIELDING_SCAN, FOLDER_OR_DICOM } rank;
 } candidate;
 
 /* The files are listed once, since a search for each case would take quadratic time. */
@@ -34,14 +35,18 @@ static ctpipe_status add_candidate(void *context, const ct_match *match) {
     bool is_scan = ct_scan_extension(ct_path_name(match->path)) > 0;
     if (!match->is_folder && !match->is_spelled_out && !is_scan && !ct_dicom_detect(match->path))
         return CTPIPE_OK;
-    bool is_dicom = match->is_folder || (!match->is_spelled_out && !is_scan);
-    const char *key = ct_template_input_path(arena, index->pattern->folder, index->pattern->text,
-                                             match->captures, error);
+    candidate found = {.path = match->path, .rank = SCAN};
+    if (match->is_folder || !match->is_spelled_out)
+        found.rank = match->is_folder || !is_scan  ? FOLDER_OR_DICOM
+                     : ct_scan_yields(match->path) ? YIELDING_SCAN
+                                                   : SCAN;
+    found.key = ct_template_input_path(arena, index->pattern->folder, index->pattern->text,
+                                       match->captures, error);
     candidate *items =
-        key ? ct_arena_grow(arena, index->items, index->count, sizeof *items, error) : NULL;
+        found.key ? ct_arena_grow(arena, index->items, index->count, sizeof *items, error) : NULL;
     if (!items)
         return ct_failure(error);
-    items[index->count++] = (candidate){key, match->path, is_dicom};
+    items[index->count++] = found;
     index->items = items;
     return CTPIPE_OK;
 }
@@ -70,9 +75,9 @@ static ctpipe_status look_up(const file_index *index, const char *name, const ch
         hit--;
     const candidate *end = index->items + index->count;
     for (const candidate *other = hit + 1; other < end && by_key(other, &wanted) == 0; other++)
-        hit = hit->is_dicom && !other->is_dicom ? other : hit;
+        hit = other->rank < hit->rank ? other : hit;
     for (const candidate *other = hit + 1; other < end && by_key(other, &wanted) == 0; other++)
-        if (other->is_dicom == hit->is_dicom && strcmp(other->path, hit->path) != 0)
+        if (other->rank == hit->rank && strcmp(other->path, hit->path) != 0)
             return ct_fail(error, CTPIPE_ERROR_USAGE,
                            "the %s%s of case \"%s\" could be %s or %s; write a pattern that "
                            "matches one file for each case, as in \"%s/{case}.nii.gz\"",

@@ -154,7 +154,7 @@ class Volume:
             return Volume._of(context.copy(self._array_for(context), number))
 
     def save(self, path: Path) -> None:
-        """Writes .nii.gz, .nii or .npy, by the name. The file appears whole or not at all."""
+        """Writes .nii.gz, .nii, .nrrd or .npy, by the name. It appears whole or not at all."""
         name = path_bytes(path)
         with _contexts.shared(self._device).lend() as context:
             context.save(self._array_for(context), name)

@@ -45,6 +45,7 @@ void fuzz_read_scan(const char *path, unsigned choice) {
     ctpipe_error error = {0};
     ct_allocator host = {.take = take, .give = give};
     ct_exec exec = {.host = &host, .error = &error, .simd = choice & 16 ? ct_simd_best() : 0};
+    fuzz_require(ct_pool_new(1, &exec.pool, &error) == CTPIPE_OK);
     ct_read_settings settings = {.has_frame = choice & 1,
                                  .frame = (choice & 3) == 3,
                                  .as_labels = choice & 4,
@@ -68,5 +69,6 @@ void fuzz_read_scan(const char *path, unsigned choice) {
         fuzz_require(status == CTPIPE_ERROR_INPUT && error.status == status);
         fuzz_require(strstr(error.message, "/scan.") != NULL);
     }
+    ct_pool_free(exec.pool);
     ct_arena_free(&arena);
 }

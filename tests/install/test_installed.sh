@@ -65,4 +65,4 @@ completes "restore report" re
 completes "--device --dry-run" run --d
 completes "--output" run --o
 completes "cpu cuda" run --device c
-completes "write_nifti write_npy" stages write_n
+completes "write_nifti write_nrrd write_npy" stages write_n

@@ -1,3 +1,4 @@
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,11 @@ def scan(tmp_path_factory: pytest.TempPathFactory) -> Path:
 @pytest.fixture(scope="session")
 def labels(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return scans.write(tmp_path_factory.mktemp("labels") / "seg.nii.gz", scans.labels_xyz())
+
+
+@pytest.fixture(scope="session")
+def command() -> str:
+    return os.environ.get("CTPIPE", "ctpipe")
 
 
 @pytest.fixture

@@ -95,7 +95,7 @@ def test_bad_files_are_named(tmp_path, scan):
     for path in (cut, tmp_path / "missing.nii", tmp_path / "empty"):
         with pytest.raises(ctpipe.InputError, match=path.name):
             ctpipe.load(path)
-    with pytest.raises(ctpipe.UsageError, match=r"must end in \.nii\.gz, \.nii or \.npy"):
+    with pytest.raises(ctpipe.UsageError, match=r"must end in \.nii\.gz, \.nii, \.nrrd or \.npy"):
         ctpipe.load(scan).save(tmp_path / "a.png")
     with pytest.raises(ctpipe.OutputError, match="cut.nii.gz"):
         ctpipe.load(scan).save(cut / "a.nii")

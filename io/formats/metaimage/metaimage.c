@@ -2,7 +2,6 @@
 #include "core/base/letter_case.h"
 #include "core/base/text.h"
 #include "core/volume/grid.h"
-#include "io/file/path.h"
 #include "io/formats/format.h"
 #include "io/voxels/block.h"
 
@@ -330,27 +329,13 @@ static ctpipe_status warn_of_gaps(const header *h, const ct_scan *scan, ctpipe_e
     return CTPIPE_OK;
 }
 
-static ctpipe_status add_files(header *h, ct_reader *reader, ct_scan *scan, ctpipe_error *error) {
-    ct_file_facts facts = reader->facts;
-    if (data_is_local(h))
-        return ct_block_add_file(scan, &facts, error);
-    CT_TRY(ct_infile_finish(reader->file, &facts, error));
-    CT_TRY(ct_block_add_file(scan, &facts, error));
-    const char *folder = ct_path_folder(&h->arena, scan->path, error);
-    const char *path = folder ? ct_path_join(&h->arena, folder, h->values[DATA_FILE], error) : NULL;
-    if (!path)
-        return CTPIPE_ERROR_MEMORY;
-    if (ct_file_stat(path, &facts, error) != CTPIPE_OK)
-        return ct_blame(error, "%s: its ElementDataFile", scan->path);
-    return ct_block_add_file(scan, &facts, error);
-}
-
 static ctpipe_status open_header(header *h, ct_reader *reader, ct_scan *scan, ctpipe_error *error) {
     ct_block block = {0};
     CT_TRY(read_header(reader, h, error));
     if (parse_header(h, &block, scan, error) != CTPIPE_OK)
         return ct_blame(error, "%s", scan->path);
-    CT_TRY(add_files(h, reader, scan, error));
+    CT_TRY(ct_block_add_files(scan, reader, data_is_local(h) ? NULL : h->values[DATA_FILE],
+                              KEY_NAMES[DATA_FILE][0], error));
     CT_TRY(ct_block_plan(&block, scan, error));
     return warn_of_gaps(h, scan, error);
 }

@@ -78,10 +78,7 @@ static ctpipe_status view_of_frame(void *context, int64_t index, ct_view *view) 
 
 static ctpipe_status save(ct_array_call *call, const ctpipe_array *array, const char *path) {
     ct_exec *exec = &call->exec;
-    if (!ct_ends_with(path, ".nii") && !ct_ends_with(path, ".nii.gz") &&
-        !ct_ends_with(path, ".npy"))
-        return ct_fail(exec->error, CTPIPE_ERROR_USAGE,
-                       "%s: the name must end in .nii.gz, .nii or .npy", path);
+    CT_TRY(ct_save_check_name(path, exec->error));
     CT_TRY(ct_array_await(exec, array));
     ct_view view = ct_view_of(&array->volume);
     if (array->frames == 1)

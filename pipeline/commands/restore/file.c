@@ -70,7 +70,7 @@ static ctpipe_status save(ct_exec *exec, const ct_prediction_file *file,
     ct_view view = ct_view_of(restored);
     ctpipe_status status = file->series
                                ? save_segmentation(exec, file, restored, destination)
-                               : ct_save_nifti(exec, &view, destination, file->scan.warnings);
+                               : ct_save_file(exec, &view, destination, file->scan.warnings);
     exec->host->give(exec->host, restored->voxels);
     return status;
 }

@@ -24,7 +24,7 @@ ctpipe_status ct_restore_options_read(const ctpipe_restore_options *given,
         return refuse(error, "%d is no ctpipe_restore_as", (int)options->as);
     if ((unsigned)options->separate_z > CTPIPE_SEPARATE_Z)
         return refuse(error, "%d is no ctpipe_separate_z", (int)options->separate_z);
-    if ((unsigned)options->format > CTPIPE_RESTORE_FORMAT_SEG)
+    if ((unsigned)options->format > CTPIPE_RESTORE_FORMAT_NRRD)
         return refuse(error, "%d is no ctpipe_restore_format", (int)options->format);
     if (!(fabs(options->fill) <= FLT_MAX))
         return refuse(error, "the fill must be a number that float32 holds");

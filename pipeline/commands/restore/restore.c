@@ -60,7 +60,7 @@ static ctpipe_status load_record(restore_case *item, const char *record_path, ct
     return ct_record_load(warnings->arena, record_path, &item->record, error);
 }
 
-/* `plan` is NULL for a NIfTI. */
+/* `plan` is NULL except for a SEG. */
 static ctpipe_status open_prediction(ct_exec *exec, restore_case *item, const char *path,
                                      const char *destination, const ctpipe_restore_options *options,
                                      const ct_segmentation_plan *plan) {
@@ -79,21 +79,33 @@ static ctpipe_status open_prediction(ct_exec *exec, restore_case *item, const ch
     return check_destination(item, path, destination, error);
 }
 
+static const char *const EXTENSIONS[] = {[CTPIPE_RESTORE_FORMAT_NIFTI] = ".nii.gz",
+                                         [CTPIPE_RESTORE_FORMAT_SEG] = ".dcm",
+                                         [CTPIPE_RESTORE_FORMAT_NRRD] = ".nrrd"};
+
+static ctpipe_restore_format format_of_name(const char *name) {
+    for (size_t format = CTPIPE_RESTORE_FORMAT_NIFTI; format < CT_COUNT(EXTENSIONS); format++)
+        if (ct_ends_with(name, EXTENSIONS[format]))
+            return (ctpipe_restore_format)format;
+    return ct_ends_with(name, ".nii") ? CTPIPE_RESTORE_FORMAT_NIFTI : CTPIPE_RESTORE_FORMAT_AUTO;
+}
+
 /* Replaces the automatic choice. `name` is the file's, or NULL for a batch. */
 static ctpipe_status settle_format(const char *name, ctpipe_restore_options *options,
                                    ctpipe_error *error) {
-    bool is_nifti_name = name && (ct_ends_with(name, ".nii") || ct_ends_with(name, ".nii.gz"));
+    ctpipe_restore_format named = name ? format_of_name(name) : CTPIPE_RESTORE_FORMAT_AUTO;
     if (options->format == CTPIPE_RESTORE_FORMAT_AUTO)
-        options->format = name && ct_ends_with(name, ".dcm") ? CTPIPE_RESTORE_FORMAT_SEG
-                                                             : CTPIPE_RESTORE_FORMAT_NIFTI;
-    if (options->format == CTPIPE_RESTORE_FORMAT_SEG)
-        return is_nifti_name ? ct_fail(error, CTPIPE_ERROR_USAGE,
-                                       "%s: that is a NIfTI's name; end a SEG's in .dcm", name)
-                             : CTPIPE_OK;
-    if (name && !is_nifti_name)
+        options->format = named ? named : CTPIPE_RESTORE_FORMAT_NIFTI;
+    if (named && named != options->format)
         return ct_fail(error, CTPIPE_ERROR_USAGE,
-                       "%s: the result is NIfTI, so its name must end in .nii or .nii.gz; a DICOM "
-                       "SEG's ends in .dcm",
+                       "%s: that name does not go with --format; end it in %s", name,
+                       EXTENSIONS[options->format]);
+    if (options->format == CTPIPE_RESTORE_FORMAT_SEG)
+        return CTPIPE_OK;
+    if (name && !named)
+        return ct_fail(error, CTPIPE_ERROR_USAGE,
+                       "%s: the name must end in .nii or .nii.gz, in .nrrd, or for a DICOM SEG in "
+                       ".dcm",
                        name);
     if (options->names_path || options->source_path)
         return ct_fail(error, CTPIPE_ERROR_USAGE, "--names and --source are for a DICOM SEG; %s",
@@ -133,7 +145,7 @@ typedef struct restore_batch {
     const char *pattern, *folder;
     char **records;
     size_t count;
-    ct_segmentation_plan *plan; /* NULL for NIfTI */
+    ct_segmentation_plan *plan; /* NULL except for a SEG */
 } restore_batch;
 
 static const char *path_for_case(const restore_case *item, const char *pattern,
@@ -156,7 +168,7 @@ static ctpipe_status restore_turn(void *user, ct_turn *turn) {
 
     const char *path = path_for_case(&item, batch->pattern, error);
     const char *destination = path ? ct_arena_printf(&turn->arena, error, "%s/%s%s", batch->folder,
-                                                     name, batch->plan ? ".dcm" : ".nii.gz")
+                                                     name, EXTENSIONS[batch->options->format])
                                    : NULL;
     if (!destination)
         return ct_failure(error);

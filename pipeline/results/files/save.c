@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "io/formats/nifti/write_header.h"
 #include "io/formats/npy/npy.h"
+#include "io/formats/nrrd/write_header.h"
 #include "pipeline/results/files/save/chunks.h"
 #include "pipeline/results/files/save/from_device.h"
 
@@ -40,6 +41,13 @@ ctpipe_status ct_save_stack(ct_exec *exec, const void *header, size_t header_siz
     return status;
 }
 
+ctpipe_status ct_save_stack_after_text(ct_exec *exec, const void *header, size_t header_size,
+                                       const ct_stack *stack, ct_compression compression,
+                                       ct_outfile *file) {
+    CT_TRY(ct_outfile_append(file, header, header_size, exec->error));
+    return ct_save_stack(exec, "", 0, stack, compression, file);
+}
+
 static ctpipe_status view_from_array(void *views, int64_t index, ct_view *view) {
     *view = ((const ct_view *)views)[index];
     return CTPIPE_OK;
@@ -65,6 +73,26 @@ static ctpipe_status replace_file(ct_exec *exec, const void *header, size_t head
     return ct_outfile_finish(file, status, NULL, exec->error);
 }
 
+static ctpipe_status replace_nrrd(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type type,
+                                  int64_t stacked, const ct_stack *stack, const char *path) {
+    char header[CT_NRRD_HEADER_LIMIT];
+    size_t size = ct_nrrd_write_header(grid, type, stacked, true, header);
+    ct_outfile *file;
+    CT_TRY(ct_outfile_replace(path, &file, exec->error));
+    ctpipe_status status =
+        ct_save_stack_after_text(exec, header, size, stack, CT_COMPRESSION_FAST, file);
+    return ct_outfile_finish(file, status, NULL, exec->error);
+}
+
+ctpipe_status ct_save_check_name(const char *path, ctpipe_error *error) {
+    static const char *const EXTENSIONS[] = {".nii.gz", ".nii", ".nrrd", ".npy"};
+    for (size_t i = 0; i < CT_COUNT(EXTENSIONS); i++)
+        if (ct_ends_with(path, EXTENSIONS[i]))
+            return CTPIPE_OK;
+    return ct_fail(error, CTPIPE_ERROR_USAGE,
+                   "%s: the name must end in .nii.gz, .nii, .nrrd or .npy", path);
+}
+
 ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path,
                             ct_warnings *warnings) {
     const void *header;
@@ -77,16 +105,20 @@ ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path
 
 ctpipe_status ct_save_file(ct_exec *exec, const ct_view *view, const char *path,
                            ct_warnings *warnings) {
+    ct_stack stack = ct_stack_of(view, 1);
+    if (ct_ends_with(path, ".nrrd"))
+        return replace_nrrd(exec, &view->stored.grid, view->type, 0, &stack, path);
     if (!ct_ends_with(path, ".npy"))
         return ct_save_nifti(exec, view, path, warnings);
     char header[CT_NPY_HEADER_LIMIT];
     size_t size = ct_npy_header(&view->stored.grid, view->type, header);
-    ct_stack stack = ct_stack_of(view, 1);
     return replace_file(exec, header, size, &stack, path);
 }
 
 ctpipe_status ct_save_stack_file(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type type,
                                  const ct_stack *stack, const char *path, ct_warnings *warnings) {
+    if (ct_ends_with(path, ".nrrd"))
+        return replace_nrrd(exec, grid, type, stack->count, stack, path);
     char npy_header[CT_NPY_HEADER_LIMIT];
     const void *header = npy_header;
     size_t size;

@@ -1,4 +1,4 @@
-/* Writing volumes as NIfTI or .npy, from the host or from a device. */
+/* Writing volumes as NIfTI, NRRD or .npy, from the host or from a device. */
 #ifndef CT_PIPELINE_RESULTS_FILES_SAVE_H
 #define CT_PIPELINE_RESULTS_FILES_SAVE_H
 
@@ -7,7 +7,7 @@
 #include "core/volume/view.h"
 #include "io/file/file.h"
 
-/* In the order of write_nifti's choices. */
+/* In the order of the writers' choices. */
 typedef enum ct_compression {
     CT_COMPRESSION_FAST,
     CT_COMPRESSION_SMALL,
@@ -27,7 +27,9 @@ ctpipe_status ct_save_voxels(ct_exec *exec, const void *header, size_t header_si
 /* A whole NIfTI file that replaces `path` at once; gzipped if the name ends in .gz. */
 ctpipe_status ct_save_nifti(ct_exec *exec, const ct_view *view, const char *path,
                             ct_warnings *warnings);
-/* The same, or a .npy file if the name ends in that. */
+/* Refuses a name from which the next function could not tell the format. */
+ctpipe_status ct_save_check_name(const char *path, ctpipe_error *error);
+/* As ct_save_nifti, or a .npy or gzipped .nrrd file if the name ends in that. */
 ctpipe_status ct_save_file(ct_exec *exec, const ct_view *view, const char *path,
                            ct_warnings *warnings);
 
@@ -47,8 +49,14 @@ ct_stack ct_stack_of(const ct_view *views, int64_t count);
  * ct_nifti_write_stack_header. */
 ctpipe_status ct_save_stack(ct_exec *exec, const void *header, size_t header_size,
                             const ct_stack *stack, ct_compression compression, ct_outfile *file);
-/* A whole file that replaces `path` at once: (c, z, y, x) if the name ends in .npy, else a 4D
- * NIfTI, gzipped if it ends in .gz. */
+/* The same with a header that stays outside the gzip member, as NRRD's does. */
+ctpipe_status ct_save_stack_after_text(ct_exec *exec, const void *header, size_t header_size,
+                                       const ct_stack *stack, ct_compression compression,
+                                       ct_outfile *file);
+typedef ctpipe_status ct_stack_saver(ct_exec *exec, const void *header, size_t header_size,
+                                     const ct_stack *stack, ct_compression compression,
+                                     ct_outfile *file);
+/* As ct_save_file: (c, z, y, x) in a .npy, and 4D in the other formats. */
 ctpipe_status ct_save_stack_file(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type type,
                                  const ct_stack *stack, const char *path, ct_warnings *warnings);
 

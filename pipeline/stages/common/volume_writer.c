@@ -81,6 +81,11 @@ static ctpipe_status name_channels(ctpipe_call *call, ct_case_output *output) {
 
 ctpipe_status ct_writer_save(ctpipe_call *call, const void *header, size_t header_size,
                              ct_compression compression) {
+    return ct_writer_save_with(call, ct_save_stack, header, header_size, compression);
+}
+
+ctpipe_status ct_writer_save_with(ctpipe_call *call, ct_stack_saver *save, const void *header,
+                                  size_t header_size, ct_compression compression) {
     const ct_writer_contents *contents = ctpipe_call_state(call);
     const char *path = ct_call_output_path(call, "path", NULL);
     ct_case_output *output = path ? ct_call_stage_files(call, &path, 1) : NULL;
@@ -95,7 +100,6 @@ ctpipe_status ct_writer_save(ctpipe_call *call, const void *header, size_t heade
     ct_outfile *file;
     CT_TRY(ct_call_create(call, output, &file));
     ct_stack stack = {ctpipe_call_channels(call), give_volume, call};
-    ctpipe_status status =
-        ct_save_stack(ct_call_exec(call), header, header_size, &stack, compression, file);
+    ctpipe_status status = save(ct_call_exec(call), header, header_size, &stack, compression, file);
     return ct_outfile_finish(file, status, &output->facts, ct_call_error(call));
 }

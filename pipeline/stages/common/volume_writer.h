@@ -1,4 +1,4 @@
-/* What write_nifti and write_npy share. Both have the parameters `path` and `volume`. */
+/* What the writers of volumes share. All have the parameters `path` and `volume`. */
 #ifndef CT_PIPELINE_STAGES_COMMON_VOLUME_WRITER_H
 #define CT_PIPELINE_STAGES_COMMON_VOLUME_WRITER_H
 
@@ -29,5 +29,8 @@ ctpipe_status ct_writer_plan(ctpipe_call *call, ctpipe_type type, ct_compression
 /* Stages the file as one of the case's outputs. */
 ctpipe_status ct_writer_save(ctpipe_call *call, const void *header, size_t header_size,
                              ct_compression compression);
+/* The same for a format whose header is not saved as ct_save_stack does it. */
+ctpipe_status ct_writer_save_with(ctpipe_call *call, ct_stack_saver *save, const void *header,
+                                  size_t header_size, ct_compression compression);
 
 #endif

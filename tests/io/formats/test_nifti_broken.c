@@ -92,7 +92,6 @@ static void other_formats_are_named(void **state) {
     assert_refused(dicom, "looks like a DICOM file; give the folder");
     assert_refused(test_gzip_bytes(dicom), "DICOM");
     assert_refused(test_bytes_of("\x08\0\x05\0\x0a\0\0\0ISO_IR 100", 18), "DICOM");
-    assert_refused(test_text_bytes("NRRD0004\ntype: short\n"), "looks like NRRD");
     assert_refused(test_text_bytes("version https://git-lfs.github.com/spec/v1\n"),
                    "Git LFS pointer");
     assert_refused(test_text_bytes("<!DOCTYPE html>"), "web page");

@@ -173,7 +173,8 @@ static void each_input_must_match_something(void **state) {
     const char *folder = test_folder_with("a.nii|docs/readme.txt");
     assert_refusal(test_find_input(folder, "[a.nii, b.nii]"), "config.yaml:1:16: the input");
     assert_refusal(test_find_input(folder, "'*.mha'"), "*.mha\" matches nothing");
-    assert_refusal(test_find_input(folder, "docs"), "nothing that is NIfTI, MetaImage or DICOM");
+    assert_refusal(test_find_input(folder, "docs"),
+                   "nothing that is NIfTI, MetaImage, NRRD or DICOM");
     assert_refusal(test_find_input(folder, "a.nii/"), "matches nothing");
     assert_refusal(test_find(folder, "output: out\nstages: [write_nifti]"), "no input");
 }
