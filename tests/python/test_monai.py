@@ -154,3 +154,36 @@ def test_the_example_gives_the_labels_of_the_bundles_own_steps(tmp_path):
     voxels, affine = scans.read(tmp_path / "seg.nii.gz")
     assert_allclose(affine, scans.read(scan)[1])
     assert 0.1 < voxels.mean() < 0.9 and np.mean(voxels == wanted.numpy()) > 0.9999
+
+
+def tissue(voxels):
+    return voxels > -500
+
+
+@pytest.mark.parametrize(
+    ("chain", "theirs"),
+    [
+        (
+            [stages.crop(above=-500, margin_voxels=[2, 9, 1])],
+            T.CropForeground(tissue, margin=[2, 9, 1], allow_smaller=True),
+        ),
+        (
+            [stages.crop(above=-500, margin_voxels=7, pad=True, fill=0)],
+            T.CropForeground(tissue, margin=7, allow_smaller=False),
+        ),
+        (
+            [stages.crop(above=-500, margin_voxels=1, pad=True, multiple_of=[16, 7, 4], fill=0)],
+            T.CropForeground(tissue, margin=1, k_divisible=[16, 7, 4], allow_smaller=False),
+        ),
+        ([stages.fit(size=[32, 48, 21], pad_only=True, fill=0)], T.SpatialPad([32, 48, 21])),
+        (
+            [stages.window(min=-57, max=164), stages.normalize(method="zscore", nonzero=True)],
+            T.Compose(
+                [T.ScaleIntensityRange(-57, 164, 0, 1, True), T.NormalizeIntensity(nonzero=True)]
+            ),
+        ),
+    ],
+)
+def test_the_options_of_the_ct_bundles(scan, chain, theirs):
+    ours = Preprocessd(Pipeline(chain))({"image": scan})["image"]
+    assert_same(ours, theirs(T.LoadImage(ensure_channel_first=True)(scan)), atol=1e-5)
