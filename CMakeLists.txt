@@ -37,8 +37,7 @@ target_compile_definitions(ctpipe_objects PUBLIC
   CT_HAVE_CUDA=$<BOOL:${CTPIPE_HAVE_CUDA}>
   CT_HAVE_ISAL=$<BOOL:${ISAL_FOUND}>)
 target_link_libraries(ctpipe_objects PUBLIC ctpipe_dependencies)
-file(GLOB page_files CONFIGURE_DEPENDS
-  pipeline/results/report/*.html pipeline/results/report/*.css pipeline/results/report/*.js)
+file(GLOB page_files CONFIGURE_DEPENDS pipeline/results/report/page/*)
 ctpipe_embed(ctpipe_objects ct_report ${page_files})
 
 add_library(ctpipe SHARED)

@@ -51,7 +51,17 @@ void ct_text_printf(ct_text *text, const char *format, ...) {
     text->length += (size_t)length;
 }
 
+size_t ct_plain_length(const char *string) {
+    size_t length = 0;
+    while (string[length] >= ' ' && string[length] <= '~')
+        length++;
+    return length;
+}
+
 void ct_text_add_printable(ct_text *text, const char *string) {
+    size_t plain = ct_plain_length(string);
+    ct_text_append(text, string, plain);
+    string += plain;
     for (size_t left = strlen(string); left > 0;) {
         const unsigned char *bytes = (const unsigned char *)string;
         int length = ct_utf8_length(string, left);
@@ -150,7 +160,34 @@ ct_number_text ct_rounded(double number, int digits) {
     return result;
 }
 
+/* Most numbers have a few decimals at most, and need no printf. A division is correctly rounded, so
+ * if the millionths give the number back, then so does reading their digits. */
+static bool write_millionths(double number, ct_number_text *result) {
+    double size = fabs(number), millionths = rint(size * 1e6);
+    bool is_zero = number == 0 && !signbit(number);
+    if (!(is_zero || (size >= 1e-4 && size < 1e9)) || millionths / 1e6 != size)
+        return false;
+    char digits[sizeof result->text], *end = digits + sizeof digits, *at = end;
+    uint64_t rest = (uint64_t)millionths;
+    int decimals = 6;
+    for (; decimals > 0 && rest % 10 == 0; decimals--)
+        rest /= 10;
+    *--at = '\0';
+    for (int written = 0; rest > 0 || written <= decimals; written++, rest /= 10) {
+        if (written == decimals && decimals > 0)
+            *--at = '.';
+        *--at = (char)('0' + rest % 10);
+    }
+    if (number < 0)
+        *--at = '-';
+    memcpy(result->text, at, (size_t)(end - at));
+    return true;
+}
+
 ct_number_text ct_number(double number) {
+    ct_number_text quick;
+    if (write_millionths(number, &quick))
+        return quick;
     for (int digits = 15;; digits++) {
         ct_number_text result = ct_rounded(number, digits);
         double back;

@@ -20,6 +20,8 @@ void ct_text_add_printable(ct_text *text, const char *string);
 ctpipe_status ct_text_finish(ct_text *text, char **string, ctpipe_error *error);
 void ct_text_free(ct_text *text);
 
+/* How many printable ASCII characters it begins with. */
+size_t ct_plain_length(const char *string);
 /* The length of the UTF-8 character at `bytes`, or 0 if it is not one. */
 int ct_utf8_length(const char *bytes, size_t available);
 bool ct_is_utf8(const char *string);

@@ -5,6 +5,7 @@
 #include "pipeline/batch/devices.h"
 #include "pipeline/batch/driver.h"
 #include "pipeline/batch/publishing/owners.h"
+#include "pipeline/batch/stamps.h"
 #include "pipeline/inputs/inputs.h"
 
 #include <stdatomic.h>
@@ -21,6 +22,7 @@ typedef struct ct_batch {
     ct_driver driver;
     ct_devices devices;
     ct_owners owners;
+    ct_stamps stamps;
     atomic_bool has_warned_of_stages, has_warned_of_devices;
     atomic_int early_reads;             /* asked for while the devices were starting */
     atomic_bool devices_inflate_slowly; /* the latest file took one longer than a core would */

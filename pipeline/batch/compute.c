@@ -3,6 +3,8 @@
 
 #include "core/base/system.h"
 #include "core/base/text.h"
+#include "core/volume/grid.h"
+#include "kernels/statistics/statistics.h"
 #include "pipeline/batch/estimate.h"
 #include "pipeline/results/files/thumbnail.h"
 
@@ -158,6 +160,21 @@ static void time_stages(ct_job *job) {
     time_step(job, "between stages");
 }
 
+/* A mask that has leaked or come out empty shows in its volume, which the report compares. */
+static ctpipe_status measure_mask(ct_job *job, ct_exec *exec) {
+    job->mask_ml = NAN;
+    if (!ct_case_has(&job->item, CTPIPE_MASK))
+        return CTPIPE_OK;
+    const ct_view *mask = ct_case_view(&job->item, exec, CTPIPE_MASK);
+    if (!mask)
+        return ct_failure(exec->error);
+    uint64_t ones = 0;
+    CT_TRY(ct_histogram(exec, mask, NULL, (ct_bins){.first_key = 1, .last_key = 1}, &ones));
+    double cofactors[3][3], voxel_mm3 = fabs(ct_grid_cofactors(&mask->stored.grid, cofactors));
+    job->mask_ml = round((double)ones * voxel_mm3) / 1000;
+    return CTPIPE_OK;
+}
+
 /* Gives back all that came from the exec's allocators. */
 static ctpipe_status run_stages(ct_job *job, ct_exec *exec) {
     job->item.runs_alone = job->batch->has_one_job;
@@ -165,6 +182,9 @@ static ctpipe_status run_stages(ct_job *job, ct_exec *exec) {
     time_stages(job);
     if (status == CTPIPE_OK)
         status = ct_case_thumbnail(&job->item, exec, &job->thumbnail);
+    ct_scratch_release(exec, NULL);
+    if (status == CTPIPE_OK)
+        status = measure_mask(job, exec);
     ct_scratch_release(exec, NULL);
     ct_case_release(&job->item);
     time_step(job, "thumbnail");

@@ -6,12 +6,16 @@
 #include "pipeline/batch/publishing/renames.h"
 #include "pipeline/batch/resume.h"
 
+#include <math.h>
 #include <string.h>
+
+#define UP_TO_DATE "up to date"
 
 typedef struct attempt {
     ct_job *job;
     ct_turn *turn; /* its arena holds `earlier`, since a case that is redone gets a new one */
     ct_record earlier;
+    ct_glance glance;
     bool is_up_to_date;
 } attempt;
 
@@ -82,6 +86,11 @@ static ctpipe_status pass_over(attempt *state) {
 
 /* ---- Cases with one ---- */
 
+static void grant_stamp(attempt *state, const ct_record *record) {
+    ct_stamps_grant(&state->job->batch->stamps, state->turn->index, &state->turn->arena,
+                    &state->glance, record);
+}
+
 static void skip(attempt *state, ct_verdict verdict) {
     ct_job *job = state->job;
     ct_case_release(&job->item);
@@ -90,8 +99,10 @@ static void skip(attempt *state, ct_verdict verdict) {
     if (verdict == CT_VERDICT_TOUCHED &&
         ct_staging_begin(&job->staging, &job->batch->folder, &job->item, job->error) == CTPIPE_OK)
         (void)ct_replace_record(&job->staging, &state->earlier);
+    if (verdict == CT_VERDICT_CURRENT)
+        grant_stamp(state, &state->earlier);
     state->is_up_to_date = true;
-    state->turn->skip_reason = "up to date";
+    state->turn->skip_reason = UP_TO_DATE;
 }
 
 /* A file of which only the header was read has none yet. */
@@ -116,11 +127,14 @@ static ctpipe_status publish(attempt *state) {
     CT_TRY(make_record(state, &record, job->error));
     CT_TRY(add_checksums(&record, job->error));
     record.thumbnail = job->thumbnail;
+    record.has_mask = !isnan(job->mask_ml);
+    record.mask_ml = job->mask_ml;
     const ct_case_list *cases = &job->batch->list;
     CT_TRY(ct_make_room_for_record(&job->staging, cases, &state->earlier, &record));
     CT_TRY(ct_make_room_for_outputs(&job->staging, &job->batch->owners, cases, &state->earlier,
                                     &record));
     CT_TRY(ct_publish(&job->staging, job->exec, cases, &state->earlier, &record));
+    grant_stamp(state, &record);
     ct_batch_time(job->batch, job->input->name, "sync and publish", &job->clock);
     return CTPIPE_OK;
 }
@@ -174,6 +188,19 @@ static void withdraw_former_names(ct_job *job) {
         ct_batch_warn(batch, "not_recorded", error.message);
 }
 
+/* The lock is taken all the same, so that a case which another run is redoing is waited for. */
+static ctpipe_status skip_unopened(attempt *state) {
+    ct_job *job = state->job;
+    bool granted = false;
+    state->turn->is_busy = claim(job, &granted) == CTPIPE_OK && !granted;
+    if (!granted)
+        return CTPIPE_ERROR_CANCELLED;
+    ct_folder_unlock(&job->batch->folder, job->input->name);
+    ct_share_release(job->share);
+    state->turn->skip_reason = UP_TO_DATE;
+    return CTPIPE_OK;
+}
+
 ctpipe_status ct_job_take(void *batch, ct_turn *turn) {
     ct_job job = {.batch = batch,
                   .share = turn->share,
@@ -185,6 +212,9 @@ ctpipe_status ct_job_take(void *batch, ct_turn *turn) {
     job.input = &job.batch->list.cases[turn->index];
     job.wants_device = job.batch->uses_devices;
     turn->name = job.input->name;
+    if (ct_stamps_check(&job.batch->stamps, turn->index, &turn->arena, &state.glance) &&
+        !job.batch->context->options.force)
+        return skip_unopened(&state);
     ctpipe_status status = ct_job_open(&job);
     if (status == CTPIPE_OK)
         status = read_ahead(&job);

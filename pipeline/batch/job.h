@@ -18,7 +18,8 @@ typedef struct ct_job {
     bool wants_device;
     ct_lease lease; /* held from the load on where a device inflated the image */
     const char *thumbnail;
-    double clock; /* when the step that is being timed began */
+    double mask_ml; /* NaN without a mask */
+    double clock;   /* when the step that is being timed began */
 } ct_job;
 
 /* The run's ct_case_function, for a ct_batch. It takes a case to its end: done, skipped, failed, or

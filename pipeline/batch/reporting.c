@@ -20,20 +20,23 @@ void ct_adopt_old_reports(const ct_exec *exec, const ct_folder *folder) {
 
 /* One writer at a time, so that the report that stays has seen the records of all. */
 static ctpipe_status write_in_turn(ctpipe_context *context, const ct_folder *folder,
-                                   bool thumbnails, ctpipe_totals *totals, ctpipe_error *error) {
+                                   const ct_stamps *stamps, bool thumbnails, ctpipe_totals *totals,
+                                   ctpipe_error *error) {
     ct_exec exec;
     CT_TRY(ct_context_exec(context, &exec, error));
     CT_TRY(ct_folder_await_lock(folder, CT_REPORT_LOCK, &exec));
     ct_sweep_reports(folder);
     ct_adopt_old_reports(&exec, folder);
-    ctpipe_status status = ct_report_write(context, folder->path, thumbnails, totals, error);
+    if (stamps)
+        ct_stamps_save(stamps, folder);
+    ctpipe_status status = ct_report_write(context, folder, thumbnails, totals, error);
     ct_folder_unlock(folder, CT_REPORT_LOCK);
     return status;
 }
 
 ctpipe_status ct_write_report(ctpipe_context *context, const ct_folder *folder,
-                              ctpipe_error *error) {
-    return write_in_turn(context, folder, true, NULL, error);
+                              const ct_stamps *stamps, ctpipe_error *error) {
+    return write_in_turn(context, folder, stamps, true, NULL, error);
 }
 
 ctpipe_status ctpipe_report(ctpipe_context *context, const char *folder, bool thumbnails,
@@ -43,7 +46,7 @@ ctpipe_status ctpipe_report(ctpipe_context *context, const char *folder, bool th
     CT_TRY(ct_record_check_folder(folder, CTPIPE_ERROR_USAGE, error));
     ct_folder opened;
     CT_TRY(ct_folder_open(&opened, folder, error));
-    ctpipe_status status = write_in_turn(context, &opened, thumbnails, totals, error);
+    ctpipe_status status = write_in_turn(context, &opened, NULL, thumbnails, totals, error);
     ct_folder_close(&opened);
     return status;
 }

@@ -94,7 +94,7 @@ static ctpipe_status run_batch(ct_batch *batch, double clock, ctpipe_error *erro
     bool is_shard = batch->context->options.shard_count > 0;
     ct_sweep_staging(&batch->folder, is_shard ? &batch->list : NULL);
     if (status == CTPIPE_OK && !is_shard) {
-        status = ct_write_report(batch->context, &batch->folder, error);
+        status = ct_write_report(batch->context, &batch->folder, &batch->stamps, error);
         ct_batch_time(batch, NULL, "report", &clock);
     }
     ct_folder_close(&batch->folder);
@@ -112,8 +112,11 @@ ctpipe_status ctpipe_pipeline_run(ctpipe_pipeline *pipeline, ctpipe_totals *tota
     CT_TRY(ct_driver_init(&batch.driver, batch.context, error));
     ctpipe_status status = ct_select_cases(pipeline, &batch.driver.exec, &batch.list);
     if (status == CTPIPE_OK)
+        status = ct_stamps_load(&batch.stamps, batch.config, &batch.list, error);
+    if (status == CTPIPE_OK)
         status = run_batch(&batch, began, error);
     *totals = batch.driver.totals;
+    ct_stamps_free(&batch.stamps);
     ct_owners_free(&batch.owners);
     ct_case_list_free(&batch.list);
     pthread_mutex_destroy(&batch.lock);

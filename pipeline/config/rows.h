@@ -12,8 +12,9 @@
 #define CT_MAX_TABLE_COLUMNS 1000
 
 typedef struct ct_cell {
-    const char *text; /* NULL for a number */
-    double number;    /* NaN for an empty cell */
+    const char *text;   /* NULL for a number */
+    double number;      /* NaN for an empty cell */
+    const char *digits; /* in a brief, the number as text; elsewhere NULL */
 } ct_cell;
 
 typedef struct ct_rows {

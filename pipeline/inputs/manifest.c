@@ -8,16 +8,22 @@
 #include "pipeline/config/channels.h"
 #include "pipeline/config/parameters/values.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define MAX_MANIFEST_BYTES (64 * CT_MIB)
 #define MAX_TITLE_LINES 100
 
-enum { IMAGE, CASE, LABELS, SPACING, SERIES, LABELS_SERIES, ACQUISITION, COLUMN_COUNT };
-static const char *const column_names[COLUMN_COUNT] = {
-    "image",        "case",          "labels",           "image:spacing",
-    "image:series", "labels:series", "image:acquisition"};
+enum { IMAGE, CASE, LABELS, SPACING, SERIES, LABELS_SERIES, ACQUISITION, ENCODING, COLUMN_COUNT };
+static const char *const column_names[COLUMN_COUNT] = {"image",
+                                                       "case",
+                                                       "labels",
+                                                       "image:spacing",
+                                                       "image:series",
+                                                       "labels:series",
+                                                       "image:acquisition",
+                                                       "row:encoding"};
 #define CHANNEL_PREFIX "channel:"
 #define SERIES_SUFFIX ":series"
 
@@ -33,7 +39,8 @@ typedef struct reading {
     ct_warnings *warnings;
     ctpipe_error *error;
     ct_csv_cursor cursor;
-    ct_csv_row row; /* the one that was read last */
+    ct_csv_row row;          /* the one that was read last */
+    bool is_percent_encoded; /* that row */
     header names;
     ct_text header_cells;                                                  /* as in a ct_csv_row */
     int channel_columns[CT_MAX_CHANNELS], series_columns[CT_MAX_CHANNELS]; /* -1 if missing */
@@ -177,6 +184,18 @@ static bool has_text_from(const ct_csv_row *row, int first) {
     return false;
 }
 
+/* %3D becomes =. A % that starts no such code stays, as in a browser. */
+static void decode_percent(char *text) {
+    char *out = text;
+    for (const char *at = text; *at; at++) {
+        bool is_code = *at == '%' && strspn(at + 1, "0123456789abcdefABCDEF") >= 2;
+        long byte = is_code ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : 0;
+        *out++ = (char)(byte ? byte : *at);
+        at += byte ? 2 : 0;
+    }
+    *out = '\0';
+}
+
 /* Copies the row's cell at `index`, and leaves `text` alone if it is empty or missing. */
 static ctpipe_status keep_cell(const reading *self, int index, char **text) {
     if (index < 0 || index >= self->row.count)
@@ -190,6 +209,8 @@ static ctpipe_status keep_cell(const reading *self, int index, char **text) {
         return refuse_row(self,
                           "a name or path runs over several lines; is a closing quote missing?");
     *text = ct_arena_copy(self->arena, cell, strlen(cell), self->error);
+    if (*text && self->is_percent_encoded)
+        decode_percent(*text);
     return *text ? CTPIPE_OK : ct_failure(self->error);
 }
 
@@ -260,7 +281,17 @@ static ctpipe_status keep_cells(const reading *self, const int *columns, int cou
     return CTPIPE_OK;
 }
 
-static ctpipe_status add_row(const reading *self, ct_manifest *manifest) {
+static ctpipe_status read_encoding(reading *self) {
+    char *cell = NULL;
+    CT_TRY(keep_cell(self, self->names.columns[ENCODING], &cell));
+    self->is_percent_encoded = cell != NULL;
+    if (cell && !ct_same_word(cell, "percent"))
+        return refuse_row(self, "`row:encoding` is either empty or `percent`");
+    return CTPIPE_OK;
+}
+
+static ctpipe_status add_row(reading *self, ct_manifest *manifest) {
+    CT_TRY(read_encoding(self));
     if (has_text_from(&self->row, self->names.width))
         return refuse_row(self, "the row has more cells than the header; put a cell that holds "
                                 "the separator in quotes");

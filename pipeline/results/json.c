@@ -115,7 +115,9 @@ static void write_string(const writer *out, const char *string, size_t length) {
     const unsigned char *bytes = (const unsigned char *)string;
     ct_text *text = out->text;
     ct_text_add(text, "\"");
-    for (size_t i = 0; i < length; i++) {
+    size_t plain = CT_MIN(ct_plain_length(string), strcspn(string, "\"\\<>&"));
+    ct_text_append(text, string, plain);
+    for (size_t i = plain; i < length; i++) {
         bool is_c1_control = bytes[i] == 0xc2 && bytes[i + 1] < 0xa0;
         i += is_c1_control;
         bool is_control = is_c1_control || bytes[i] < ' ' || bytes[i] == 0x7f;
@@ -205,6 +207,10 @@ void ct_json_write(ct_text *text, const json_t *value) {
 
 void ct_json_write_in_page(ct_text *text, const json_t *value) {
     write_root(&(writer){.text = text, .is_for_page = true}, value);
+}
+
+void ct_json_write_string_in_page(ct_text *text, const char *string) {
+    write_string(&(writer){.text = text, .is_for_page = true}, string, strlen(string));
 }
 
 ctpipe_status ct_json_dump(const json_t *value, char **string, ctpipe_error *error) {

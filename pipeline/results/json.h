@@ -37,6 +37,8 @@ json_t *ct_json_put(json_t *object, const char *key, json_t *value);
 void ct_json_write(ct_text *text, const json_t *value);
 /* The same without spaces, for an HTML script element: with no literal <, nothing can end that. */
 void ct_json_write_in_page(ct_text *text, const json_t *value);
+/* Likewise for a string of UTF-8. */
+void ct_json_write_string_in_page(ct_text *text, const char *string);
 /* As ct_json_write, with a newline, for ct_free. */
 ctpipe_status ct_json_dump(const json_t *value, char **string, ctpipe_error *error);
 /* The same without the newline, in the arena. Equal values in one order give equal text. */

@@ -6,6 +6,7 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -95,6 +96,12 @@ static void populating_keeps_the_contents_and_stays_within_bounds(void **state) 
 
 static void numbers_and_names_are_spelled_safely(void **state) {
     assert_string_equal(ct_number(0.1).text, "0.1");
+    /* Numbers of few digits take a short cut, which must agree with printf. */
+    for (int digits = -1200; digits <= 1200; digits += 3)
+        for (int power = -8; power <= 10; power++) {
+            double number = strtod(test_format("%de%d", digits, power), NULL);
+            assert_string_equal(ct_number(number).text, test_format("%.15g", number));
+        }
     assert_string_equal(ct_number(0.1 + 0.2).text, "0.30000000000000004");
     assert_string_equal(ct_rounded(1234.5, 2).text, "1200");
     assert_string_equal(ct_byte_size(1536 * CT_MIB).text, "1.5 GiB");

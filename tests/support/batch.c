@@ -97,7 +97,8 @@ const char *batch_results(const char *project, const char *folder) {
     ct_text listing = {0};
     for (const char *line = batch_files(project, folder); *line;) {
         size_t length = strcspn(line, "\n") + 1;
-        if (!memmem(line, length, "written/", strlen("written/")))
+        if (!memmem(line, length, "written/", strlen("written/")) &&
+            !memmem(line, length, "cache/", strlen("cache/")))
             ct_text_append(&listing, line, length);
         line += length;
     }

@@ -25,7 +25,7 @@ ct_record batch_record(const char *project, const char *case_name);
 void batch_forge(const char *project, const ct_record *record);
 /* The files below a folder, sorted, a line each. */
 const char *batch_files(const char *project, const char *folder);
-/* The same without the checksums in .ctpipe/written/, whose names tell nothing. */
+/* The same without the checksums in .ctpipe/written/ and the caches, which are no results. */
 const char *batch_results(const char *project, const char *folder);
 /* Every record in `folder` reads, and each `ok` one has its outputs, with their checksums. */
 void batch_assert_truthful(const char *project, const char *folder);

@@ -107,6 +107,14 @@ static json_t *settings_object(const ct_case *item) {
     return put_label_settings(put_geometry_settings(settings, item), item);
 }
 
+const char *ct_record_settings(ct_arena *arena, const ct_config *config, const ct_case_input *input,
+                               ctpipe_error *error) {
+    json_t *settings = settings_object(&(ct_case){.config = config, .input = input});
+    const char *text = ct_json_text(arena, settings, error);
+    json_decref(settings);
+    return text;
+}
+
 static ctpipe_status add_input(ct_case *item, ct_record *record, ct_record_file file,
                                const ct_dicom_series *series, ctpipe_error *error) {
     file.facts.path = ct_path_absolute(&item->arena, file.facts.path, error);
@@ -217,7 +225,7 @@ ctpipe_status ct_record_of_case(ct_case *item, ct_record *record, ctpipe_error *
         .is_private = item->config->is_private,
         .acquisition = item->input->tags,
         .acquisition_count = item->input->tag_count,
-        .settings = text_of(item, settings_object(item), error),
+        .settings = ct_record_settings(&item->arena, item->config, item->input, error),
         .outputs =
             ct_arena_alloc(&item->arena, item->output_count + 1, sizeof *record->outputs, error),
         .output_count = item->output_count,

@@ -212,7 +212,7 @@ static size_t read_results(reader *in, json_t *object, const char *group, ct_rec
 static ct_cell read_cell(reader *in, const json_t *value) {
     require(in, json_is_string(value) || json_is_number(value) || json_is_null(value), "rows");
     return (ct_cell){json_is_string(value) ? keep(in, json_string_value(value)) : NULL,
-                     json_is_number(value) ? json_number_value(value) : NAN};
+                     json_is_number(value) ? json_number_value(value) : NAN, NULL};
 }
 
 static void read_table(reader *in, const json_t *object, ct_rows *table) {
@@ -362,6 +362,8 @@ static void read_record(reader *in, const json_t *root, ct_record *record) {
     }
     if (member(root, "channels"))
         read_channels(in, member(root, "channels"), record);
+    if ((record->has_mask = member(root, "mask_ml") != NULL))
+        record->mask_ml = number_at(in, root, "mask_ml");
     read_label_names(in, member(root, "label_names"), &record->label_names);
     record->stages =
         entries_for(in, stages, "stages", sizeof *record->stages, &record->stage_count);

@@ -82,6 +82,8 @@ typedef struct ct_record {
     double min, max, mean;       /* of the image as it was read */
     ct_record_channel *channels; /* only with `has_intensity` */
     size_t channel_count;
+    bool has_mask; /* after the last stage; and then this is its volume: */
+    double mask_ml;
     ct_label_names label_names; /* as the last stage left them */
     ct_record_stage *stages;
     size_t stage_count;
@@ -112,6 +114,9 @@ char *ct_record_path(ct_arena *arena, const char *output_folder, const char *cas
 /* The record of a case as far as it has come, with the status `ok`. It lives in the case's arena
  * and lacks the device and the thumbnail. */
 ctpipe_status ct_record_of_case(ct_case *item, ct_record *record, ctpipe_error *error);
+/* Its `settings` alone, which are known before the case is opened. NULL on failure. */
+const char *ct_record_settings(ct_arena *arena, const ct_config *config, const ct_case_input *input,
+                               ctpipe_error *error);
 /* The file's text, for ct_free. */
 ctpipe_status ct_record_format(const ct_record *record, char **text, ctpipe_error *error);
 

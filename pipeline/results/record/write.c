@@ -194,6 +194,8 @@ static ctpipe_status format(const ct_record *record, char **text, ctpipe_error *
         root = ct_json_put(root, "channels", channel_list(record));
     if (record->label_names.count > 0)
         root = ct_json_put(root, "label_names", ct_json_label_names(&record->label_names));
+    if (record->has_mask)
+        root = ct_json_put(root, "mask_ml", ct_json_number(record->mask_ml));
     root = ct_json_put(root, "stages", stage_list(record));
     root = ct_json_put(root, "outputs", file_list(record->outputs, record->output_count));
     root = ct_json_put(root, "thumbnail", ct_json_string(record->thumbnail));

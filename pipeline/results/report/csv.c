@@ -1,6 +1,6 @@
 #include "pipeline/results/report/files.h"
 
-static bool starts_formula(const char *text) {
+bool ct_csv_starts_formula(const char *text) {
     char first = text[strspn(text, " \"")];
     return first != '\0' && strchr("=+-@", first) != NULL;
 }
@@ -8,6 +8,11 @@ static bool starts_formula(const char *text) {
 /* An apostrophe keeps a spreadsheet from running the cell. Where the list separator is a
  * semicolon, each of those begins a cell too. */
 void ct_csv_cell(ct_text *text, const char *string) {
+    if (!string[ct_plain_length(string)] && !strpbrk(string, ",\";") &&
+        !ct_csv_starts_formula(string)) {
+        ct_text_add(text, string);
+        return;
+    }
     ct_text printable = {0};
     ct_text_add_printable(&printable, string);
     text->failed |= printable.failed;
@@ -15,7 +20,7 @@ void ct_csv_cell(ct_text *text, const char *string) {
     bool is_quoted = strpbrk(cell, ",\"") != NULL;
     ct_text_add(text, is_quoted ? "\"" : "");
     for (const char *at = cell; *at; at++) {
-        if ((at == cell || at[-1] == ';') && starts_formula(at))
+        if ((at == cell || at[-1] == ';') && ct_csv_starts_formula(at))
             ct_text_add(text, "'");
         if (*at == '"')
             ct_text_add(text, "\"");

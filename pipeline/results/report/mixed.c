@@ -36,7 +36,9 @@ static ctpipe_status describe_stages(ct_text *text, const ct_record *record,
         if (known && !known->plugin)
             CT_TRY(ct_fill_recorded_defaults(scratch, known->stage->parameters, stage->parameters,
                                              &parameters, error));
-        ct_text_printf(text, "%s%s ", i > 0 ? "; " : "", stage->name);
+        ct_text_add(text, i > 0 ? "; " : "");
+        ct_text_add(text, stage->name);
+        ct_text_add(text, " ");
         if (stage->plugin)
             ct_text_printf(text, "(plugin %s) ", stage->plugin);
         add_on_one_line(text, parameters);

@@ -3,6 +3,7 @@
 #define CT_PIPELINE_RESULTS_REPORT_REPORT_H
 
 #include "io/file/file.h"
+#include "pipeline/results/folder/folder.h"
 
 #include <ctpipe/ctpipe.h>
 
@@ -10,7 +11,7 @@
 #define CT_REPORT_TABLE "summary.csv"
 
 /* The caller keeps other writers away. `totals` may be NULL. Its only events are warnings. */
-ctpipe_status ct_report_write(ctpipe_context *context, const char *folder, bool thumbnails,
+ctpipe_status ct_report_write(ctpipe_context *context, const ct_folder *folder, bool thumbnails,
                               ctpipe_totals *totals, ctpipe_error *error);
 
 /* Whether the folder's report of that name is as release 0.1.0 wrote it, and if so its checksum.

@@ -119,6 +119,10 @@ static ctpipe_status keep_numbers(ct_summary *summary, const ct_record *record, 
             CT_TRY(find_result(summary, name.text, &index, error));
             numbers[CT_MEASURE_COUNT + index++] = result->value;
         }
+    if (record->has_mask && !summary->is_as_first_release) {
+        CT_TRY(find_result(summary, CT_MASK_COLUMN, &index, error));
+        numbers[CT_MEASURE_COUNT + index] = record->mask_ml;
+    }
     size_t count = ct_summary_column_count(summary);
     row->numbers = ct_arena_alloc(&summary->arena, count, sizeof *numbers, error);
     if (!row->numbers)
@@ -180,10 +184,11 @@ static ct_summary_row *begin_row(ct_summary *summary, const char *status) {
 
 ctpipe_status ct_summary_add(ct_summary *summary, const ct_record *record, ctpipe_error *error) {
     ct_summary_row *row = begin_row(summary, ct_record_status_name(record->status));
+    row->is_ok = record->status == CT_RECORD_OK;
     row->is_skipped = record->status == CT_RECORD_SKIPPED;
-    summary->totals.done += record->status == CT_RECORD_OK;
+    summary->totals.done += row->is_ok;
     summary->totals.skipped += row->is_skipped;
-    summary->totals.failed += record->status != CT_RECORD_OK && !row->is_skipped;
+    summary->totals.failed += !row->is_ok && !row->is_skipped;
 
     CT_TRY(keep(summary, record->name, &row->name, error));
     CT_TRY(keep(summary, record->error, &row->error, error));
@@ -195,10 +200,29 @@ ctpipe_status ct_summary_add(ct_summary *summary, const ct_record *record, ctpip
     const ct_record_file *image = ct_record_image(record);
     if (image && image->grid.space_code != 0)
         ct_grid_orientation(&image->grid, row->orientation);
-    if (record->status == CT_RECORD_OK && !summary->is_as_first_release)
+    if (row->is_ok && !summary->is_as_first_release) {
         CT_TRY(ct_summary_note_result(summary, record, row, error));
+        CT_TRY(ct_summary_note_labels(summary, record, row, error));
+    }
     CT_TRY(keep_tags(summary, record, row, error));
     return keep_numbers(summary, record, row, error);
+}
+
+ctpipe_status ct_summary_add_brief(ct_summary *summary, const ct_brief *brief,
+                                   ctpipe_error *error) {
+    CT_TRY(ct_summary_add(summary, &brief->record, error));
+    ct_summary_row *row = &summary->rows[summary->row_count - 1];
+    row->identity = brief->identity;
+    row->sources =
+        ct_arena_alloc(&summary->arena, brief->source_count, sizeof *row->sources, error);
+    if (!row->sources)
+        return CTPIPE_ERROR_MEMORY;
+    row->source_count = brief->source_count;
+    for (size_t i = 0; i < row->source_count; i++) {
+        CT_TRY(keep(summary, brief->sources[i].column, &row->sources[i].column, error));
+        CT_TRY(keep(summary, brief->sources[i].text, &row->sources[i].text, error));
+    }
+    return CTPIPE_OK;
 }
 
 ctpipe_status ct_summary_add_unreadable(ct_summary *summary, const char *path, const char *reason,

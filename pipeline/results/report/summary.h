@@ -4,13 +4,14 @@
 
 #include "core/base/text.h"
 #include "pipeline/config/registry/registry.h"
-#include "pipeline/results/record/record.h"
+#include "pipeline/results/cache/brief.h"
 #include "pipeline/results/report/tally.h"
 
 #include <ctpipe/ctpipe.h>
 
 #define CT_MAX_RESULT_COLUMNS 1000
 #define CT_MAX_TAG_COLUMNS 500
+#define CT_MASK_COLUMN "mask_ml"
 
 /* The numbers that every case may have, in the order of the columns. */
 typedef enum ct_measure {
@@ -25,17 +26,27 @@ typedef enum ct_measure {
     CT_MEASURE_COUNT
 } ct_measure;
 
+/* A label's mean value in a channel, or its volume in ml if `channel` is "". */
+typedef struct ct_label_measure {
+    const char *label, *channel;
+} ct_label_measure;
+
 typedef struct ct_summary_row {
     const char *name, *status, *error, *cause, *device; /* "" where there is none */
     char orientation[4], result_orientation[4];
     const char *stages;   /* as the summary's tally has them; NULL unless the case is ok */
     size_t stages_number; /* from 1, the commonest first, if the cases differ in them; else 0 */
-    bool is_skipped;
+    bool is_ok, is_skipped;
     ct_warnings warnings;
     double *numbers; /* by column; NaN where there is none. Use ct_summary_number. */
     size_t number_count;
     ct_tag *tags; /* by column. Use ct_summary_tag. */
     size_t tag_count;
+    double *label_numbers; /* likewise, by label measure; NULL without label_stats */
+    size_t label_number_count;
+    uint64_t identity; /* these are its brief's */
+    ct_source_cell *sources;
+    size_t source_count;
 } ct_summary_row;
 
 /* Starts with its first two members set, and may not move once it has rows. */
@@ -48,6 +59,8 @@ typedef struct ct_summary {
     size_t row_count;
     const char *results[CT_MAX_RESULT_COLUMNS]; /* such as "stats.mean" */
     size_t result_count;
+    ct_label_measure label_measures[CT_MAX_RESULT_COLUMNS];
+    size_t label_measure_count;
     bool has_more_results;
     const char *tags[CT_MAX_TAG_COLUMNS]; /* the members of the records' `acquisition` */
     size_t tag_count;
@@ -65,6 +78,8 @@ typedef struct ct_summary {
 /* Makes room for all the rows that will be added. */
 ctpipe_status ct_summary_reserve(ct_summary *summary, size_t count, ctpipe_error *error);
 ctpipe_status ct_summary_add(ct_summary *summary, const ct_record *record, ctpipe_error *error);
+/* The same, with what the page needs to keep and export decisions. */
+ctpipe_status ct_summary_add_brief(ct_summary *summary, const ct_brief *brief, ctpipe_error *error);
 ctpipe_status ct_summary_add_unreadable(ct_summary *summary, const char *path, const char *reason,
                                         ctpipe_error *error);
 
@@ -79,7 +94,9 @@ ct_tag ct_summary_tag(const ct_summary_row *row, size_t column);
 #define CT_OUTLIER_PREFIX "outlier_"
 ctpipe_status ct_summary_flag_outliers(ct_summary *summary, ctpipe_error *error);
 
-/* ct_summary_add calls this for a case that is ok. */
+/* ct_summary_add calls these two for a case that is ok. */
+ctpipe_status ct_summary_note_labels(ct_summary *summary, const ct_record *record,
+                                     ct_summary_row *row, ctpipe_error *error);
 ctpipe_status ct_summary_note_result(ct_summary *summary, const ct_record *record,
                                      ct_summary_row *row, ctpipe_error *error);
 /* Warns, in the rows and for the batch, of mixed stages, mixed orientations and shared files. */

@@ -37,11 +37,10 @@ static ctpipe_status note_columns(ct_arena *arena, ct_joined_table *table, const
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_tables_note(ct_tables *tables, const char *path, const ct_record *record,
-                             ctpipe_error *error) {
+ctpipe_status ct_tables_note(ct_tables *tables, const ct_record *record, ctpipe_error *error) {
     for (int index = 0; index < CT_TABLE_COUNT; index++) {
         ct_joined_table *table = &tables->tables[index];
-        size_t stages = 0, rows = 0;
+        size_t stages = 0;
         for (size_t i = 0; i < record->stage_count; i++) {
             const ct_record_stage *stage = &record->stages[i];
             table->may_be_input |= strstr(stage->parameters, known[index].file) != NULL;
@@ -49,16 +48,15 @@ ctpipe_status ct_tables_note(ct_tables *tables, const char *path, const ct_recor
                 continue;
             CT_TRY(note_columns(&tables->arena, table, &stage->table, error));
             stages++;
-            rows += stage->table.row_count;
         }
         table->has_several_stages |= stages > 1;
-        if (rows > 0)
-            CT_TRY(append(&tables->arena, &table->records, &table->record_count, path, error));
     }
     return CTPIPE_OK;
 }
 
 /* ---- Joining ---- */
+
+enum { FLUSH_BYTES = 256 << 10 };
 
 typedef struct joining {
     int index;
@@ -82,7 +80,7 @@ static void add_header(joining *self) {
 static void add_cell(ct_text *text, ct_cell cell) {
     double number;
     if (!cell.text)
-        ct_text_add(text, isnan(cell.number) ? "" : ct_number(cell.number).text);
+        ct_text_add(text, cell.digits);
     else if (cell.text[0] == '-' && ct_parse_number(cell.text, &number))
         ct_text_add(text, cell.text);
     else
@@ -107,19 +105,6 @@ static void add_rows(joining *self, const ct_record *record, size_t stage) {
     }
 }
 
-/* Another run may have replaced the record since it was noted. That run writes the tables too. */
-static ctpipe_status add_record(joining *self, const char *path) {
-    ct_arena arena = {0};
-    ct_record record;
-    ctpipe_error damage;
-    ctpipe_status status = ct_record_load(&arena, path, &record, &damage);
-    for (size_t i = 0; record.status == CT_RECORD_OK && i < record.stage_count; i++)
-        if (feeds(&record.stages[i], self->index))
-            add_rows(self, &record, i);
-    ct_arena_free(&arena);
-    return status == CTPIPE_ERROR_MEMORY ? ct_fail_memory(self->exec->error) : CTPIPE_OK;
-}
-
 static ctpipe_status flush(joining *self) {
     size_t length = self->pending.length;
     if (self->pending.failed)
@@ -129,43 +114,52 @@ static ctpipe_status flush(joining *self) {
     return ct_poll(self->exec);
 }
 
-static ctpipe_status fill(joining *self) {
-    add_header(self);
-    CT_TRY(flush(self));
-    for (size_t i = 0; i < self->table->record_count; i++) {
-        CT_TRY(add_record(self, self->table->records[i]));
-        CT_TRY(flush(self));
-    }
-    return CTPIPE_OK;
+/* Another run may have replaced the record since it was noted. That run writes the tables too. */
+static ctpipe_status add_record(void *user, const char *path, const ct_brief *brief,
+                                const char *damage) {
+    joining *self = user;
+    if (!brief || brief->record.status != CT_RECORD_OK)
+        return CTPIPE_OK;
+    for (size_t i = 0; i < brief->record.stage_count; i++)
+        if (feeds(&brief->record.stages[i], self->index))
+            add_rows(self, &brief->record, i);
+    return self->pending.length >= FLUSH_BYTES ? flush(self) : CTPIPE_OK;
 }
 
-static ctpipe_status write_table(ct_tables *tables, int index, ct_exec *exec, const char *folder,
+static ctpipe_status fill(joining *self, const ct_brief_source *source) {
+    add_header(self);
+    CT_TRY(ct_each_brief(source, false, add_record, self));
+    return flush(self);
+}
+
+static ctpipe_status write_table(ct_tables *tables, int index, const ct_brief_source *source,
                                  ct_warnings *warnings) {
+    ct_exec *exec = source->exec;
     joining self = {.index = index, .table = &tables->tables[index], .exec = exec};
     self.sources =
         ct_arena_alloc(&tables->arena, self.table->column_count, sizeof *self.sources, exec->error);
     if (!self.sources)
         return CTPIPE_ERROR_MEMORY;
     ct_placement place;
-    CT_TRY(ct_place_begin(&place, exec, folder, known[index].file));
+    CT_TRY(ct_place_begin(&place, exec, source->folder->path, known[index].file));
     ctpipe_status status =
         ct_outfile_create(place.staged_path, place.final_path, &self.file, exec->error);
     if (status == CTPIPE_OK)
-        status = ct_outfile_finish(self.file, fill(&self), NULL, exec->error);
+        status = ct_outfile_finish(self.file, fill(&self, source), NULL, exec->error);
     ct_text_free(&self.pending);
     return ct_place_end(&place, status, warnings);
 }
 
-ctpipe_status ct_tables_write(ct_tables *tables, ctpipe_context *context, ct_exec *exec,
-                              const char *folder) {
+ctpipe_status ct_tables_write(ct_tables *tables, ctpipe_context *context,
+                              const ct_brief_source *source) {
     ct_warnings warnings = {.arena = &tables->arena};
     ctpipe_status status = CTPIPE_OK;
     for (int index = 0; index < CT_TABLE_COUNT && status == CTPIPE_OK; index++) {
         const ct_joined_table *table = &tables->tables[index];
         if (table->column_count > 0)
-            status = write_table(tables, index, exec, folder, &warnings);
+            status = write_table(tables, index, source, &warnings);
         else if (!table->may_be_input)
-            status = ct_place_withdraw(exec, folder, known[index].file);
+            status = ct_place_withdraw(source->exec, source->folder->path, known[index].file);
     }
     ct_context_emit_warnings(context, NULL, &warnings);
     return status;

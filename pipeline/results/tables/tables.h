@@ -2,7 +2,7 @@
 #ifndef CT_PIPELINE_RESULTS_TABLES_TABLES_H
 #define CT_PIPELINE_RESULTS_TABLES_TABLES_H
 
-#include "pipeline/results/record/record.h"
+#include "pipeline/results/cache/briefs.h"
 
 #include <ctpipe/ctpipe.h>
 
@@ -11,8 +11,6 @@ enum { CT_TABLE_COUNT = 2 };
 typedef struct ct_joined_table {
     const char **columns; /* of all its stages, in the order in which they were met */
     size_t column_count;
-    const char **records; /* the paths of those that have rows */
-    size_t record_count;
     bool has_several_stages; /* in one case */
     bool may_be_input;
 } ct_joined_table;
@@ -23,11 +21,10 @@ typedef struct ct_tables {
     ct_joined_table tables[CT_TABLE_COUNT];
 } ct_tables;
 
-/* For each of the folder's records. It keeps the pointer `path`, and no rows. */
-ctpipe_status ct_tables_note(ct_tables *tables, const char *path, const ct_record *record,
-                             ctpipe_error *error);
+/* For each of the folder's records. It keeps no rows. */
+ctpipe_status ct_tables_note(ct_tables *tables, const ct_record *record, ctpipe_error *error);
 /* Writes each table that a noted record has, and removes an earlier one that none has any more. */
-ctpipe_status ct_tables_write(ct_tables *tables, ctpipe_context *context, ct_exec *exec,
-                              const char *folder);
+ctpipe_status ct_tables_write(ct_tables *tables, ctpipe_context *context,
+                              const ct_brief_source *source);
 
 #endif

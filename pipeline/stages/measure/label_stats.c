@@ -60,7 +60,7 @@ static ctpipe_status add_row(ctpipe_call *call, int32_t label, const char *name,
         index[axis] = (double)shape->index_sums[axis] / voxels;
     ct_grid_world(grid, index, centroid);
     const ct_cell row[CT_COUNT(columns)] = {{.number = label},
-                                            {name, NAN},
+                                            {.text = name, .number = NAN},
                                             {.text = ctpipe_call_channel(call)},
                                             {.number = voxels},
                                             {.number = voxels * ct_grid_voxel_volume(grid) / 1000},

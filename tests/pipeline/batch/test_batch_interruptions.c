@@ -33,7 +33,7 @@ static void assert_whole_or_absent(const char *project, int cases) {
 }
 
 static void assert_same_as_clean(const char *project, int cases) {
-    assert_string_equal(batch_files(project, "out"), batch_files(project, "clean"));
+    assert_string_equal(batch_results(project, "out"), batch_results(project, "clean"));
     assert_whole_or_absent(project, cases);
     batch_assert_truthful(project, "out");
 }

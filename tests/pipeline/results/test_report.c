@@ -261,6 +261,82 @@ static void a_small_or_mixed_batch_has_no_outliers(void **state) {
     }
 }
 
+static ct_record with_labels(const char *name, double liver_ml, double liver_mean,
+                             bool has_spleen) {
+    static const char *const columns[] = {"label", "name", "channel", "volume_ml", "mean"};
+    const ct_cell cells[] = {{.number = 1},        {.text = "liver"},      {.text = "image"},
+                             {.number = liver_ml}, {.number = liver_mean}, {.number = 2},
+                             {.number = NAN},      {.text = "image"},      {.number = 200},
+                             {.number = 45}};
+    ct_record record = usual_record(name);
+    record.stages[1].table =
+        (ct_rows){.name = "label_stats",
+                  .columns = columns,
+                  .column_count = 5,
+                  .row_count = has_spleen ? 2 : 1,
+                  .cells = memcpy(test_memory(sizeof cells), cells, sizeof cells)};
+    record.has_mask = true;
+    record.mask_ml = 3 * liver_ml;
+    return record;
+}
+
+static void results_masks_and_labels_have_outliers_too(void **state) {
+    const char *folder = test_folder();
+    for (int i = 0; i < 40; i++)
+        save(folder, test_format("%d", i),
+             with_labels(test_format("%d", i), 1200 + 20 * (i * 7 % 40), 40 + i % 30, true));
+    ct_record record = with_labels("small", 90, 55, true);
+    record.mask_ml = 4000;
+    save(folder, "small", record);
+    save(folder, "bright", with_labels("bright", 1500, 400, true));
+    save(folder, "lacking", with_labels("lacking", 1500, 55, false));
+    record = with_labels("empty", 1500, 55, true);
+    record.mask_ml = 0;
+    save(folder, "empty", record);
+    record = with_labels("odd", 1500, 55, true);
+    record.stages[1].results = &(ct_recorded){NULL, "mean", 700};
+    save(folder, "odd", record);
+
+    reports made = report_on(folder, NULL);
+    assert_contains(made.csv, "\nsmall,ok,,outlier_label,");
+    assert_contains(made.csv, "\nbright,ok,,outlier_label,");
+    assert_contains(made.csv, "\nlacking,ok,,outlier_label_missing,");
+    assert_contains(made.csv, "\nempty,ok,,outlier_mask,");
+    assert_contains(made.csv, "\nodd,ok,,outlier_result,");
+    assert_int_equal(count_in(made.csv, "outlier_"), 5);
+    assert_contains(made.err,
+                    "the volume of liver is 90 ml, far from the batch's median of 1540 ml");
+    assert_contains(made.err, "it has no label 2, unlike 44 of the 45 cases");
+    assert_contains(made.err, "stats_2.mean is 700, far from the batch's median of -12.5");
+    assert_contains(made.page, "\"labels\":[0,90,1,55,2,200,3,45]");
+}
+
+static void a_large_batch_has_its_thumbnails_in_files(void **state) {
+    const char *folder = test_folder();
+    ct_record bare = {.status = CT_RECORD_SKIPPED, .version = "1", .settings = "{}"};
+    for (int i = 0; i < 2500; i++) {
+        bare.name = test_format("skipped%d", i);
+        save(folder, bare.name, bare);
+    }
+    save(folder, "a", usual_record("a"));
+    const char *page = report_on(folder, NULL).page;
+    assert_null(strstr(page, A_THUMBNAIL));
+    const char *file =
+        test_format("%s/.ctpipe/thumbnails/%.20s", folder, script_in(page, "thumbnails"));
+    for (int round = 0; round < 2; round++) {
+        size_t size;
+        const char *png = test_read(file, &size);
+        assert_int_equal(size, 16);
+        assert_memory_equal(png, "\x89PNG\r\n\x1a\n\0\0\0\rIHDR", 16);
+        assert_int_equal(remove(file), 0); /* and it is made again */
+        assert_string_equal(report_on(folder, NULL).page, page);
+    }
+    assert_null(strstr(script_in(report_on(folder, "--no-thumbnails").page, "thumbnails"), ".png"));
+    assert_int_equal(remove(test_format("%s/records/skipped0.json", folder)), 0);
+    assert_contains(report_on(folder, NULL).page, A_THUMBNAIL);
+    assert_false(test_exists(file));
+}
+
 static void results_past_the_last_column_are_announced(void **state) {
     ct_recorded *results = test_memory(1002 * sizeof *results);
     for (int i = 0; i < 1002; i++)
@@ -341,6 +417,8 @@ int main(void) {
         cmocka_unit_test(an_unreadable_record_is_a_row),
         cmocka_unit_test(outliers_are_flagged_in_both_files),
         cmocka_unit_test(a_small_or_mixed_batch_has_no_outliers),
+        cmocka_unit_test(results_masks_and_labels_have_outliers_too),
+        cmocka_unit_test(a_large_batch_has_its_thumbnails_in_files),
         cmocka_unit_test(results_past_the_last_column_are_announced),
         cmocka_unit_test(cases_made_by_other_stages_stand_apart),
         cmocka_unit_test(mixed_orientations_are_flagged_unless_reoriented),

@@ -17,8 +17,10 @@ function formatNumber(number) {
   return String(Math.abs(number) >= 1000 ? Math.round(number) : Number(number.toPrecision(4)));
 }
 
+const countFormat = new Intl.NumberFormat("en-US");
+
 function formatCount(count) {
-  return count.toLocaleString("en-US");
+  return countFormat.format(count);
 }
 
 function countCases(count) {

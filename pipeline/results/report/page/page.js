@@ -1,14 +1,16 @@
-// Reads the batch and fills the page: counts, failures and warnings, plots, and the table.
-
-const LISTED_FAILURES = 8;
+// Reads the batch and fills the page: counts, failures and warnings, plots, and the cases.
 
 function readBatch() {
   const batch = JSON.parse(find("#batch").textContent);
   const thumbnails = find("#thumbnails").textContent.split("\n");
   batch.cases.forEach((row, index) => {
     const warnings = row.warnings.flatMap(({ code, message }) => [code, message]);
-    row.searchText = [row.name, row.status, row.error, ...warnings].join("\n").toLowerCase();
-    row.thumbnail = thumbnails[index];
+    const texts = [row.name, row.status, row.cause, row.error, ...warnings, ...(row.tags ?? [])];
+    row.searchText = texts.join("\n").toLowerCase();
+    const thumbnail = thumbnails[index];
+    const isFile = thumbnail.endsWith(".png");
+    const start = isFile ? `${batch.picturesFolder}/` : "data:image/png;base64,";
+    row.picture = thumbnail ? () => start + thumbnail : null;
   });
   return batch;
 }
@@ -45,35 +47,39 @@ function addEntry(section, className, term, onclick, ...description) {
   );
 }
 
-function showFailures(batch, select) {
-  const failures = batch.cases.filter(hasFailed);
-  for (const row of failures.slice(0, LISTED_FAILURES)) {
-    const onclick = () => select(row.name, (other) => other === row);
-    const reason = row.error || "it was interrupted while its files were put in place: run again";
-    addEntry("#failures", "failed", row.name, onclick, reason);
-  }
-  if (failures.length > LISTED_FAILURES) {
-    const rest = `and ${formatCount(failures.length - LISTED_FAILURES)} more`;
-    addEntry("#failures", "", rest, () => select("failed", hasFailed));
-  }
-}
-
-function showWarnings(batch, select) {
+// `entriesOf` gives a row's codes, each with its message.
+function groupByCode(batch, entriesOf) {
   const groups = new Map();
   for (const row of batch.cases) {
-    for (const { code, message } of row.warnings) {
-      const example = `${row.name}: ${message}`;
-      if (!groups.has(code)) groups.set(code, { rows: new Set(), example });
+    for (const { code, message } of entriesOf(row)) {
+      if (!groups.has(code)) groups.set(code, { code, first: row, message, rows: new Set() });
       groups.get(code).rows.add(row);
     }
   }
-  // The rarest first: what every case has is seldom the surprise.
-  const rarestFirst = [...groups].sort(([, a], [, b]) => a.rows.size - b.rows.size);
-  for (const [code, { rows, example }] of rarestFirst) {
-    const count = element("b", {}, countCases(rows.size));
-    const onclick = () => select(code, (row) => rows.has(row));
-    const link = rows.size > 1 ? ", such as " : ", ";
-    addEntry("#warnings", "warned", code, onclick, count, link, example);
+  return [...groups.values()];
+}
+
+function addGroup(section, className, group, select, heading) {
+  const { code, first, message, rows } = group;
+  const onclick = () => select(code, (row) => rows.has(row));
+  const count = element("b", {}, countCases(rows.size));
+  const example = `${rows.size > 1 ? "such as " : ""}${first.name}${message && ": "}${message}`;
+  const rest = heading ? [`: ${heading}`, element("small", {}, example)] : [`, ${example}`];
+  addEntry(section, className, code, onclick, count, ...rest);
+}
+
+function showFailures(batch, select) {
+  const causeOf = (row) => (row.cause ? [{ code: row.cause, message: row.error }] : []);
+  for (const group of groupByCode(batch, causeOf).sort((a, b) => b.rows.size - a.rows.size)) {
+    addGroup("#failures", "failed", group, select, group.first.heading);
+  }
+}
+
+// The rarest first: what every case has is seldom the surprise.
+function showWarnings(batch, select) {
+  const groups = groupByCode(batch, (row) => row.warnings);
+  for (const group of groups.sort((a, b) => a.rows.size - b.rows.size)) {
+    addGroup("#warnings", "warned", group, select);
   }
 }
 
@@ -104,14 +110,17 @@ function showMixtures(batch, select) {
 
 function showReport() {
   const batch = readBatch();
-  const table = new CaseTable(batch);
-  const select = (description, isSelected) => table.select(description, isSelected);
+  const decisions = new Decisions(batch.cases);
+  const list = new CaseList(batch);
+  const select = (description, isSelected) => list.select(description, isSelected);
+  new Review(batch, list, decisions);
   find("#version").textContent = `version ${batch.version}`;
   showCounts(batch, select);
   showFailures(batch, select);
   showWarnings(batch, select);
   showMixtures(batch, select);
   showPlots(batch, select);
+  showLabels(batch, select);
 }
 
 showReport();
