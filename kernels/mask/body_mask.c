@@ -30,7 +30,8 @@ typedef struct finder {
 } finder;
 
 size_t ct_body_mask_scratch_bytes(const ctpipe_grid *grid) {
-    return 2 * (size_t)ct_voxel_count(grid) + ct_components_scratch_bytes(grid);
+    return 2 * (size_t)ct_voxel_count(grid) +
+           CT_MAX(ct_components_scratch_bytes(grid), ct_morphology_scratch_bytes(grid));
 }
 
 static ctpipe_status combine(const finder *job, uint8_t *a, ct_mask_logic logic, const uint8_t *b) {

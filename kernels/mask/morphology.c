@@ -1,4 +1,4 @@
-#include "kernels/mask/morphology_lines.h"
+#include "kernels/mask/morphology_bits.h"
 
 enum { SWEEP_WIDTH = 2048 };
 
@@ -19,6 +19,10 @@ ctpipe_status ct_morphology_check(const ctpipe_grid *grid, double radius, ctpipe
                            floor(tolerant(radius) / grid->spacing[axis]), "xyz"[axis],
                            CT_MORPHOLOGY_MAX_RADIUS);
     return CTPIPE_OK;
+}
+
+size_t ct_morphology_scratch_bytes(const ctpipe_grid *grid) {
+    return (size_t)ct_voxel_count(grid) / 8 * 5 + (64 << 10);
 }
 
 size_t ct_morphology_device_bytes(const ctpipe_grid *grid) {
@@ -44,8 +48,8 @@ static ctpipe_status tabulate_ball(ct_exec *exec, const ctpipe_grid *grid, doubl
             int64_t dz = dx || dy ? whole_voxels(grid, 2, sqrt(fmax(left, 0))) : job->radius[2];
             *entry++ = left < 0 ? 0 : (uint8_t)(ct_least_nearness(job->radius[2]) + dz);
         }
-    job->reach = ct_table(exec, table, bytes);
-    return job->reach ? CTPIPE_OK : ct_failure(exec->error);
+    job->reach = table;
+    return CTPIPE_OK;
 }
 
 typedef struct cpu_dilation {
@@ -97,11 +101,14 @@ CT_TASK(spread_across_slices) {
         sweep(&cpu->job, 2, first, CT_MIN(end - first, SWEEP_WIDTH));
 }
 
-static ctpipe_status dilate(ct_exec *exec, const ct_dilation *job) {
+static ctpipe_status dilate_lines(ct_exec *exec, const ct_dilation *job) {
+    size_t table_bytes = (size_t)(job->radius[0] + 1) * (job->radius[1] + 1);
+    cpu_dilation cpu = {.job = *job};
+    if (!(cpu.job.reach = ct_table(exec, job->reach, table_bytes)))
+        return ct_failure(exec->error);
     if (exec->stream)
-        return CT_CUDA(ct_dilate_cuda(exec, job));
-    cpu_dilation cpu = {*job,
-                        ct_scratch(exec, sizeof(ct_parabola) * job->size[0] * ct_threads(exec))};
+        return CT_CUDA(ct_dilate_cuda(exec, &cpu.job));
+    cpu.stacks = ct_scratch(exec, sizeof(ct_parabola) * job->size[0] * ct_threads(exec));
     if (!cpu.stacks)
         return ct_failure(exec->error);
     CT_TRY(ct_parallel(exec, job->size[2], 1, reach_slices[exec->simd], &cpu));
@@ -114,6 +121,8 @@ ctpipe_status ct_morphology(ct_exec *exec, const ctpipe_grid *grid, ct_morpholog
     CT_TRY(ct_morphology_check(grid, radius, exec->error));
     ct_dilation job = {.erodes = op == CT_ERODE || op == CT_OPEN, .in = in, .out = out};
     CT_TRY(tabulate_ball(exec, grid, tolerant(radius), &job));
+    ctpipe_status (*dilate)(ct_exec *, const ct_dilation *) =
+        ct_bits_suit(&job, grid) ? ct_dilate_bits : dilate_lines;
     const struct ct_scratch_entry *mark = exec->scratch;
     CT_TRY(dilate(exec, &job));
     ct_scratch_release(exec, mark);

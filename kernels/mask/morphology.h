@@ -1,4 +1,4 @@
-/* Binary morphology with a ball, at a cost for each voxel that does not depend on its radius. */
+/* Binary morphology with a ball, at a cost for each voxel that is bounded whatever its radius. */
 #ifndef CT_KERNELS_MASK_MORPHOLOGY_H
 #define CT_KERNELS_MASK_MORPHOLOGY_H
 
@@ -14,7 +14,8 @@ typedef enum ct_morphology_op { CT_ERODE, CT_DILATE, CT_OPEN, CT_CLOSE } ct_morp
 
 /* Fails with CTPIPE_ERROR_STAGE past the limit. */
 ctpipe_status ct_morphology_check(const ctpipe_grid *grid, double radius, ctpipe_error *error);
-/* The scratch that a device takes. The CPU takes next to none. */
+size_t ct_morphology_scratch_bytes(const ctpipe_grid *grid);
+/* What a device may take beyond that. */
 size_t ct_morphology_device_bytes(const ctpipe_grid *grid);
 /* The ball holds the voxel centres at most `radius` mm away, give or take the rounding of a
  * float32 spacing. Outside the volume the edge voxel repeats. `out` may be `in`. */

@@ -72,20 +72,20 @@ static double interpolate(double low, double high, double share) {
     return share < 0.5 ? low + (high - low) * share : high - (high - low) * (1 - share);
 }
 
-ctpipe_status ct_percentiles(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
-                             const double *percents, size_t count, double *values,
-                             int64_t *voxel_count) {
-    rank_search search = {exec, view, within};
-    histogram all;
-    CT_TRY(count_keys(&search, ct_value_key(view->min, view->type),
-                      ct_value_key(view->max, view->type), &all));
-    int64_t voxels = 0;
-    for (int64_t bin = 0; bin < ct_bin_count(all.bins); bin++)
-        voxels += (int64_t)all.counts[bin];
-    *voxel_count = voxels;
-    if (voxels == 0)
-        return CTPIPE_OK;
+static ctpipe_status count_all(const rank_search *search, histogram *all, int64_t *voxels) {
+    const ct_view *view = search->view;
+    CT_TRY(count_keys(search, ct_value_key(view->min, view->type),
+                      ct_value_key(view->max, view->type), all));
+    *voxels = 0;
+    for (int64_t bin = 0; bin < ct_bin_count(all->bins); bin++)
+        *voxels += (int64_t)all->counts[bin];
+    return CTPIPE_OK;
+}
 
+static ctpipe_status find_percentiles(const rank_search *search, const histogram *all,
+                                      int64_t voxels, const double *percents, size_t count,
+                                      double *values) {
+    ct_exec *exec = search->exec;
     wanted_rank *wanted = ct_host_scratch(exec, 2 * count * sizeof *wanted);
     double *ends = ct_host_scratch(exec, 2 * count * sizeof *ends);
     if (!wanted || !ends)
@@ -96,10 +96,49 @@ ctpipe_status ct_percentiles(ct_exec *exec, const ct_view *view, const ctpipe_vo
         wanted[2 * i + 1] = (wanted_rank){(int64_t)ceil(position), &ends[2 * i + 1]};
     }
     qsort(wanted, 2 * count, sizeof *wanted, compare_ranks);
-    CT_TRY(resolve(&search, &all, 0, wanted, 2 * count));
+    CT_TRY(resolve(search, all, 0, wanted, 2 * count));
     for (size_t i = 0; i < count; i++) {
         double position = position_of(percents[i], voxels);
         values[i] = interpolate(ends[2 * i], ends[2 * i + 1], position - floor(position));
     }
     return CTPIPE_OK;
+}
+
+ctpipe_status ct_percentiles(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
+                             const double *percents, size_t count, double *values,
+                             int64_t *voxel_count) {
+    rank_search search = {exec, view, within};
+    histogram all;
+    CT_TRY(count_all(&search, &all, voxel_count));
+    if (*voxel_count == 0)
+        return CTPIPE_OK;
+    return find_percentiles(&search, &all, *voxel_count, percents, count, values);
+}
+
+/* For a histogram of whole numbers with a bin for each. */
+static void read_moments(const histogram *all, ct_moments *moments) {
+    double sum = 0, squares = 0;
+    for (int64_t bin = 0; bin < ct_bin_count(all->bins); bin++)
+        sum += (double)(int64_t)all->counts[bin] * (double)(all->bins.first_key + bin);
+    moments->mean = sum / (double)moments->count;
+    for (int64_t bin = 0; bin < ct_bin_count(all->bins); bin++)
+        squares += (double)(int64_t)all->counts[bin] *
+                   ct_summand((double)(all->bins.first_key + bin), moments->mean, true);
+    moments->std = sqrt(squares / (double)moments->count);
+}
+
+ctpipe_status ct_describe(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
+                          const double *percents, size_t count, double *values,
+                          ct_moments *moments) {
+    rank_search search = {exec, view, within};
+    histogram all;
+    *moments = (ct_moments){0};
+    CT_TRY(count_all(&search, &all, &moments->count));
+    if (moments->count == 0)
+        return CTPIPE_OK;
+    if (view->type != CTPIPE_FLOAT32 && all.bins.shift == 0)
+        read_moments(&all, moments);
+    else
+        CT_TRY(ct_find_moments(exec, view, within, moments));
+    return find_percentiles(&search, &all, moments->count, percents, count, values);
 }

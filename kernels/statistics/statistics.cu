@@ -58,8 +58,11 @@ ctpipe_status ct_block_sums_cuda(ct_exec *exec, const ctpipe_volume *volume,
 template <ctpipe_type T>
 static ctpipe_status histogram(ct_exec *exec, const void *voxels, int64_t count, selector within,
                                ct_bins bins, uint64_t *counts) {
-    /* Enough for each block to outweigh the merging of its table. */
-    constexpr int64_t block_voxels = 1 << 17;
+    constexpr int width = 16 / sizeof(ct_voxel<T>), depth = 4;
+    constexpr int64_t step = depth * ct_block_threads * width;
+    using vector = ct_vector<ct_voxel<T>, width>;
+    /* A block has to merge its table, so there are only as many as can run at once. */
+    int64_t blocks = CT_MIN(ct_divide_up(count, step), 6 * ct_stream_multiprocessors(exec->stream));
     auto work = [=] __device__(int64_t block, int rank) {
         __shared__ uint32_t table[CT_DEVICE_BINS];
         int bin_count = (int)ct_bin_count(bins);
@@ -67,19 +70,38 @@ static ctpipe_status histogram(ct_exec *exec, const void *voxels, int64_t count,
             table[bin] = 0;
         __syncthreads();
         uint32_t span = (uint32_t)bins.last_key - (uint32_t)bins.first_key;
-        int64_t end = CT_MIN((block + 1) * block_voxels, count);
-#pragma unroll 8
-        for (int64_t i = block * block_voxels + rank; i < end; i += ct_block_threads) {
-            uint32_t offset = (uint32_t)ct_load_key(voxels, T, i) - (uint32_t)bins.first_key;
-            if (offset <= span && within.counts(i))
+        auto add = [&](int32_t key) {
+            uint32_t offset = (uint32_t)key - (uint32_t)bins.first_key;
+            if (offset <= span)
                 atomicAdd(&table[offset >> bins.shift], 1u);
+        };
+        for (int64_t first = block * step; first < count; first += blocks * step) {
+            if (within.marks || first + step > count) {
+#pragma unroll 8
+                for (int64_t i = first + rank; i < CT_MIN(first + step, count);
+                     i += ct_block_threads) {
+                    int32_t key = ct_load_key(voxels, T, i);
+                    if (within.counts(i))
+                        add(key);
+                }
+                continue;
+            }
+            vector loaded[depth];
+#pragma unroll
+            for (int k = 0; k < depth; k++)
+                loaded[k] = ((const vector *)voxels)[first / width + k * ct_block_threads + rank];
+#pragma unroll
+            for (int k = 0; k < depth; k++)
+#pragma unroll
+                for (int i = 0; i < width; i++)
+                    add(ct_load_key(loaded[k].voxels, T, i));
         }
         __syncthreads();
         for (int bin = rank; bin < bin_count; bin += ct_block_threads)
             if (table[bin] != 0)
                 atomicAdd((unsigned long long *)&counts[bin], (unsigned long long)table[bin]);
     };
-    return ct_launch_blocks(exec, ct_divide_up(count, block_voxels), work);
+    return ct_launch_blocks(exec, blocks, work);
 }
 
 ctpipe_status ct_histogram_cuda(ct_exec *exec, const ctpipe_volume *volume,

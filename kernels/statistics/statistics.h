@@ -38,6 +38,10 @@ ctpipe_status ct_histogram(ct_exec *exec, const ct_view *view, const ctpipe_volu
 ctpipe_status ct_percentiles(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
                              const double *percents, size_t count, double *values,
                              int64_t *voxel_count);
+/* Moments and percentiles together. For a CT in whole HU, one histogram gives them all. */
+ctpipe_status ct_describe(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
+                          const double *percents, size_t count, double *values,
+                          ct_moments *moments);
 
 /* Sums are added in one order everywhere: voxel i of a block goes to the running sum
  * i % CT_PARTIAL_SUMS, the sums are folded in halves, and the host adds the blocks in turn. */

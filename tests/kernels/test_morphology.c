@@ -70,6 +70,16 @@ static void scattered_voxels_grow_into_balls(void **state) {
         }
 }
 
+/* Small balls are grown on words of 64 voxels, and large ones by a distance transform. */
+static void balls_cross_words_and_both_methods_agree_with_stamping(void **state) {
+    static const ball sizes[] = {{{10, 40, 60}, 310}, {{10, 40, 60}, 320}, {{10, 40, 60}, 330},
+                                 {{40, 10, 10}, 230}, {{40, 10, 10}, 250}, {{3, 3, 7}, 105}};
+    for (size_t i = 0; i < CT_COUNT(sizes); i++) {
+        ctpipe_volume mask = test_random_mask((int64_t[]){250, 70, 50}, 2e-5);
+        check_both_ways(&mask, &sizes[i]);
+    }
+}
+
 static void opening_and_closing_of_blobs(void **state) {
     static const ball blob = {{10, 10, 10}, 45}, shape = {{9, 11, 20}, 33};
     ctpipe_volume seeds = test_random_mask((int64_t[]){70, 40, 12}, 0.002);
@@ -111,6 +121,7 @@ int main(void) {
     test_devices();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(scattered_voxels_grow_into_balls),
+        cmocka_unit_test(balls_cross_words_and_both_methods_agree_with_stamping),
         cmocka_unit_test(opening_and_closing_of_blobs),
         cmocka_unit_test(thin_long_empty_and_full_volumes),
         cmocka_unit_test(the_largest_radius_reaches_exactly_that_far),

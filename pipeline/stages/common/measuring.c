@@ -57,3 +57,13 @@ ctpipe_status ct_measure_percentiles(ctpipe_call *call, const double *percents, 
     return ct_percentiles(ct_call_exec(call), voxels.image, voxels.within, percents, count, values,
                           voxel_count);
 }
+
+ctpipe_status ct_measure_all(ctpipe_call *call, const double *percents, size_t count,
+                             double *values, ct_moments *moments) {
+    measured voxels;
+    CT_TRY(choose_voxels(call, &voxels));
+    if (!ctpipe_call_parameter(call, "within"))
+        CT_TRY(ct_call_before_blending(call));
+    return ct_describe(ct_call_exec(call), voxels.image, voxels.within, percents, count, values,
+                       moments);
+}

@@ -13,5 +13,8 @@ ctpipe_status ct_measure_moments(ctpipe_call *call, ct_moments *moments);
 /* Its percentiles, and how many voxels they are of. */
 ctpipe_status ct_measure_percentiles(ctpipe_call *call, const double *percents, size_t count,
                                      double *values, int64_t *voxel_count);
+/* Both of these at once. */
+ctpipe_status ct_measure_all(ctpipe_call *call, const double *percents, size_t count,
+                             double *values, ct_moments *moments);
 
 #endif

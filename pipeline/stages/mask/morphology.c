@@ -4,7 +4,8 @@
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ct_morphology_op op = ct_call_choice(call, "op");
     int passes = op == CT_OPEN || op == CT_CLOSE ? 2 : 1;
-    ctpipe_call_expect(call, 0, 3e-9 * passes * ct_voxel_count(&layout->grid));
+    ctpipe_call_expect(call, ct_morphology_scratch_bytes(&layout->grid),
+                       1e-9 * passes * ct_voxel_count(&layout->grid));
     ct_call_expect_on_device(call, ct_morphology_device_bytes(&layout->grid));
     return ct_morphology_check(&layout->grid, ctpipe_call_number(call, "radius"),
                                ct_call_error(call));
@@ -41,8 +42,8 @@ const ctpipe_stage ct_stage_morphology = {
         "The axes count as perpendicular, so put `untilt` first on a sheared grid.\n\n"
         "Outside the volume the edge voxel repeats, so a mask does not erode where the edge of the "
         "scan cuts it. This equals SciPy's `binary_erosion(border_value=1)` and `binary_dilation`. "
-        "It is computed by an exact distance transform. However large the ball is, that takes only "
-        "a few steps for each voxel that it can reach.",
+        "A large ball is computed by an exact distance transform, so it takes only a few steps for "
+        "each voxel that it can reach.",
     .example = "morphology: {op: close, radius: 3}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_MASK,

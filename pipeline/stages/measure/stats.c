@@ -19,13 +19,6 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
 }
 
 static ctpipe_status run(ctpipe_call *call) {
-    ct_moments moments;
-    CT_TRY(ct_measure_moments(call, &moments));
-    CT_TRY(ctpipe_call_record(call, NULL, "count", (double)moments.count));
-    if (moments.count == 0)
-        return ctpipe_call_warn(call, "empty_region", "there is no voxel within the %s",
-                                ctpipe_call_parameter(call, "within")->text);
-
     /* The extremes are the percentiles 0 and 100. */
     const ctpipe_value *asked = ctpipe_call_parameter(call, "percentiles")->first;
     double percents[MAX_PERCENTILES + 2] = {0, 100}, values[MAX_PERCENTILES + 2];
@@ -33,8 +26,13 @@ static ctpipe_status run(ctpipe_call *call) {
     for (const ctpipe_value *one = asked; one; one = one->next)
         percents[count++] = one->number;
     ctpipe_call_range(call, CTPIPE_IMAGE, values);
-    CT_TRY(ct_measure_percentiles(call, percents + known, count - known, values + known,
-                                  &moments.count));
+    ct_moments moments;
+    CT_TRY(ct_measure_all(call, percents + known, count - known, values + known, &moments));
+    CT_TRY(ctpipe_call_record(call, NULL, "count", (double)moments.count));
+    if (moments.count == 0)
+        return ctpipe_call_warn(call, "empty_region", "there is no voxel within the %s",
+                                ctpipe_call_parameter(call, "within")->text);
+
     CT_TRY(ctpipe_call_record(call, NULL, "min", values[0]));
     CT_TRY(ctpipe_call_record(call, NULL, "max", values[1]));
     CT_TRY(ctpipe_call_record(call, NULL, "mean", moments.mean));
