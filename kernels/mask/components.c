@@ -169,7 +169,7 @@ static ct_runs runs_on(const ctpipe_grid *grid, unsigned linked, unsigned drop_b
 ctpipe_status ct_keep_components(ct_exec *exec, const ctpipe_grid *grid,
                                  const ct_component_rule *rule, const uint8_t *in, uint8_t *out,
                                  ct_component_counts *counts) {
-    ct_runs runs = runs_on(grid, CT_ALL_AXES, rule->drop_border, in, out);
+    ct_runs runs = runs_on(grid, rule->axes ? rule->axes : CT_ALL_AXES, rule->drop_border, in, out);
     runs.link_axes = rule->connectivity == 6 ? 1 : rule->connectivity == 18 ? 2 : 3;
     runs.min_voxels = (uint64_t)CT_MAX(rule->min_voxels, 1);
     runs.marker = rule->marker;

@@ -18,6 +18,7 @@ static inline unsigned ct_axial_axes(const ctpipe_grid *grid) {
 
 typedef struct ct_component_rule {
     int connectivity;     /* 6, 18 or 26 */
+    unsigned axes;        /* the axes along which voxels are joined; 0 is all of them */
     unsigned drop_border; /* drop those that touch either end of these axes */
     int64_t min_voxels;
     /* Unless NULL, drop those with no voxel in this mask, or under `marked_percent` of theirs. */

@@ -125,6 +125,44 @@ static void all_storage_orders_give_one_mask(void **state) {
     }
 }
 
+/* A head with a skull, a hand with a bone behind it, and 8 mm away a rest that is 28 mm thick. */
+static ctpipe_volume draw_head(double rest, bool is_cradle, ctpipe_volume *patient) {
+    ctpipe_volume image = test_volume(CTPIPE_INT16, 128, 150, 8);
+    test_arrange(&image, (double[]){2, 2, 5}, 2);
+    *patient = (ctpipe_volume){image.grid, CTPIPE_UINT8, test_memory(ct_voxel_count(&image.grid))};
+    uint64_t seed = 3;
+    for (int64_t i = 0, place[3]; i < ct_voxel_count(&image.grid); i++) {
+        test_place_of(&image.grid, i, place);
+        double x = 2.0 * (place[0] - 64), y = 2.0 * (place[1] - 100), value = -1000;
+        double head = hypot(x, y), hand = hypot(x - 30, y + 160);
+        if (is_cradle ? head > 88 && head < 116 && y < 0 : fabs(x) < 70 && fabs(y + 102) < 14)
+            value = rest;
+        if (head < 80)
+            value = head > 68 && head < 75 ? 900 : 30;
+        if (hand < 22)
+            value = hand < 7 ? 700 : 40;
+        ((int16_t *)image.voxels)[i] = (int16_t)(value + test_uniform(&seed, -25, 25));
+        ((uint8_t *)patient->voxels)[i] = head < 80 || hand < 22;
+    }
+    return image;
+}
+
+static void a_head_rest_that_does_not_touch_goes_whatever_it_is_made_of(void **state) {
+    static const double materials[] = {-220, -80, 20, 120, 400};
+    static const ct_axes orders[] = {{{0, 1, 2}, {0, 0, 0}},
+                                     {{0, 1, 2}, {0, 1, 0}},
+                                     {{1, 2, 0}, {1, 0, 0}},
+                                     {{2, 0, 1}, {0, 0, 0}}};
+    for (size_t i = 0; i < 2 * CT_COUNT(materials); i++) {
+        ctpipe_volume patient, drawn = draw_head(materials[i / 2], i % 2, &patient);
+        for (size_t k = 0; k < CT_COUNT(orders); k++) {
+            ctpipe_volume image = permuted(&drawn, &orders[k]);
+            ctpipe_volume actual = body_mask_of(&image), expected = permuted(&patient, &orders[k]);
+            test_assert_same_voxels(&actual, &expected, test_format("%g HU", materials[i / 2]));
+        }
+    }
+}
+
 static void values_that_are_not_hounsfield_units_are_refused(void **state) {
     static const char *const changes[] = {"window: {preset: lung}", "normalize: {method: zscore}",
                                           "rescale: {offset: 1024}", "clip: {max: -600}"};
@@ -149,6 +187,7 @@ int main(void) {
         cmocka_unit_test(heavy_noise_only_frays_the_skin),
         cmocka_unit_test(lungs_stay_where_the_field_of_view_cuts_them),
         cmocka_unit_test(all_storage_orders_give_one_mask),
+        cmocka_unit_test(a_head_rest_that_does_not_touch_goes_whatever_it_is_made_of),
         cmocka_unit_test(values_that_are_not_hounsfield_units_are_refused),
         cmocka_unit_test(an_empty_table_draws_a_warning),
     };

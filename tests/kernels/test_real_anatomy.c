@@ -1,4 +1,4 @@
-/* The body_mask stage on public scans. */
+/* The body_mask and lung_mask stages on public scans. */
 #include "tests/support/filters.h"
 
 static ctpipe_volume mask_from(const char *stages, const ctpipe_volume *image) {
@@ -50,11 +50,44 @@ static void the_chest_keeps_its_lungs_and_arms_and_loses_the_table(void **state)
     assert_true(soft_lost < soft / 10000);
 }
 
+static void the_bases_of_the_lungs_are_found_beside_bowel_gas(void **state) {
+    ctpipe_volume trunk = test_load(test_data("ct/trunk.nii.gz"));
+    ctpipe_volume labels = test_load(test_data("ct/trunk_labels.nii.gz"));
+    const uint8_t *mask = mask_from("[lung_mask]", &trunk).voxels;
+    double both = 0, sizes = 0;
+    for (int64_t i = 0; i < ct_voxel_count(&trunk.grid); i++) {
+        int32_t label = ct_load_key(labels.voxels, labels.type, i);
+        bool is_lung = label >= 10 && label <= 14;
+        both += is_lung && mask[i];
+        sizes += is_lung + mask[i];
+    }
+    assert_true(2 * both / sizes > 0.9);
+}
+
+/* The largest air inside the chest is its lungs with their airways, which are 1 or 2% of it. */
+static void both_whole_lungs_of_the_chest_are_found(void **state) {
+    ctpipe_volume chest = test_load(test_data("ct/chest.nii.gz"));
+    const uint8_t *mask = mask_from("[lung_mask]", &chest).voxels;
+    const uint8_t *air =
+        mask_from("[{threshold: {max: -600}}, {components: {keep: 1, drop_border: in_plane}}]",
+                  &chest)
+            .voxels;
+    double found = 0, all = 0, masked = 0;
+    for (int64_t i = 0; i < ct_voxel_count(&chest.grid); i++) {
+        found += air[i] && mask[i];
+        all += air[i];
+        masked += mask[i];
+    }
+    assert_true(found > 0.98 * all && masked < 1.12 * all);
+}
+
 int main(void) {
     test_devices();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(organs_and_tumours_lie_in_the_body),
         cmocka_unit_test(the_chest_keeps_its_lungs_and_arms_and_loses_the_table),
+        cmocka_unit_test(the_bases_of_the_lungs_are_found_beside_bowel_gas),
+        cmocka_unit_test(both_whole_lungs_of_the_chest_are_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
