@@ -19,9 +19,17 @@
 #define REACH_OF_RIBS 10.0
 #define VESSEL 3.0 /* the radius that is closed over */
 
-/* Areas in an axial slice, in square mm. */
-#define WIDEST_AIRWAY 1000.0
-#define WIDEST_NODULE 400.0
+#define WIDEST_NODULE_SQUARE_MM 400.0
+
+/* Gas that joins a lung in the volume is mostly apart from it in an axial slice. There a patch of
+ * core is gas if it stays below all the terms of one of these. */
+static const struct kind_of_gas {
+    double square_mm;
+    unsigned foam_percent, by_ribs_percent;
+} kinds_of_gas[] = {
+    {1000, 50, 50},    /* the trachea */
+    {INFINITY, 8, 50}, /* the stomach or the colon, just below the diaphragm */
+};
 
 /* A core is lung if it meets all the terms of one of these. */
 static const struct kind_of_lung {
@@ -32,7 +40,8 @@ static const struct kind_of_lung {
     {150, 75, 0, false}, /* an adult's lung */
     {500, 10, 3, false}, /* one with emphysema, which is nearly as light as gas */
     {40, 50, 5, false},  /* a child's, or one that has partly collapsed */
-    {1, 50, 5, true},    /* a base or an apex */
+    {1, 85, 5, true},    /* a base or an apex */
+    {1, 50, 15, true},   /* the same with emphysema, or in a noisy scan */
 };
 
 typedef struct finder {
@@ -62,24 +71,29 @@ static ctpipe_status mark_foam(const finder *job) {
     return ct_search_between(&job->search, LEAST_FOAM, INFINITY, job->marker);
 }
 
-/* The trachea joins the lungs to each other and to the throat. In an axial slice it is a small
- * patch of gas away from the bones. */
-static ctpipe_status find_airways(const finder *job) {
+/* Moves the patches of one kind from the cores to the gas. */
+static ctpipe_status take_gas(const finder *job, const struct kind_of_gas *kind) {
     const ct_search *search = &job->search;
-    unsigned axes = search->in_plane;
-    int64_t widest = pixels_to_cover(search, WIDEST_AIRWAY);
-    CT_TRY(ct_copy(search->exec, job->gas, job->cores, ct_voxel_count(search->grid)));
-    CT_TRY(drop(job, (ct_component_rule){.axes = axes, .min_voxels = widest}, job->gas));
-    ct_component_rule by_ribs = {.axes = axes, .marker = job->by_ribs, .marked_percent = 50};
-    CT_TRY(drop(job, by_ribs, job->gas));
+    ct_component_rule rule = {.axes = search->in_plane};
+    CT_TRY(ct_copy(search->exec, job->spare, job->cores, ct_voxel_count(search->grid)));
     CT_TRY(mark_foam(job));
-    ct_component_rule foam = {.axes = axes, .marker = job->marker, .marked_percent = 50};
-    CT_TRY(drop(job, foam, job->gas));
-    return ct_search_combine(search, job->cores, CT_A_NOT_B, job->gas);
+    rule.marker = job->marker;
+    rule.marked_percent = kind->foam_percent;
+    CT_TRY(drop(job, rule, job->spare));
+    rule.marker = job->by_ribs;
+    rule.marked_percent = kind->by_ribs_percent;
+    CT_TRY(drop(job, rule, job->spare));
+    if (isfinite(kind->square_mm)) {
+        rule.marker = NULL;
+        rule.min_voxels = pixels_to_cover(search, kind->square_mm);
+        CT_TRY(drop(job, rule, job->spare));
+    }
+    CT_TRY(ct_search_combine(search, job->gas, CT_A_OR_B, job->spare));
+    return ct_search_combine(search, job->cores, CT_A_NOT_B, job->spare);
 }
 
 /* Moves the cores of one kind to the lungs. */
-static ctpipe_status take_cores(const finder *job, const struct kind_of_lung *kind) {
+static ctpipe_status take_lung(const finder *job, const struct kind_of_lung *kind) {
     const ct_search *search = &job->search;
     ct_component_rule rule = {.min_voxels = ct_voxels_to_fill(search->grid, 1000 * kind->least_ml),
                               .marker = job->marker,
@@ -123,7 +137,7 @@ static ctpipe_status take_in_vessels_and_nodules(const finder *job) {
     CT_TRY(ct_search_fill(search, search->in_plane, job->lungs, job->spare));
     CT_TRY(ct_search_combine(search, job->spare, CT_A_NOT_B, job->lungs));
     ct_component_rule large = {.axes = search->in_plane,
-                               .min_voxels = pixels_to_cover(search, WIDEST_NODULE)};
+                               .min_voxels = pixels_to_cover(search, WIDEST_NODULE_SQUARE_MM)};
     CT_TRY(drop(job, large, job->spare));
     CT_TRY(ct_search_combine(search, job->lungs, CT_A_OR_B, job->spare));
     return ct_search_fill(search, CT_ALL_AXES, job->lungs, job->lungs);
@@ -150,13 +164,14 @@ ctpipe_status ct_lung_mask(ct_exec *exec, const ct_view *image, uint8_t *out, bo
     ct_component_counts bones;
     CT_TRY(ct_search_keep(search, (ct_component_rule){0}, job.by_ribs, job.by_ribs, &bones));
     job.has_bone = bones.found > 0;
-    CT_TRY(
-        ct_search_ball(search, CT_DILATE, fmax(REACH_OF_RIBS, 3 * rim), job.by_ribs, job.by_ribs));
+    CT_TRY(ct_search_ball(search, CT_DILATE, REACH_OF_RIBS + rim, job.by_ribs, job.by_ribs));
     CT_TRY(ct_search_ball(search, CT_ERODE, rim, job.air, job.cores));
-    CT_TRY(find_airways(&job));
+    CT_TRY(ct_fill(exec, job.gas, 0, ct_voxel_count(search->grid)));
+    for (size_t i = 0; i < CT_COUNT(kinds_of_gas); i++)
+        CT_TRY(take_gas(&job, &kinds_of_gas[i]));
     CT_TRY(ct_fill(exec, job.lungs, 0, ct_voxel_count(search->grid)));
     for (size_t i = 0; i < CT_COUNT(kinds_of_lung); i++)
-        CT_TRY(take_cores(&job, &kinds_of_lung[i]));
+        CT_TRY(take_lung(&job, &kinds_of_lung[i]));
     CT_TRY(grow_back(&job, rim, found));
     CT_TRY(take_in_vessels_and_nodules(&job));
     ct_scratch_release(exec, mark);

@@ -1,5 +1,5 @@
 #include "kernels/cuda/lanes.cuh"
-#include "kernels/cuda/launch.cuh"
+#include "kernels/mask/unpack.cuh"
 
 extern "C" {
 #include "kernels/mask/components_runs.h"
@@ -31,6 +31,18 @@ template <ct_word_step Step> struct word_stepper {
 
 template <ct_word_step Step> ctpipe_status step_words(ct_exec *exec, const ct_runs *runs) {
     return ct_launch_flat(exec, runs->words, word_stepper<Step>{*runs});
+}
+
+ctpipe_status paint_words(ct_exec *exec, ct_runs runs) {
+    if (runs.stride[0] != 1 || runs.stride[1] != runs.size[0])
+        return step_words<CT_PAINT_WORDS>(exec, &runs);
+    CT_TRY(ct_launch_flat(exec, runs.words, [=] __device__(int64_t word) {
+        runs.bits[word] = ct_painted_word(&runs, word);
+    }));
+    return ct_launch_unpack(exec, runs.size, runs.out,
+                            [=] __device__(int64_t column, int64_t y, int64_t z) {
+                                return runs.bits[(z * runs.size[1] + y) * runs.row_words + column];
+                            });
 }
 
 /* The sum of `value` over the threads before this one. All the threads of a block call it, once. */
@@ -124,7 +136,7 @@ ctpipe_status ct_step_words_cuda(ct_exec *exec, const ct_runs *runs, ct_word_ste
     case CT_NUMBER_WORDS: return step_words<CT_NUMBER_WORDS>(exec, runs);
     case CT_LINK_WORDS: return step_words<CT_LINK_WORDS>(exec, runs);
     case CT_TALLY_WORDS: return step_words<CT_TALLY_WORDS>(exec, runs);
-    default: return step_words<CT_PAINT_WORDS>(exec, runs);
+    default: return paint_words(exec, *runs);
     }
 }
 

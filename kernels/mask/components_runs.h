@@ -259,16 +259,20 @@ CT_SHARED void ct_choose_digit(const ct_runs *runs, int digit) {
     selection->cutoff |= (uint64_t)bin << (digit * CT_DIGIT_BITS);
 }
 
-CT_SHARED void ct_paint_word(const ct_runs *runs, int64_t word) {
+CT_SHARED uint64_t ct_painted_word(const ct_runs *runs, int64_t word) {
     uint64_t rest = runs->bits[word], painted = runs->of_background ? ~rest : 0;
     for (uint32_t run = runs->first_run[word]; rest; run++) {
         uint64_t bits = ct_take_run(&rest);
         if (ct_component_kept(runs, ct_find_root(runs->parent, run)))
             painted |= bits;
     }
+    return painted;
+}
+
+CT_SHARED void ct_paint_word(const ct_runs *runs, int64_t word) {
     ct_word_place place = ct_place_word(runs, word);
-    ct_unpack_bits(painted, runs->out + ct_first_voxel(runs, place), runs->stride[0],
-                   ct_word_voxels(runs, place));
+    ct_unpack_bits(ct_painted_word(runs, word), runs->out + ct_first_voxel(runs, place),
+                   runs->stride[0], ct_word_voxels(runs, place));
 }
 
 typedef enum ct_word_step {

@@ -1,9 +1,8 @@
-/* For the distance transform a thread takes a whole line along each axis in turn, and for a small
- * ball a word of 64 voxels. */
+/* A thread takes a whole line along each axis in turn. */
 #include "kernels/cuda/launch.cuh"
 
 extern "C" {
-#include "kernels/mask/morphology_bits.h"
+#include "kernels/mask/morphology_lines.h"
 }
 
 namespace {
@@ -67,18 +66,4 @@ ctpipe_status ct_dilate_cuda(ct_exec *exec, const ct_dilation *job) {
     CT_TRY(ct_launch_flat(exec, job->size[0] * job->size[2], sweep<1>{*job}));
     CT_TRY(reach_rows(exec, *job));
     return ct_launch_flat(exec, job->size[0] * job->size[1], sweep<2>{*job});
-}
-
-ctpipe_status ct_dilate_bits_cuda(ct_exec *exec, const ct_bit_dilation *given) {
-    ct_bit_dilation job = *given;
-    CT_TRY(ct_launch(exec, job.row_words, job.size[1], job.size[2],
-                     [=] __device__(int64_t column, int64_t y, int64_t z) {
-                         ct_pack_for_dilation(&job, column, y, z);
-                     }));
-    CT_TRY(ct_launch_flat(exec, job.slice_words * job.size[2],
-                          [=] __device__(int64_t word) { ct_grow_words(&job, word, 1); }));
-    return ct_launch(exec, job.row_words, job.size[1], job.size[2],
-                     [=] __device__(int64_t column, int64_t y, int64_t z) {
-                         ct_unpack_dilated(&job, column, y, z);
-                     });
 }

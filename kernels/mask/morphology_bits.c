@@ -1,7 +1,7 @@
 #include "kernels/mask/morphology_bits.h"
 
 /* With more rows in a quarter of the ball's outline, the distance transform is as fast. */
-enum { MOST_ROWS = 600, TASK_WORDS = 1 << 12 };
+enum { MOST_ROWS = 600, TASK_WORDS = 1 << 12, WORDS_AT_ONCE = 16 };
 
 typedef struct packed_size {
     int64_t row, slice, all, margin; /* in words; the margin lies at each end of the packed mask */
@@ -10,8 +10,8 @@ typedef struct packed_size {
 static packed_size measure(const ct_dilation *job) {
     packed_size size = {.row = ct_divide_up(job->size[0], 64)};
     size.slice = size.row * (job->size[1] + job->radius[1]);
-    size.all = ct_divide_up(size.slice * job->size[2], CT_MOST_WORDS_AT_ONCE);
-    size.all *= CT_MOST_WORDS_AT_ONCE;
+    size.all = ct_divide_up(size.slice * job->size[2], WORDS_AT_ONCE);
+    size.all *= WORDS_AT_ONCE;
     size.margin = job->radius[2] * size.slice + job->radius[1] * size.row;
     return size;
 }
@@ -21,7 +21,7 @@ static size_t scratch_bytes(packed_size size) {
 }
 
 bool ct_bits_suit(const ct_dilation *job, const ctpipe_grid *grid) {
-    return job->radius[0] <= CT_WIDEST_SPILL &&
+    return job->radius[0] <= CT_WIDEST_SPILL && job->radius[1] <= CT_MOST_ROWS_APART &&
            (job->radius[1] + 1) * (job->radius[2] + 1) <= MOST_ROWS &&
            scratch_bytes(measure(job)) <= ct_morphology_scratch_bytes(grid);
 }
@@ -52,17 +52,43 @@ CT_TASK(pack_rows) {
             ct_pack_for_dilation(&job, column, row % job.size[1], row / job.size[1]);
 }
 
+CT_INLINE void grow_some_words(const ct_bit_dilation *job, int64_t first) {
+    uint64_t grown[WORDS_AT_ONCE] = {0}, spilled[WORDS_AT_ONCE] = {0};
+    for (int dz = 0; dz <= job->radius[2]; dz++) {
+        const int8_t *half_widths = job->half_widths + dz * (job->radius[1] + 2);
+        const uint64_t *above = job->packed + first + dz * job->slice_words;
+        const uint64_t *below = job->packed + first - dz * job->slice_words;
+        uint64_t bits[WORDS_AT_ONCE] = {0}, spill[WORDS_AT_ONCE] = {0};
+        for (int64_t apart = 0; half_widths[0] >= 0; half_widths++, apart += job->row_words) {
+            for (int i = 0; i < WORDS_AT_ONCE; i++)
+                bits[i] |=
+                    above[i + apart] | above[i - apart] | below[i + apart] | below[i - apart];
+            for (int steps = half_widths[0] - CT_MAX(half_widths[1], 0); steps > 0; steps--)
+                for (int i = 0; i < WORDS_AT_ONCE; i++)
+                    ct_widen(&bits[i], &spill[i]);
+        }
+        for (int i = 0; i < WORDS_AT_ONCE; i++) {
+            grown[i] |= bits[i];
+            spilled[i] |= spill[i];
+        }
+    }
+    memcpy(job->grown + first, grown, sizeof grown);
+    memcpy(job->spilled + first, spilled, sizeof spilled);
+}
+
 CT_TASK(grow_words) {
     ct_bit_dilation job = *(const ct_bit_dilation *)context;
-    for (int64_t first = begin; first < end; first += CT_MOST_WORDS_AT_ONCE)
-        ct_grow_words(&job, first, CT_MOST_WORDS_AT_ONCE);
+    for (int64_t first = begin; first < end; first += WORDS_AT_ONCE)
+        grow_some_words(&job, first);
 }
 
 CT_TASK(unpack_rows) {
     ct_bit_dilation job = *(const ct_bit_dilation *)context;
     for (int64_t row = begin; row < end; row++)
         for (int64_t column = 0; column < job.row_words; column++)
-            ct_unpack_dilated(&job, column, row % job.size[1], row / job.size[1]);
+            ct_unpack_bits(ct_dilated_word(&job, column, row % job.size[1], row / job.size[1]),
+                           job.out + row * job.size[0] + 64 * column, 1,
+                           ct_voxels_in_word(&job, column));
 }
 
 ctpipe_status ct_dilate_bits(ct_exec *exec, const ct_dilation *job) {

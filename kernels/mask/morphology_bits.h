@@ -13,7 +13,9 @@
 #include "kernels/mask/morphology_lines.h"
 
 /* What a word spills into its two neighbours along x shares one word, a half for each. */
-enum { CT_WIDEST_SPILL = 32, CT_MOST_WORDS_AT_ONCE = 16 };
+enum { CT_WIDEST_SPILL = 32 };
+/* A device holds this many rows to either side of a tile in shared memory. */
+enum { CT_MOST_ROWS_APART = 48 };
 
 typedef struct ct_bit_dilation {
     int64_t size[3];
@@ -41,47 +43,28 @@ CT_SHARED void ct_pack_for_dilation(const ct_bit_dilation *job, int64_t column, 
         ct_pack_bits(voxels, 1, count) ^ (job->erodes ? ct_bits_up_to(count - 1) : 0);
 }
 
-/* `count` is a constant: 1 for a thread on a device, and a few vectors' worth on the CPU. */
-CT_SHARED void ct_grow_words(const ct_bit_dilation *job, int64_t first, int count) {
-    uint64_t grown[CT_MOST_WORDS_AT_ONCE] = {0}, spilled[CT_MOST_WORDS_AT_ONCE] = {0};
-    for (int dz = 0; dz <= job->radius[2]; dz++) {
-        const int8_t *half_widths = job->half_widths + dz * (job->radius[1] + 2);
-        const uint64_t *above = job->packed + first + dz * job->slice_words;
-        const uint64_t *below = job->packed + first - dz * job->slice_words;
-        uint64_t bits[CT_MOST_WORDS_AT_ONCE] = {0}, spill[CT_MOST_WORDS_AT_ONCE] = {0};
-        int64_t apart = 0;
-        for (int width = *half_widths, next; width >= 0; width = next, apart += job->row_words) {
-            for (int i = 0; i < count; i++)
-                bits[i] |=
-                    above[i + apart] | above[i - apart] | below[i + apart] | below[i - apart];
-            next = *++half_widths;
-            for (int steps = width - CT_MAX(next, 0); steps > 0; steps--)
-                for (int i = 0; i < count; i++) {
-                    spill[i] |= spill[i] << 1 | spill[i] >> 1 | bits[i] >> 63 | bits[i] << 63;
-                    bits[i] |= bits[i] << 1 | bits[i] >> 1;
-                }
-        }
-        for (int i = 0; i < count; i++) {
-            grown[i] |= bits[i];
-            spilled[i] |= spill[i];
-        }
-    }
-    for (int i = 0; i < count; i++) {
-        job->grown[first + i] = grown[i];
-        job->spilled[first + i] = spilled[i];
-    }
+/* One voxel further to both sides. Each half of `spill` is a run from its outer end, so it can be
+ * shifted both ways without reaching the other. */
+CT_SHARED void ct_widen(uint64_t *bits, uint64_t *spill) {
+#ifdef __CUDA_ARCH__
+    uint32_t low = __funnelshift_l(*bits >> 32, *spill, 1) | (uint32_t)*spill;
+    uint32_t high = __funnelshift_r(*spill >> 32, *bits, 1) | (uint32_t)(*spill >> 32);
+    *spill = (uint64_t)high << 32 | low;
+#else
+    *spill |= *spill << 1 | *spill >> 1 | *bits >> 63 | *bits << 63;
+#endif
+    *bits |= *bits << 1 | *bits >> 1;
 }
 
-CT_SHARED void ct_unpack_dilated(const ct_bit_dilation *job, int64_t column, int64_t y, int64_t z) {
+CT_SHARED uint64_t ct_dilated_word(const ct_bit_dilation *job, int64_t column, int64_t y,
+                                   int64_t z) {
     int64_t word = z * job->slice_words + y * job->row_words + column;
     uint64_t bits = job->grown[word];
     if (column > 0)
         bits |= job->spilled[word - 1] & UINT32_MAX;
     if (column + 1 < job->row_words)
         bits |= job->spilled[word + 1] & ~(uint64_t)UINT32_MAX;
-    ct_unpack_bits(job->erodes ? ~bits : bits,
-                   job->out + (z * job->size[1] + y) * job->size[0] + 64 * column, 1,
-                   ct_voxels_in_word(job, column));
+    return job->erodes ? ~bits : bits;
 }
 
 /* Whether the ball is small enough, and the packed rows fit into ct_morphology_scratch_bytes. */

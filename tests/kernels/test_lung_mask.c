@@ -27,7 +27,7 @@ static part part_at(double x, double y, double z) {
         return GAS;
     if (hypot(x - 60, y + 20) < 15 && z < 40)
         return STOOL;
-    bool is_rib = z > 150 && lung > 1.06 && lung < 1.2 && fabs(x) > 60 && fmod(z, 24) < 12;
+    bool is_rib = z > 150 && lung > 1.06 && lung < 1.2 && fabs(x) > 60 && fmod(z + 6, 24) < 12;
     return is_rib || hypot(x, y + 70) < 18 ? BONE : FLESH;
 }
 

@@ -8,10 +8,13 @@
 
 /* Pinning costs most of a millisecond a MiB, and a slot should stay in cache while it is filled
  * or drained. The driver takes small uploads with the command itself. */
-enum { SLOT_BYTES = 1 << 20, SLOT_COUNT = 3, SMALL_UPLOAD_BYTES = 64 << 10 };
+enum { SLOT_BYTES = 1 << 20, SLOT_COUNT = 3, SMALL_BYTES = 64 << 10 };
 
 /* Most waits are for a kernel shorter than this, and waking from a sleep would take longer. */
 static const double spin_seconds = 150e-6;
+/* A small download is a count or a histogram that the next kernel waits for. The device would
+ * stand idle while we woke. */
+static const double small_download_spin_seconds = 1e-3;
 
 struct ct_stream {
     ct_allocator allocator;
@@ -218,8 +221,8 @@ void ct_stream_follow_device(ct_stream *stream) {
 
 /* ---- Transfers and waits ---- */
 
-static ctpipe_status await(cudaEvent_t event, ctpipe_error *error) {
-    double give_up = ct_seconds() + spin_seconds;
+static ctpipe_status await(cudaEvent_t event, double spin, ctpipe_error *error) {
+    double give_up = ct_seconds() + spin;
     cudaError_t result;
     do
         result = cudaEventQuery(event);
@@ -244,13 +247,13 @@ static size_t slot_of(size_t offset) {
 
 ctpipe_status ct_stream_upload(ct_stream *stream, void *device, const void *host, size_t bytes,
                                ctpipe_error *error) {
-    if (bytes <= SMALL_UPLOAD_BYTES)
+    if (bytes <= SMALL_BYTES)
         return enqueue_copy(stream, device, host, bytes, cudaMemcpyHostToDevice, error);
     for (size_t done = 0; done < bytes; done += SLOT_BYTES) {
         size_t slot = stream->uploads++ % SLOT_COUNT,
                size = CT_MIN(bytes - done, (size_t)SLOT_BYTES);
         char *pinned = stream->ring + slot * SLOT_BYTES;
-        CT_TRY(await(stream->slot_is_free[slot], error));
+        CT_TRY(await(stream->slot_is_free[slot], spin_seconds, error));
         memcpy(pinned, (const char *)host + done, size);
         CT_TRY(enqueue_copy(stream, (char *)device + done, pinned, size, cudaMemcpyHostToDevice,
                             error));
@@ -262,6 +265,7 @@ ctpipe_status ct_stream_upload(ct_stream *stream, void *device, const void *host
 ctpipe_status ct_stream_drain(ct_stream *stream, const void *device, size_t bytes,
                               ct_byte_sink *sink, void *context, ctpipe_error *error) {
     size_t asked = 0;
+    double spin = bytes <= SMALL_BYTES ? small_download_spin_seconds : spin_seconds;
     for (size_t done = 0; done < bytes; done += SLOT_BYTES) {
         for (; asked < bytes && asked < done + SLOT_COUNT * SLOT_BYTES; asked += SLOT_BYTES) {
             CT_TRY(enqueue_copy(
@@ -269,7 +273,7 @@ ctpipe_status ct_stream_drain(ct_stream *stream, const void *device, size_t byte
                 CT_MIN(bytes - asked, (size_t)SLOT_BYTES), cudaMemcpyDeviceToHost, error));
             CT_TRY(mark(stream, stream->slot_is_free[slot_of(asked)], error));
         }
-        CT_TRY(await(stream->slot_is_free[slot_of(done)], error));
+        CT_TRY(await(stream->slot_is_free[slot_of(done)], spin, error));
         CT_TRY(sink(context, stream->ring + slot_of(done) * SLOT_BYTES,
                     CT_MIN(bytes - done, (size_t)SLOT_BYTES), error));
     }
@@ -303,7 +307,7 @@ ctpipe_status ct_stream_fill(ct_stream *stream, void *device, int byte, size_t b
 
 ctpipe_status ct_stream_wait(ct_stream *stream, ctpipe_error *error) {
     CT_TRY(mark(stream, stream->reached, error));
-    return await(stream->reached, error);
+    return await(stream->reached, spin_seconds, error);
 }
 
 ctpipe_status ct_stream_check(ct_stream *stream, ctpipe_error *error) {
