@@ -39,6 +39,8 @@ target_compile_definitions(ctpipe_objects PUBLIC
 target_link_libraries(ctpipe_objects PUBLIC ctpipe_dependencies)
 file(GLOB page_files CONFIGURE_DEPENDS pipeline/results/report/page/*)
 ctpipe_embed(ctpipe_objects ct_report ${page_files})
+file(GLOB recipes CONFIGURE_DEPENDS configs/*.yaml)
+ctpipe_embed(ctpipe_objects ct_recipe ${recipes})
 
 add_library(ctpipe SHARED)
 add_library(ctpipe::ctpipe ALIAS ctpipe)

@@ -1,6 +1,8 @@
 /* A command's flags and operands, and its help, both from its table. */
 #include "cli.h"
 
+#include <ctpipe/arrays.h>
+#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <math.h>
@@ -168,10 +170,28 @@ bool cli_number(const cli_arguments *arguments, const char *name, double *number
     return false;
 }
 
+static ctpipe_status load_standard_input(ctpipe_context *context, ctpipe_pipeline **pipeline,
+                                         ctpipe_error *error) {
+    /* More than a config may have, so that the library refuses one that is too long. */
+    static char text[(4 << 20) + 1];
+    if (isatty(STDIN_FILENO))
+        cli_print(stderr, "ctpipe: type the config, and end it with Ctrl-D\n");
+    size_t size = fread(text, 1, sizeof text, stdin);
+    if (!ferror(stdin))
+        return ctpipe_pipeline_parse_in(context, text, size, "standard input", ".", pipeline,
+                                        error);
+    snprintf(error->message, sizeof error->message, "cannot read standard input: %s",
+             strerror(errno));
+    return error->status = CTPIPE_ERROR_USAGE;
+}
+
 ctpipe_status cli_load_pipeline(const cli_arguments *arguments, ctpipe_pipeline **pipeline,
                                 ctpipe_error *error) {
     for (int i = 1; i < arguments->operand_count; i++)
         if (ctpipe_context_set(arguments->context, "input", arguments->operands[i], error))
             return error->status;
-    return ctpipe_pipeline_load(arguments->context, arguments->operands[0], pipeline, error);
+    const char *config = arguments->operands[0];
+    if (strcmp(config, "-") == 0 && access(config, F_OK) != 0)
+        return load_standard_input(arguments->context, pipeline, error);
+    return ctpipe_pipeline_load(arguments->context, config, pipeline, error);
 }

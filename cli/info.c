@@ -44,7 +44,7 @@ const cli_command cli_command_info = {
     .operands = "FILE...",
     .summary = "show a scan's header, orientation, value range and warnings",
     .details =
-        "FILE is NIfTI, MetaImage, .npy or a folder of DICOM files. Every voxel is read, so\n"
+        "FILE is NIfTI, MetaImage, NRRD, .npy or a folder of DICOM files. Every voxel is read, so\n"
         "damage is found. A damaged file is reported on stderr, and the exit status is 1. In a\n"
         "folder of several series, one that cannot be read is listed with its error instead.",
     .flags = flags,

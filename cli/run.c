@@ -87,6 +87,7 @@ const cli_command cli_command_run = {
     .operands = "CONFIG [INPUT...]",
     .summary = "take scans through the stages of a config",
     .details =
+        "CONFIG is a YAML file, the name of a recipe such as isotropic, or - for standard input.\n"
         "INPUT (files, folders, globs or patterns with {case}) replaces the config's images.\n"
         "A case that fails never stops the rest. Run the same command again to go on after\n"
         "an interruption: cases that are up to date are skipped.\n"

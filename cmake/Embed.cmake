@@ -1,6 +1,8 @@
-# Compiles text files into a target: page.css becomes the string <prefix>_page_css.
+# Compiles text files into a target: page.css becomes the string <prefix>_page_css. The table
+# <prefix>_files has the name and text of each, and then a row of NULL.
 function(ctpipe_embed target prefix)
   set(source "")
+  set(rows "")
   foreach(file IN LISTS ARGN)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
     cmake_path(GET file FILENAME name)
@@ -8,7 +10,9 @@ function(ctpipe_embed target prefix)
     file(READ ${file} hex HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
     string(APPEND source "const char ${symbol}[] = \"${escaped}\";\n")
+    string(APPEND rows "{\"${name}\", ${symbol}}, ")
   endforeach()
+  string(APPEND source "const char *const ${prefix}_files[][2] = {${rows}{0, 0}};\n")
   set(generated ${PROJECT_BINARY_DIR}/embedded/${prefix}.c)
   file(CONFIGURE OUTPUT ${generated} CONTENT "${source}" @ONLY)
   target_sources(${target} PRIVATE ${generated})

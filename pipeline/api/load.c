@@ -5,6 +5,7 @@
 #include "io/file/text_file.h"
 #include "pipeline/api/context.h"
 #include "pipeline/config/parameters/parameter.h"
+#include "pipeline/config/recipes.h"
 #include "pipeline/config/settings.h"
 #include "pipeline/config/steps.h"
 #include "pipeline/engine/step.h"
@@ -20,6 +21,16 @@ static ctpipe_status warn_if_nothing_is_written(ct_config *config, ctpipe_error 
                    "%s: no stage writes a file, so a run leaves only records and reports; add "
                    "write_nifti, write_npy or write_png",
                    config->path);
+}
+
+static ctpipe_status warn_if_output_is_named_as_file(ct_config *config, ctpipe_error *error) {
+    if (!config->output ||
+        !(ct_scan_extension(config->output) || ct_array_extension(config->output)))
+        return CTPIPE_OK;
+    return ct_warn(&config->warnings, error, "output_is_folder",
+                   "the output %s is a folder, with the results and their records in it; for one "
+                   "file of that name, use `ctpipe convert IN OUT [STAGE...]`",
+                   config->output);
 }
 
 static ctpipe_status read_config(ct_config *config, const char *text, const ct_registry *registry,
@@ -44,6 +55,7 @@ static ctpipe_status read_config(ct_config *config, const char *text, const ct_r
         CT_TRY(ct_step_check(config, &config->steps[i], error));
     if (config->input.labels_dropped)
         ct_config_drop_label_steps(config);
+    CT_TRY(warn_if_output_is_named_as_file(config, error));
     return warn_if_nothing_is_written(config, error);
 }
 
@@ -58,6 +70,10 @@ ctpipe_status ct_config_load(ct_config *config, const char *path, const ct_regis
         return ct_fail(error, CTPIPE_ERROR_USAGE,
                        "%s: this is a scan; name the YAML config first and the scans after it",
                        path);
+    const char *recipe;
+    CT_TRY(ct_find_recipe(path, &recipe, error));
+    if (recipe)
+        return read_config(config, recipe, registry, overrides, error);
     char *text;
     CT_TRY(ct_text_file_read(&config->arena, path, CT_MAX_CONFIG_BYTES, NULL, &text, error));
     return read_config(config, text, registry, overrides, error);

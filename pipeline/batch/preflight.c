@@ -391,8 +391,11 @@ static ctpipe_status check_all(preflight *self) {
     if (!realpath(config->output, self->real_folder))
         self->real_folder[0] = '\0';
     else if (!ct_is_folder(self->real_folder))
-        return ct_fail(self->error, CTPIPE_ERROR_USAGE, "the output %s is a file, not a folder",
-                       config->output);
+        return ct_fail(self->error, CTPIPE_ERROR_USAGE, "the output %s is a file, not a folder%s",
+                       config->output,
+                       ct_scan_extension(config->output)
+                           ? "; for one file, use `ctpipe convert IN OUT [STAGE...]`"
+                           : "");
     CT_TRY(append_output(self, (output){.path = "summary.csv"}));
     CT_TRY(append_output(self, (output){.path = "report.html"}));
     CT_TRY(add_tables(self));
