@@ -1,6 +1,7 @@
 /* The commands, in the order of the help. Each line stands for the descriptor cli_command_<name>
  * in <name>.c. The includer defines CLI_COMMAND. */
 CLI_COMMAND(run)
+CLI_COMMAND(convert)
 CLI_COMMAND(list)
 CLI_COMMAND(info)
 CLI_COMMAND(compare)

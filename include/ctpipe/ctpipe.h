@@ -67,6 +67,7 @@ void ctpipe_context_on_cancel(ctpipe_context *context, bool (*cancelled)(void *u
 
 typedef struct ctpipe_pipeline ctpipe_pipeline;
 
+/* Where there is no such file, a bare name may be that of a recipe, such as "isotropic". */
 ctpipe_status ctpipe_pipeline_load(ctpipe_context *context, const char *config_path,
                                    ctpipe_pipeline **pipeline, ctpipe_error *error);
 /* The same from YAML text, whose paths are relative to the working folder. */
@@ -127,6 +128,26 @@ ctpipe_status ctpipe_describe_file(ctpipe_context *context, const char *path, ct
 /* `same`: one grid, and |a - b| <= atol + rtol * |b| everywhere. `text` names the worst voxel. */
 ctpipe_status ctpipe_compare(ctpipe_context *context, const char *path_a, const char *path_b,
                              double atol, double rtol, bool *same, char **text,
+                             ctpipe_error *error);
+
+/* Zero is the default of every member but the first. Later releases may add members at the end. */
+typedef struct ctpipe_compare_options {
+    size_t struct_size;   /* sizeof(ctpipe_compare_options) */
+    ctpipe_format format; /* text or JSON */
+    bool as_labels;       /* by each label's Dice, which must be 1 */
+    bool has_min_dice;    /* the same, but a Dice of `min_dice` will do */
+    double atol, rtol, min_dice;
+} ctpipe_compare_options;
+
+/* ctpipe_compare with all options, which may be NULL. Both take two folders of results too. */
+ctpipe_status ctpipe_compare_with(ctpipe_context *context, const char *path_a, const char *path_b,
+                                  const ctpipe_compare_options *options, bool *same, char **text,
+                                  ctpipe_error *error);
+/* Takes one scan through `stages`, each the YAML of an item in a config's list, and writes the
+ * volume `role` to a file. The option "labels" names a file of labels; without it, CTPIPE_LABELS
+ * has `input` read as labels. Only the option "force" lets it replace a file. */
+ctpipe_status ctpipe_convert(ctpipe_context *context, const char *input, const char *output,
+                             const char *const *stages, size_t stage_count, ctpipe_role role,
                              ctpipe_error *error);
 /* Writes a synthetic CT, and its labels unless `labels_path` is NULL. */
 ctpipe_status ctpipe_write_phantom(ctpipe_context *context, const int64_t size[3], const char *path,

@@ -1,4 +1,6 @@
 /* One array from a file, and to a file or a picture. */
+#include "pipeline/api/arrays/files.h"
+
 #include "core/base/text.h"
 #include "kernels/statistics/range.h"
 #include "pipeline/api/arrays/array.h"
@@ -26,34 +28,40 @@ static ctpipe_status read_on_host(ct_exec *exec, ct_scan *scan, ctpipe_array **a
     return status;
 }
 
-static ctpipe_status load(ct_array_call *call, const char *path, ct_case_list *found,
-                          ctpipe_array **array) {
+static ctpipe_status load(ct_array_call *call, const char *path, const ct_read_settings *settings,
+                          ct_case_list *found, ctpipe_array **array) {
     static const ct_input_settings select = {.modality = "CT", .min_slices = 3};
-    static const ct_read_settings settings = {
-        .has_frame = true, .keeps_non_finite = true, .takes_arrays = true};
     ct_exec *exec = &call->exec, host = ct_exec_on_host(exec);
     ct_source source;
     ct_scan scan;
     ctpipe_status status = ct_find_one_scan(&host, path, &select, found, &source);
     ct_scratch_release(&host, NULL);
     CT_TRY(status);
-    CT_TRY(ct_scan_open(&source, &settings, &call->warnings, &scan, exec->error));
+    CT_TRY(ct_scan_open(&source, settings, &call->warnings, &scan, exec->error));
     ct_held_volume held = {.owner = exec->device, .stream = exec->stream};
     if (exec->stream && scan.frames == 1 && ct_scan_read_on_device(exec, &scan, &held.view))
         return ct_array_adopt(&held, 1, array, exec->error);
     return read_on_host(exec, &scan, array);
 }
 
-ctpipe_status ctpipe_array_load(ctpipe_context *context, const char *path, int device,
-                                ctpipe_array **array, ctpipe_error *error) {
+ctpipe_status ct_array_load(ctpipe_context *context, const char *path,
+                            const ct_read_settings *settings, int device, ctpipe_array **array,
+                            ctpipe_error *error) {
     *array = NULL;
     ct_array_call call;
     ct_case_list found = {0};
     ctpipe_status status = ct_array_call_begin(&call, context, device, error);
     if (status == CTPIPE_OK)
-        status = load(&call, path, &found, array);
+        status = load(&call, path, settings, &found, array);
     ct_case_list_free(&found);
     return ct_array_call_end(&call, status, array);
+}
+
+ctpipe_status ctpipe_array_load(ctpipe_context *context, const char *path, int device,
+                                ctpipe_array **array, ctpipe_error *error) {
+    static const ct_read_settings settings = {
+        .has_frame = true, .keeps_non_finite = true, .takes_arrays = true};
+    return ct_array_load(context, path, &settings, device, array, error);
 }
 
 /* ---- Saving ---- */

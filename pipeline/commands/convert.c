@@ -1,0 +1,125 @@
+/* One scan to one file, by way of a case in memory: no config, output folder or record. */
+#include "core/base/letter_case.h"
+#include "core/base/text.h"
+#include "pipeline/api/arrays/files.h"
+#include "pipeline/api/context.h"
+#include "pipeline/results/files/save.h"
+
+#include <string.h>
+
+#define refuse(error, ...) ct_fail(error, CTPIPE_ERROR_USAGE, __VA_ARGS__)
+
+typedef struct conversion {
+    ctpipe_context *context;
+    const char *input, *output, *labels;
+    ctpipe_role role;
+    ctpipe_error *error;
+    ctpipe_pipeline *pipeline;
+    ctpipe_array *loaded;
+    ctpipe_result *result;
+} conversion;
+
+static bool is_same_file(const char *path, const struct stat *other) {
+    struct stat facts;
+    return path && stat(path, &facts) == 0 && facts.st_dev == other->st_dev &&
+           facts.st_ino == other->st_ino;
+}
+
+/* `convert *.nii.gz` in a folder of two scans must not cost the second. */
+static ctpipe_status check_output(const conversion *self) {
+    CT_TRY(ct_save_check_name(self->output, self->error));
+    struct stat facts;
+    if (stat(self->output, &facts) != 0)
+        return CTPIPE_OK;
+    if (S_ISDIR(facts.st_mode))
+        return refuse(self->error, "%s: it is a folder; choose another name", self->output);
+    if (is_same_file(self->input, &facts) || is_same_file(self->labels, &facts))
+        return refuse(self->error, "%s: writing it would replace an input; choose another name",
+                      self->output);
+    if (!self->context->options.force)
+        return refuse(self->error, "%s: it exists already; --force replaces it", self->output);
+    return CTPIPE_OK;
+}
+
+/* With a stage on each line, the line number in a message is the stage's. */
+static ctpipe_status parse_stages(conversion *self, const char *const *stages, size_t count) {
+    for (size_t i = 0; i + 1 < count; i++)
+        if (ct_ends_with(stages[i], ":"))
+            return refuse(self->error,
+                          "put quotes around a stage with its parameters, as in \"%s {...}\"",
+                          stages[i]);
+    ct_text list = {0};
+    ct_text_add(&list, "stages: [");
+    for (size_t i = 0; i < count; i++)
+        ct_text_printf(&list, "%s%s", i > 0 ? ",\n " : "", stages[i]);
+    ct_text_add(&list, "]");
+    char *text;
+    CT_TRY(ct_text_finish(&list, &text, self->error));
+    ctpipe_status status = ctpipe_pipeline_parse_in(self->context, text, strlen(text), "stages",
+                                                    ".", &self->pipeline, self->error);
+    ct_free(text);
+    CT_TRY(status);
+    ct_config *config = &self->pipeline->config;
+    config->input.read.is_from_config = false;
+    for (size_t i = 0; i < config->step_count; i++)
+        if (config->steps[i].stage->flags & CTPIPE_STAGE_ONLY_WRITES || config->steps[i].table.name)
+            return refuse(self->error,
+                          "%s: convert writes one file, in the format of its name; leave that "
+                          "stage out, or use `ctpipe run`",
+                          config->steps[i].stage->name);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status run_stages(conversion *self, const ctpipe_array **volume) {
+    const char *name = ct_role_name(self->role);
+    /* Labels that were loaded by themselves stand in for the image too. */
+    const char *image = self->loaded ? NULL : self->input;
+    const ctpipe_source sources[] = {
+        {.struct_size = sizeof *sources, .name = "image", .path = image, .array = self->loaded},
+        {.struct_size = sizeof *sources,
+         .name = "labels",
+         .path = self->labels,
+         .array = self->loaded}};
+    CT_TRY(ctpipe_pipeline_process(self->pipeline, sources, self->labels || self->loaded ? 2 : 1,
+                                   &self->result, self->error));
+    if (!(*volume = ctpipe_result_array(self->result, name)))
+        return refuse(self->error, "no stage leaves a %s to write; add one, such as threshold",
+                      name);
+    return CTPIPE_OK;
+}
+
+static ctpipe_status convert(conversion *self, const char *const *stages, size_t count) {
+    if ((unsigned)self->role >= CTPIPE_ROLE_COUNT)
+        return refuse(self->error, "%d is no ctpipe_role", (int)self->role);
+    CT_TRY(check_output(self));
+    CT_TRY(parse_stages(self, stages, count));
+    bool is_label_map = self->role == CTPIPE_LABELS && !self->labels;
+    /* Without stages there is no need for a case, which could hold neither frames nor NaN. */
+    bool is_plain = count == 0 && !self->labels && self->role != CTPIPE_MASK;
+    const ct_read_settings settings = {
+        .as_labels = is_label_map, .has_frame = !is_label_map, .keeps_non_finite = !is_label_map};
+    if (is_label_map || is_plain)
+        CT_TRY(ct_array_load(self->context, self->input, &settings, CTPIPE_HOST, &self->loaded,
+                             self->error));
+    const ctpipe_array *volume = self->loaded;
+    if (!is_plain)
+        CT_TRY(run_stages(self, &volume));
+    return ctpipe_array_save(self->context, volume, self->output, self->error);
+}
+
+ctpipe_status ctpipe_convert(ctpipe_context *context, const char *input, const char *output,
+                             const char *const *stages, size_t stage_count, ctpipe_role role,
+                             ctpipe_error *error) {
+    const char *labels = context->options.overrides.labels;
+    conversion self = {.context = context,
+                       .input = input,
+                       .output = output,
+                       .labels = labels && !ct_same_word(labels, "none") ? labels : NULL,
+                       .role = role,
+                       .error = error};
+    ctpipe_status status = convert(&self, stages, stage_count);
+    ctpipe_result_free(self.result);
+    ctpipe_array_free(self.loaded);
+    ctpipe_pipeline_free(self.pipeline);
+    return status;
+}
