@@ -1,3 +1,4 @@
+#include "pipeline/api/sized.h"
 #include "pipeline/commands/restore/prediction.h"
 
 #include <float.h>
@@ -9,17 +10,8 @@
 
 ctpipe_status ct_restore_options_read(const ctpipe_restore_options *given,
                                       ctpipe_restore_options *options, ctpipe_error *error) {
-    *options = (ctpipe_restore_options){0};
-    if (given) {
-        if (given->struct_size < LEAST_SIZE)
-            return refuse(error, "set the options' struct_size to sizeof(ctpipe_restore_options)");
-        for (size_t i = sizeof *options; i < given->struct_size; i++)
-            if (((const char *)given)[i] != 0)
-                return refuse(error, "an option is set that needs a later libctpipe than %s",
-                              ctpipe_version());
-        memcpy(options, given, CT_MIN(given->struct_size, sizeof *options));
-    }
-    options->struct_size = sizeof *options;
+    CT_TRY(ct_take_sized(given, LEAST_SIZE, "ctpipe_restore_options", options, sizeof *options,
+                         error));
     if ((unsigned)options->as > CTPIPE_RESTORE_REGIONS)
         return refuse(error, "%d is no ctpipe_restore_as", (int)options->as);
     if ((unsigned)options->separate_z > CTPIPE_SEPARATE_Z)
