@@ -5,12 +5,13 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/ctpipe)
 set(data_folder ${CMAKE_INSTALL_DATADIR}/ctpipe)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(ctpipe_program PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-install(TARGETS ctpipe_program)
-install(TARGETS ctpipe EXPORT ctpipe)
+set_target_properties(ctpipe_program PROPERTIES
+  INSTALL_RPATH "$ORIGIN/${bin_to_lib}" EXPORT_NAME program)
+install(TARGETS ctpipe ctpipe_program EXPORT ctpipe)
 install(DIRECTORY include/ctpipe TYPE INCLUDE)
 
-install(EXPORT ctpipe NAMESPACE ctpipe:: FILE ctpipeConfig.cmake DESTINATION ${package_folder})
+install(EXPORT ctpipe NAMESPACE ctpipe:: FILE ctpipeTargets.cmake DESTINATION ${package_folder})
+install(DIRECTORY packaging/cmake/ DESTINATION ${package_folder})
 write_basic_package_version_file(ctpipeConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/ctpipeConfigVersion.cmake DESTINATION ${package_folder})
 

@@ -20,8 +20,27 @@ fi
 grep -qF "libctpipe.so.1 => $prefix/" <<<"$(ldd "$prefix/bin/ctpipe")"
 
 ctpipe phantom scan.nii.gz --size 32,32,16
-ctpipe run "$share/configs/isotropic.yaml" scan.nii.gz -o isotropic
+ctpipe run isotropic scan.nii.gz -o isotropic
 grep -q RAS <<<"$(ctpipe info isotropic/scan.nii.gz)"
+
+cmp "$share/configs/isotropic.yaml" "$CTPIPE_SOURCE_DIR/configs/isotropic.yaml"
+
+# The page on validation, as written. Its tests pass, and fail once anything is amiss.
+sed -n '/^```sh/,/^```/{/^```/!p}' "$CTPIPE_SOURCE_DIR/docs/validation.md" >validation.sh
+bash -euo pipefail validation.sh | tee log
+grep -qF '0 tests failed out of 2' log
+validation_fails() {
+    if ctest --test-dir study/build --output-on-failure -R "$1" >log; then return 1; fi
+    grep -F "$2" log
+}
+ctpipe convert study/out/images/first.nii.gz study/reference/images/first.nii.gz --force \
+    'rescale: {offset: 0.005}'
+validation_fails exact 'different: images/first.nii.gz'
+ctest --test-dir study/build -R close --no-tests=error
+sed -i '/masks/d' study/pipeline.yaml
+validation_fails close 'only in B: masks/first.nii.gz'
+echo broken >study/scans/second.nii.gz
+validation_fails close 'The run of pipeline.yaml failed'
 
 for example in plugin embed; do
     cmake -S "$share/examples/$example" -B $example -DCMAKE_PREFIX_PATH="$prefix" \
