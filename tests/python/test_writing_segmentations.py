@@ -3,12 +3,13 @@
 import json
 import shutil
 import subprocess
+from dataclasses import replace
 
 import nibabel
 import numpy as np
 import pydicom
 import pytest
-from exports import GEOMETRIES, Series, ctpipe, public_data, run, run_all
+from exports import GEOMETRIES, Series, box, ctpipe, public_data, run, run_all, save
 from numpy.testing import assert_array_equal
 
 LABELS = np.random.default_rng(4).choice(np.int16([0, 3, 7, 300]), Series().shape)
@@ -110,6 +111,56 @@ def test_it_lies_on_a_real_series(tmp_path, series):
     restore(tmp_path, *prepare(tmp_path, folder, labels), "-o", "seg.dcm")
     check(tmp_path / "seg.dcm", folder, labels)
     assert errors_in(tmp_path / "seg.dcm") == []
+
+
+def test_it_lies_on_the_own_slices_of_an_uneven_series(tmp_path):
+    heights = [0, 1, 2, 5, 8, 9]
+    Series(heights=heights, **GEOMETRIES["tilted"]).write(tmp_path / "ct")
+    labels = np.random.default_rng(5).integers(0, 3, (10, *LABELS.shape[1:]), np.uint8)
+    restore(tmp_path, *prepare(tmp_path, labels=labels, uneven="interpolate"), "-o", "seg.dcm")
+    check(tmp_path / "seg.dcm", tmp_path / "ct", labels[heights])
+    assert errors_in(tmp_path / "seg.dcm") == []
+
+
+def test_it_lies_on_the_acquisition_that_the_case_is(tmp_path):
+    series = Series()
+    for number in (1, 2):
+        for z, plane in enumerate(np.uint16(LABELS + number)):
+            file = series.slice(
+                z, plane, AcquisitionNumber=number, AcquisitionTime=f"10000{number}"
+            )
+            save(file, tmp_path / f"ct/{number}_{z}")
+            save(file, tmp_path / f"pass{number}/{z}")
+    for number, case in enumerate(run_all(tmp_path, ["image"], TURNED, image="ct"), 1):
+        for source in ((), ("--source", "ct")):
+            restore(tmp_path, case.path, predict(tmp_path, case, LABELS), "-o", "seg.dcm", *source)
+            check(tmp_path / "seg.dcm", tmp_path / f"pass{number}", LABELS)
+    assert number == 2
+
+
+def test_a_private_case_needs_its_source(tmp_path):
+    Series(patient="Müller^Max").write(tmp_path / "export/a")
+    series = Series().write(tmp_path / "export/b")
+    save(series.structure_set({"Zoe's liver": [(1, box(1, 1, 5, 5))]}), tmp_path / "export/b/rs")
+    (tmp_path / "cases.csv").write_text("case,image\n1,export/b")
+    settings = {"manifest": "cases.csv", "segments": {3: "*liver"}, "top": {"private": True}}
+    (case,) = run_all(tmp_path, ["image", "labels"], TURNED, **settings)
+    assert case.voxels().sum() == 3 * 16 and "Zoe" not in case.path.read_text()
+    (tmp_path / "export/b/rs").unlink()
+    arguments = case.path, predict(tmp_path, case, LABELS), "-o", "seg.dcm"
+    assert "--source" in refusal(tmp_path, *arguments)
+    restore(tmp_path, *arguments, "--source", "export")
+    check(tmp_path / "seg.dcm", tmp_path / "export/b", LABELS)
+
+
+def test_a_series_that_was_exported_again_needs_the_same_slices(tmp_path):
+    series = Series().write(tmp_path / "ct")
+    case = *prepare(tmp_path), "-o", "seg.dcm"
+    replace(series, heights=range(1, 7)).write(tmp_path / "ct")
+    assert "with the same slices" in refusal(tmp_path, *case)
+    series.write(tmp_path / "ct")
+    restore(tmp_path, *case)
+    check(tmp_path / "seg.dcm", tmp_path / "ct", LABELS)
 
 
 def test_finding_nothing_is_a_result(tmp_path):

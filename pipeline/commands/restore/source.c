@@ -56,6 +56,9 @@ static bool is_of_image(const ct_record_file *file) {
 
 static ctpipe_status list_recorded(ct_exec *exec, ct_arena *arena, const ct_record *record,
                                    ct_source_list *list) {
+    if (record->is_private)
+        return refuse(exec->error, "a private record does not say where its series is; give "
+                                   "its folder, or the whole export, with --source");
     file_list files = {arena, .error = exec->error};
     for (const ct_record_file *file = record->inputs; file < record->inputs + record->input_count;
          file++) {
@@ -110,17 +113,30 @@ static ctpipe_status refuse_all(const ct_source_list *list, const char *wanted,
                   wanted);
 }
 
+/* A series that was exported again has other bytes, but its UID and its slices. */
+static bool is_exported_again(const ct_record_file *image, const ct_dicom_series *series) {
+    return image->series && strcmp(image->series, series->uid) == 0 &&
+           ct_grid_matches(&image->grid, &series->stack->grid);
+}
+
 static ctpipe_status find_same(ct_exec *exec, const ct_record *record, const ct_source_list *list,
                                const ct_dicom_series **series) {
-    for (*series = list->series; *series < list->series + list->count; ++*series) {
-        bool is_same = false;
-        if ((*series)->stack)
-            CT_TRY(check_same_files(exec, record, *series, &is_same));
+    const ct_record_file *image = ct_record_image(record);
+    *series = NULL;
+    for (const ct_dicom_series *each = list->series; each < list->series + list->count; each++) {
+        /* The acquisitions of a series may share a file. */
+        if (!each->stack || (each->acquisition > 0 && each->acquisition != image->acquisition))
+            continue;
+        bool is_same;
+        CT_TRY(check_same_files(exec, record, each, &is_same));
+        if (is_same || (!*series && is_exported_again(image, each)))
+            *series = each;
         if (is_same)
-            return CTPIPE_OK;
+            break;
     }
-    return refuse_all(list, "is the one that the run read, going by the checksums of its files",
-                      exec->error);
+    return *series ? CTPIPE_OK
+                   : refuse_all(list, "is the one that the run read, with the same slices",
+                                exec->error);
 }
 
 /* ---- A case that was read from a converted copy ---- */
