@@ -1,5 +1,6 @@
 /* The config that `fingerprint --write-config` leaves. */
 #include "io/file/path.h"
+#include "io/voxels/structures.h"
 #include "pipeline/commands/fingerprint/fingerprint.h"
 #include "pipeline/results/json.h"
 
@@ -48,6 +49,40 @@ static void add_value(config_writer *out, const char *before, const ctpipe_value
     json_decref(json);
 }
 
+static void add_segments_and_names(config_writer *out, const ct_input_settings *input) {
+    const ct_segments *segments = input->read.segments;
+    for (size_t i = 0; segments && i < segments->count; i++) {
+        const ct_segment *segment = &segments->entries[i];
+        ct_text_printf(&out->text, "%s\n    %" PRId32 ": [",
+                       i ? "" : "\n  segments:", segment->label);
+        for (size_t k = 0; k < segment->glob_count; k++) {
+            add_quoted(out, segment->globs[k]);
+            ct_text_add(&out->text, k + 1 < segment->glob_count ? ", " : "]");
+        }
+    }
+    if (segments && segments->allows_missing)
+        ct_text_add(&out->text, "\n  missing_segments: allow");
+    for (size_t i = 0; i < input->label_names.count; i++) {
+        const ct_label_name *each = &input->label_names.items[i];
+        ct_text_printf(&out->text, "%s\n    %" PRId32 ": ",
+                       i ? "" : "\n  label_names:", each->value);
+        add_quoted(out, each->name);
+    }
+}
+
+static void add_channels_and_grids(config_writer *out, const ct_input_settings *input) {
+    for (size_t i = 0; i < input->channel_count; i++) {
+        ct_text_add(&out->text, i ? "\n    " : "\n  channels:\n    ");
+        add_quoted(out, input->channels[i].name);
+        ct_text_add(&out->text, ": ");
+        add_pattern(out, &input->channels[i].pattern);
+    }
+    add_value(out, "\n  align: ", input->align);
+    if (input->spacing[0] > 0)
+        ct_text_printf(&out->text, "\n  spacing: [%s, %s, %s]", ct_number(input->spacing[0]).text,
+                       ct_number(input->spacing[1]).text, ct_number(input->spacing[2]).text);
+}
+
 static void add_input(config_writer *out, const ct_input_settings *input) {
     ct_text *text = &out->text;
     ct_text_add(text, input->manifest.text ? "input:\n  manifest: " : "input:\n  image:");
@@ -62,6 +97,8 @@ static void add_input(config_writer *out, const ct_input_settings *input) {
         add_quoted(out, input->case_name);
     }
     add_labels(out, input);
+    add_segments_and_names(out, input);
+    add_channels_and_grids(out, input);
     ct_text_printf(text, "\n  select: {min_slices: %" PRId64 ", modality: ", input->min_slices);
     add_quoted(out, input->modality);
     if (input->description) {
@@ -117,6 +154,7 @@ static ctpipe_status write_config(config_writer *out, const ct_fingerprint *summ
                    "# nnU-Net's preprocessing of CT, with the numbers of %" PRId64 " cases.\n"
                    "version: 1\n",
                    summary->cases);
+    ct_text_add(&out->text, source->is_private ? "private: true\n" : "");
     add_input(out, &source->input);
     add_stages(&out->text, summary, has_labels);
     if (out->text.failed)
