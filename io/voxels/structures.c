@@ -49,8 +49,10 @@ ct_structure_name ct_structure_name_of(const ct_scan *scan, size_t structure) {
 
 ctpipe_status ct_refuse_structure(const ct_scan *scan, size_t structure, const char *cause,
                                   ctpipe_error *error) {
-    return ct_fail_input(error, CT_CAUSE_BAD_STRUCTURE, "%s: structure %s: %s", scan->path,
-                         ct_structure_name_of(scan, structure).text, cause);
+    bool can_be_left_out = !scan->settings.segments && scan->structures->count > 1;
+    return ct_fail_input(error, CT_CAUSE_BAD_STRUCTURE, "%s: structure %s: %s%s", scan->path,
+                         ct_structure_name_of(scan, structure).text, cause,
+                         can_be_left_out ? ". To leave it out, name the others in 'segments'" : "");
 }
 
 /* "'Body', 'Lung_L' and 3 more", or "none". NULL if memory ran out. */

@@ -118,6 +118,13 @@ def test_one_on_thicker_slices_is_refused_or_resampled_and_never_striped(tmp_pat
     )
 
 
+def test_uneven_slices_take_the_nearest_frame(tmp_path):
+    series = Series(heights=(0, 1, 2, 5, 8, 9)).write(tmp_path / "ct")
+    file = series.segmentation(NAMES, frames_of(MASKS, series.heights))
+    case = read(tmp_path, file, uneven="interpolate")
+    assert_array_equal(case.voxels(), LABELS[[0, 1, 2, 2, 3, 3, 3, 4, 4, 5]])
+
+
 @pytest.mark.parametrize("align", ["strict", "resample"])
 def test_what_is_elsewhere_fails_with_the_reason(tmp_path, series, align):
     file = replace(series, frame="1.2.3").segmentation(NAMES, frames_of(MASKS))
@@ -151,10 +158,15 @@ def test_one_that_is_cut_short_is_refused(tmp_path, series):
     assert "cut short" in run(tmp_path, labels="seg.dcm").error
 
 
-def test_a_series_of_label_images(tmp_path, series):
+@pytest.mark.parametrize(
+    ("heights", "taken"), [(range(6), range(6)), ((0, 1, 2, 5, 6, 7), (0, 1, 2, 2, 3, 3, 4, 5))]
+)
+def test_a_series_of_label_images(tmp_path, heights, taken):
+    drawn = replace(Series(heights=heights).write(tmp_path / "ct"), series_uid="1.2.3")
     for z, plane in enumerate(LABELS * 100):
-        save(replace(series, series_uid="1.2.3").slice(z, plane), tmp_path / f"labels/{5 - z}")
-    assert_array_equal(run(tmp_path, labels="labels").voxels(), LABELS * 100)
+        save(drawn.slice(z, plane), tmp_path / f"labels/{5 - z}")
+    case = run(tmp_path, labels="labels", uneven="interpolate")
+    assert_array_equal(case.voxels(), LABELS[list(taken)] * 100)
 
 
 def test_a_pet_has_a_slope_for_each_slice(tmp_path, series):

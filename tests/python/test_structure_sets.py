@@ -3,7 +3,7 @@
 import nibabel
 import numpy as np
 import pytest
-from exports import GEOMETRIES, Series, box, ctpipe, run, run_all, save
+from exports import GEOMETRIES, Case, Series, box, ctpipe, run, run_all, save
 from numpy.testing import assert_array_equal
 from pydicom import uid
 
@@ -116,6 +116,11 @@ def test_a_structure_that_gives_no_voxel_fails_with_the_reason(tmp_path, contour
     assert reason in error and "'b'" in error and "rs.dcm" in error
 
 
+def test_one_that_nobody_asked_for_fails_with_the_way_to_leave_it_out(tmp_path):
+    error = draw(tmp_path, {"a": SHAPES["star"], "couch": [(9, STAR)]}).error
+    assert "'couch'" in error and "name the others in 'segments'" in error
+
+
 def test_another_frame_of_reference_fails(tmp_path):
     series = Series().write(tmp_path / "ct")
     save(series.structure_set(SHAPES, frame="1.2.3"), tmp_path / "rs.dcm")
@@ -131,6 +136,13 @@ def test_what_is_left_out_is_warned_of(tmp_path):
     assert "1 between the slices and 1 beyond" in case.warnings["contours_off_slices"]
     assert "striped" in case.warnings["contours_skip_slices"]
     assert "'marker'" in case.warnings["structure_empty"]
+
+
+def test_uneven_slices_take_the_nearest_drawing(tmp_path):
+    series = Series(heights=(0, 1, 2, 5, 8), **GEOMETRIES["tilted"])
+    structures = {"a": [(h, box(1, 1, 3 + h, 9)) for h in series.heights]}
+    case = draw(tmp_path, structures, series, uneven="interpolate")
+    assert_array_equal(case.voxels(), expected(series, structures)[[0, 1, 2, 2, 3, 3, 3, 4, 4]])
 
 
 @pytest.mark.parametrize(
@@ -198,6 +210,26 @@ def test_edited_contours_redo_the_case(tmp_path):
             run(tmp_path, segments={1: "GTV"}).voxels(), expected(series, structures)
         )
     assert "0 done" in ctpipe(tmp_path, "run", "config.yaml", "--device", "cpu").stderr
+
+
+def test_the_config_that_fingerprint_writes_reads_the_same_case(tmp_path):
+    settings = {
+        "segments": {7: ["none", "st?r"], 2: "rings", 3: "Heart"},
+        "missing_segments": "allow",
+        "label_names": {2: 'a "b": c'},
+        "channels": {"again": "ct"},
+        "align": {"again": "voxels"},
+        "spacing": [1, 2, 3.5],
+    }
+    first = draw(tmp_path, SHAPES, **settings)
+    assert (
+        ctpipe(tmp_path, "fingerprint", "config.yaml", "--write-config", "new.yaml").returncode == 0
+    )
+    assert ctpipe(tmp_path, "run", "new.yaml", "--device", "cpu").returncode == 0
+    second = Case(tmp_path / "preprocessed/records/ct.json")
+    assert set(settings) - {"channels"} <= set(second.record["settings"])
+    for key in ("settings", "inputs", "label_names"):
+        assert second.record[key] == first.record[key]
 
 
 def test_the_package_takes_a_structure_set(tmp_path):
