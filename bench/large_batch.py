@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """What a large batch costs once it is done: one more case, `ctpipe report`, and opening the page.
 
-    bench/large_batch.py build/ctpipe /tmp/large [--cases 20000]
+    bench/large_batch.py build/ctpipe /tmp/large [--cases 20000] [--label-stats]
 
 To save minutes, only a few phantoms are really run. The other cases are links to those scans, with
 copies of their results and records, which the program has to accept as up to date.
@@ -56,9 +56,9 @@ def clone(folder: Path, model: str, name: str) -> None:
     (folder / f"out/records/{name}.json").write_text(text)
 
 
-def make_batch(program: str, folder: Path, cases: int) -> None:
+def make_batch(program: str, folder: Path, cases: int, label_stats: bool) -> None:
     folder.mkdir(parents=True)
-    (folder / "config.yaml").write_text(CONFIG)
+    (folder / "config.yaml").write_text(CONFIG + "  - label_stats\n" * label_stats)
     for i in range(PHANTOMS):
         files = [f"scans/model_{i}.nii.gz", "--labels", f"labels/model_{i}.nii.gz"]
         timed(folder, program, "phantom", *files, "--size", f"64,64,{44 + i}")
@@ -97,10 +97,11 @@ def main() -> None:
     parser.add_argument("program", type=Path)
     parser.add_argument("folder", type=Path, help="made if it is not there, and else used again")
     parser.add_argument("--cases", type=int, default=20000)
+    parser.add_argument("--label-stats", action="store_true", help="add that stage")
     options = parser.parse_args()
     program, folder = str(options.program.resolve()), options.folder.resolve()
     if not folder.exists():
-        make_batch(program, folder, options.cases)
+        make_batch(program, folder, options.cases, options.label_stats)
         os.sync()
 
     shutil.rmtree(folder / "out/.ctpipe/cache", ignore_errors=True)

@@ -54,8 +54,8 @@ static ctpipe_status spill(ct_exec *exec, ct_reader *packed, int descriptor, con
         }
     }
     if (needed > 0)
-        return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s: the file is cut short in its data",
-                       packed->facts.path);
+        return ct_fail_input(exec->error, CT_CAUSE_CUT_SHORT,
+                             "%s: the file is cut short in its data", packed->facts.path);
     return CTPIPE_OK;
 }
 
@@ -125,8 +125,8 @@ ctpipe_status ct_box_reader_close(ct_exec *exec, ct_box_reader *reader, ctpipe_s
     ct_file_facts now;
     CT_TRY(ct_file_stat(then->path, &now, exec->error));
     if (now.bytes != then->bytes || now.mtime_ns != then->mtime_ns)
-        return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s: changed while it was being read",
-                       then->path);
+        return ct_fail_input(exec->error, CT_CAUSE_FILE_CHANGING,
+                             "%s: changed while it was being read", then->path);
     return CTPIPE_OK;
 }
 
@@ -214,8 +214,8 @@ ctpipe_status ct_box_read(ct_exec *exec, ct_box_reader *reader, const int64_t fi
                        read_runs, &work));
     const char *path = data_file(reader->scan)->path;
     if (work.failure < 0)
-        return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s: the file is cut short in its data",
-                       path);
+        return ct_fail_input(exec->error, CT_CAUSE_CUT_SHORT,
+                             "%s: the file is cut short in its data", path);
     errno = work.failure;
     return errno ? ct_fail_errno(exec->error, CTPIPE_ERROR_INPUT, "read", path) : CTPIPE_OK;
 }

@@ -266,7 +266,17 @@ static ctpipe_status keep_all_cells(const reading *self, const ct_text *cells, i
                                     ct_manifest_row *row) {
     row->cell_count = count;
     row->cells = ct_arena_copy(self->arena, cells->data, cells->length, self->error);
-    return row->cells ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
+    if (!row->cells)
+        return CTPIPE_ERROR_MEMORY;
+    /* Decoding shortens a cell, so each is copied again, to where the one before it now ends. */
+    char *out = (char *)row->cells;
+    const char *cell = cells->data;
+    for (int i = 0; self->is_percent_encoded && i < count; i++, cell = ct_csv_next_cell(cell)) {
+        memcpy(out, cell, strlen(cell) + 1);
+        decode_percent(out);
+        out += strlen(out) + 1;
+    }
+    return CTPIPE_OK;
 }
 
 static ctpipe_status keep_cells(const reading *self, const int *columns, int count,

@@ -70,3 +70,10 @@ for name in "${odd[@]}" p2; do
     cmp "out/$name.nii.gz" "elsewhere/out/$name.nii.gz"
 done
 [[ $(find elsewhere/out/records -type f | wc -l) == 6 ]]
+
+# Kept columns are decoded as well.
+printf 'case,image,site,row:encoding\nk,sc%%61n.nii,%%3Dnorth,percent\n' >kept.csv
+printf 'input: {manifest: kept.csv, keep: [site]}\noutput: kept\nstages: [max]\n' >kept.yaml
+"$CTPIPE" run kept.yaml --device cpu --quiet
+grep -qF '"site": "=north"' kept/records/k.json
+grep -qF '"site":"%3Dnorth"' kept/report.html
