@@ -146,6 +146,21 @@ static bool split_by_clue(visit *visits, size_t count, int clue, size_t passes) 
     return values == passes;
 }
 
+/* Whether each pass is numbered from one end to the other, and after the pass before it. */
+static bool counts_through_passes(const visit *visits, size_t count, size_t length) {
+    double highest = -INFINITY;
+    for (const visit *own = visits; own < visits + count; own += length) {
+        double first = own->clues[INSTANCE], last = own[length - 1].clues[INSTANCE];
+        for (size_t i = 1; i < length; i++)
+            if ((own[i].clues[INSTANCE] - own[i - 1].clues[INSTANCE]) * (last - first) <= 0)
+                return false;
+        if (fmin(first, last) <= highest)
+            return false;
+        highest = fmax(first, last);
+    }
+    return true;
+}
+
 /* Where every pass has every position, the first visit to each belongs to the first pass. Instance
  * numbers alone are trusted only if they count through one pass after the other. */
 static bool split_by_turn(visit *visits, size_t count, size_t passes) {
@@ -158,14 +173,7 @@ static bool split_by_turn(visit *visits, size_t count, size_t passes) {
         needs_instances |= i % passes > 0 && telling_clue(&visits[i - 1], &visits[i]) >= INSTANCE;
     }
     qsort(visits, count, sizeof *visits, by_key);
-    double highest = -INFINITY, highest_before = -INFINITY;
-    for (size_t i = 0; i < count && needs_instances; i++) {
-        highest_before = visits[i].place == 0 ? highest : highest_before;
-        if (visits[i].clues[INSTANCE] <= highest_before)
-            return false;
-        highest = fmax(highest, visits[i].clues[INSTANCE]);
-    }
-    return true;
+    return !needs_instances || counts_through_passes(visits, count, count / passes);
 }
 
 typedef struct pass {

@@ -9,9 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The first image file of a record whose name no case has. */
+/* A record whose name no case has. */
 typedef struct orphan {
-    const char *path, *name; /* no name once it has been given to a case */
+    const char *path;   /* of its first image file, or of their folder if it failed before that */
+    const char *name;   /* NULL once it has been given to a case */
+    const char *series; /* its UID, or "" */
     int32_t acquisition;
 } orphan;
 
@@ -37,16 +39,17 @@ static ctpipe_status note_record(search *self, ct_arena *scratch, const char *na
     ctpipe_error cause; /* the report tells of a record that cannot be read */
     if (ct_earlier_record(scratch, self->config->output, name, &record, &cause) != CTPIPE_OK)
         return cause.status == CTPIPE_ERROR_MEMORY ? ct_fail_memory(self->error) : CTPIPE_OK;
-    const ct_record_file *image =
-        record.name && record.output_count > 0 ? ct_record_image(&record) : NULL;
-    if (!image)
+    if (record.input_count == 0 || record.status == CT_RECORD_SKIPPED)
         return CTPIPE_OK;
+    const ct_record_file *image = record.inputs;
+    const char *series =
+        ct_arena_printf(&self->arena, self->error, "%s", image->series ? image->series : "");
     const char *path = ct_arena_printf(&self->arena, self->error, "%s", image->facts.path);
     self->orphans =
         ct_arena_grow(&self->arena, self->orphans, self->count, sizeof(orphan), self->error);
-    if (!path || !self->orphans)
+    if (!path || !series || !self->orphans)
         return CTPIPE_ERROR_MEMORY;
-    self->orphans[self->count++] = (orphan){path, name, image->acquisition};
+    self->orphans[self->count++] = (orphan){path, name, series, image->acquisition};
     return CTPIPE_OK;
 }
 
@@ -69,7 +72,7 @@ static ctpipe_status find_orphans(search *self) {
     return CTPIPE_OK;
 }
 
-static ctpipe_status adopt(search *self, ct_case_input *item, const char *file) {
+static ctpipe_status adopt(search *self, ct_case_input *item, const char *file, bool is_folder) {
     ct_arena *kept = &self->list->arena;
     orphan wanted = {.path = ct_path_absolute(&self->arena, file, self->error)};
     if (wanted.path && self->config->is_private)
@@ -83,6 +86,8 @@ static ctpipe_status adopt(search *self, ct_case_input *item, const char *file) 
         /* The acquisitions of an enhanced series share its file. */
         int32_t own = item->image.series->acquisition;
         if (!hit->name || (own > 0 && hit->acquisition > 0 && own != hit->acquisition))
+            continue;
+        if (is_folder && (!*hit->series || strcmp(hit->series, item->image.series->uid) != 0))
             continue;
         item->former_names = ct_arena_grow(kept, item->former_names, item->former_name_count,
                                            sizeof(char *), self->error);
@@ -99,7 +104,9 @@ static ctpipe_status find_names(search *self) {
     for (size_t i = 0; i < self->list->count && self->count > 0; i++) {
         ct_case_input *item = &self->list->cases[i];
         for (size_t k = 0; item->image.series && k < item->image.series->file_count; k++)
-            CT_TRY(adopt(self, item, item->image.series->files[k]));
+            CT_TRY(adopt(self, item, item->image.series->files[k], false));
+        if (item->image.series)
+            CT_TRY(adopt(self, item, item->image.path, true));
     }
     return CTPIPE_OK;
 }
@@ -123,7 +130,7 @@ static ctpipe_status withdraw(ct_staging *staging, const ct_case_list *list, con
     ct_record earlier;
     CT_TRY(ct_earlier_record(&former->arena, staging->folder->path, former->input->name, &earlier,
                              staging->error));
-    if (earlier.output_count == 0)
+    if (!earlier.name || earlier.status == CT_RECORD_SKIPPED)
         return CTPIPE_OK;
     ct_record record = earlier;
     record.status = CT_RECORD_SKIPPED;
