@@ -1,6 +1,8 @@
-#include "io/formats/dicom/dicom.h"
+#include "io/formats/dicom/cache.h"
 #include "tests/support/dicom_files.h"
 #include "tests/support/finding.h"
+
+#include <time.h>
 
 static test_dicom numbered(int number) {
     test_dicom model = test_dicom_slice(0);
@@ -200,6 +202,73 @@ static void a_last_slice_that_alone_has_no_uid_fails_its_series(void **state) {
     assert_contains(test_read(test_format("%s/out/summary.csv", folder), NULL), "p_7,ok,");
 }
 
+/* Slices 0, 1, 2 and 4, of which the grid's slice 3 lies half way between the last two. */
+static void a_gap_is_interpolated_on_request(void **state) {
+    const char *folder = test_folder();
+    test_dicom last = test_dicom_slice(4);
+    test_dicom_write_series(test_format("%s/e", folder), "IM", last, 3);
+    test_dicom_write(test_format("%s/e/IM4", folder), &last);
+    assert_contains(run(folder).err, "`uneven: interpolate`");
+    test_write_text(test_format("%s/config.yaml", folder),
+                    "input: {image: e, uneven: interpolate}\noutput: out\nstages: [write_nifti]\n");
+    assert_int_equal(test_ctpipe(folder, "run", "config.yaml").status, 0);
+    ctpipe_volume volume = test_load(test_format("%s/out/e.nii.gz", folder));
+    assert_int_equal(volume.grid.size[2], 5);
+    assert_int_equal(volume.type, CTPIPE_FLOAT32);
+    const float *voxel = volume.voxels;
+    for (int z = 0; z < 5; z++)
+        for (int y = 0; y < TEST_DICOM_ROWS; y++)
+            for (int x = 0; x < TEST_DICOM_COLUMNS; x++)
+                assert_true(2 * (*voxel++ + 1024) ==
+                            (float)(test_dicom_value(&last, x, y, z - (z == 3)) +
+                                    test_dicom_value(&last, x, y, z + (z == 3))));
+}
+
+/* Groups the files with the cache at `path`, saves it, and says whether any header was read. */
+static bool reads_headers(const char *path, const char *const *files, const char *description) {
+    ct_exec *exec = test_exec_new("cpu", 1, 0);
+    ct_arena arena = {0};
+    ct_dicom_cache cache;
+    ct_dicom_query query = {(const char *[]){"Rows"}, 1, &cache};
+    ct_dicom_cache_load(&cache, path, &query);
+    ct_dicom_series *series;
+    size_t count;
+    assert_ok(ct_dicom_group_within(exec, &arena, &query, files, NULL, 2, &series, &count),
+              exec->error);
+    bool has_news = cache.has_news;
+    assert_ok(ct_dicom_cache_save(&cache, path, exec->error), exec->error);
+    ct_dicom_cache_free(&cache);
+    assert_int_equal(count, 1);
+    assert_string_equal(series->description, description);
+    assert_string_equal(series->tags[0].text, "17");
+    assert_true(series->stack->grid.spacing[2] == 2.5);
+    ct_arena_free(&arena);
+    test_exec_free(exec);
+    return has_news;
+}
+
+/* Until then the file is too fresh for its header to be kept. */
+static void await_next_tick(const char *path) {
+    struct stat facts;
+    assert_int_equal(stat(path, &facts), 0);
+    nanosleep(&(struct timespec){facts.st_ctim.tv_nsec ? 0 : 3, 100000000}, NULL);
+}
+
+static void a_header_is_read_once_until_its_file_changes(void **state) {
+    const char *folder = test_folder(), *cache = test_format("%s/headers", folder);
+    const char *files[] = {test_format("%s/IM0", folder), test_format("%s/IM1", folder)};
+    test_dicom model = test_dicom_slice(0);
+    test_dicom_write_series(folder, "IM", model, 2);
+    await_next_tick(files[1]);
+    assert_true(reads_headers(cache, files, "Chest 2.5"));
+    assert_false(reads_headers(cache, files, "Chest 2.5"));
+    model.description = "Skull 2.5";
+    test_dicom_write(files[0], &model);
+    await_next_tick(files[0]);
+    assert_true(reads_headers(cache, files, "Skull 2.5"));
+    assert_false(reads_headers(cache, files, "Skull 2.5"));
+}
+
 int main(void) {
     const struct CMUnitTest with_gdcm[] = {
         cmocka_unit_test(a_series_is_named_after_its_folder),
@@ -212,6 +281,8 @@ int main(void) {
         cmocka_unit_test(a_last_slice_cut_within_its_preamble_fails_its_series),
         cmocka_unit_test(a_last_slice_zeroed_from_within_its_uid_fails_its_series),
         cmocka_unit_test(a_last_slice_that_alone_has_no_uid_fails_its_series),
+        cmocka_unit_test(a_gap_is_interpolated_on_request),
+        cmocka_unit_test(a_header_is_read_once_until_its_file_changes),
         cmocka_unit_test(a_file_that_crashes_gdcm_fails_only_its_case),
     };
     const struct CMUnitTest without_gdcm[] = {
