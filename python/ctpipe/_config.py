@@ -13,8 +13,6 @@ from ._errors import UsageError, expected
 #: As in a config's list: a stage's name, or a dict from its name to its parameters.
 Stage: TypeAlias = str | Mapping[str, Mapping[str, Any] | None]
 
-_RECIPES = os.path.join(os.path.dirname(__file__), "native", "share", "ctpipe", "configs")
-
 
 def stage(name: str, /, **given: object) -> Stage:
     """Leaves out what is None, so that the library applies its own defaults."""
@@ -83,29 +81,26 @@ class Setup(NamedTuple):
 class Config(NamedTuple):
     """A config as it was when it was given, whatever becomes of its file or the working folder."""
 
-    text: bytes
+    text: bytes | None  # None for a recipe, which the library knows by its name
     name: bytes
     folder: bytes
-
-    @staticmethod
-    def recipe(name: bytes) -> "Config | None":
-        """A file wins over a recipe of its name. A recipe's paths start at the working folder."""
-        path = os.path.join(os.fsencode(_RECIPES), name + b".yaml")
-        if b"/" in name or os.path.isfile(name) or not os.path.isfile(path):
-            return None
-        with open(path, "rb") as file:
-            return Config(file.read(), name, os.getcwdb())
 
     @staticmethod
     def of(stages: Path | Iterable[Stage], setup: Setup) -> "Config":
         given: Any = stages
         if is_path(given):
             path = path_bytes(given, "config")
-            if recipe := Config.recipe(path):
-                return recipe
             setup.new_context().load_config(path)  # for its message, if this is no config
+            if not os.path.isfile(path):
+                return Config(None, path, b"")
             with open(path, "rb") as file:
                 return Config(file.read(), path, os.path.dirname(os.path.abspath(path)))
         if isinstance(given, Mapping) or not isinstance(given, Iterable):
             raise expected("stages", "a list of stages or the path of a config", given)
         return Config(_text_of(given), b"stages", os.getcwdb())
+
+    def load_into(self, context: _native.Context) -> None:
+        if self.text is None:
+            context.load_config(self.name)
+        else:
+            context.parse_config(self.text, self.name, self.folder)

@@ -98,7 +98,7 @@ class Pipeline:
 
         def new_context() -> _native.Context:
             context = setup.new_context()
-            context.parse_config(*config)
+            config.load_into(context)
             return context
 
         self._contexts = Contexts(new_context)
@@ -110,8 +110,8 @@ class Pipeline:
         return device_name(self._device)
 
     def __repr__(self) -> str:
-        config = self._state[2]
-        shown = config.text[len(b"{stages: ") : -1] if config.name == b"stages" else config.name
+        text, name, _ = self._state[2]
+        shown = text[len(b"{stages: ") : -1] if text and name == b"stages" else name
         line = shown.decode(errors="replace").replace("\n", " ")
         return f"<ctpipe.Pipeline {line} on {self.device}>"
 

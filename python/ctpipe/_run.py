@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from . import _contexts, _native
 from ._arguments import Path, path_bytes
-from ._config import Config, Setup, paths_of
+from ._config import Setup, paths_of
 from ._errors import ScanWarning, warn
 from ._progress import Bar
 
@@ -73,11 +73,7 @@ def run(
     for name, given in (("labels", labels), ("output", output)):
         if given is not None:
             context.set(name, path_bytes(given, name))
-    path = path_bytes(config, "config")
-    if recipe := Config.recipe(path):
-        context.parse_config(*recipe)
-    else:
-        context.load_config(path)
+    context.load_config(path_bytes(config, "config"))
 
     # The run has a thread of its own, which leaves this one free for signals and the bar.
     bar, errors = Bar(progress), dict[str, str]()
