@@ -152,6 +152,18 @@ def test_a_file_that_contradicts_itself_is_refused(tmp_path, series, tags, reaso
     assert reason in error and "seg.dcm" in error
 
 
+def test_an_impossible_orientation_is_refused(tmp_path, series):
+    file = replace(series, down=(9, 1, 0)).segmentation(NAMES, frames_of(MASKS))
+    assert "no valid position, orientation" in read(tmp_path, file, align="resample").error
+
+
+def test_frames_follow_slices_whose_positions_are_rounded(tmp_path):
+    series = Series(heights=(0, 1.06, 1.94, 3.06, 3.94, 5)).write(tmp_path / "ct")
+    case = read(tmp_path, series.segmentation(NAMES, frames_of(MASKS, series.heights)))
+    assert_array_equal(case.voxels(), LABELS)
+    assert "slices_rounded" in case.warnings
+
+
 def test_one_that_is_cut_short_is_refused(tmp_path, series):
     path = save(series.segmentation(NAMES, frames_of(MASKS)), tmp_path / "seg.dcm")
     path.write_bytes(path.read_bytes()[:-9])

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 namespace helper {
 namespace {
@@ -108,6 +109,18 @@ struct FrameTags {
     double slice_step = 0, thickness = 0;
     int64_t segment_number = -1;
 
+    /* Two directions of length 1 at a right angle, up to the rounding of their digits. */
+    bool is_placed() const {
+        auto dot = [](const double *a, const double *b) {
+            return std::inner_product(a, a + 3, b, 0.0);
+        };
+        const double *row = plane, *column = plane + 3, tolerance = 0.02;
+        return !std::isnan(position[0]) && plane[6] > 0 && plane[7] > 0 &&
+               std::fabs(dot(row, row) - 1) < tolerance &&
+               std::fabs(dot(column, column) - 1) < tolerance &&
+               std::fabs(dot(row, column)) < tolerance;
+    }
+
     void overrule(const DataSet &groups) {
         for (const Tag &tag : {POSITION_GROUP, ORIENTATION_GROUP, MEASURES_GROUP, SEGMENT_GROUP}) {
             auto group = sequence_of(groups, tag);
@@ -136,7 +149,7 @@ std::vector<FrameTags> read_frames(const DataSet &top, int64_t count) {
     for (size_t i = 0; i < own->GetNumberOfItems(); i++)
         frames[i].overrule(own->GetItem(i + 1).GetNestedDataSet());
     for (const FrameTags &frame : frames) {
-        if (std::isnan(frame.position[0] + frame.plane[0] + frame.plane[6]))
+        if (!frame.is_placed())
             throw std::runtime_error("a frame has no valid position, orientation or pixel spacing");
         for (int i = 0; i < 8; i++)
             if (std::fabs(frame.plane[i] - frames[0].plane[i]) > 1e-4)
