@@ -3,8 +3,12 @@
  * quote such as the one in 5". */
 #include "io/file/csv_reader.h"
 
+#include "core/base/letter_case.h"
+
 #include <csv.h>
 #include <string.h>
+
+enum { MAX_TITLE_LINES = 100 };
 
 typedef struct reading {
     struct csv_parser parser;
@@ -109,4 +113,33 @@ ctpipe_status ct_csv_read_row(ct_csv_cursor *cursor, ct_csv_row *row, ctpipe_err
 
 const char *ct_csv_next_cell(const char *cell) {
     return cell + strlen(cell) + 1;
+}
+
+int ct_csv_find_cell(const ct_csv_row *row, const char *name, int first) {
+    const char *cell = row->cells.data;
+    for (int column = 0; column < row->count; column++, cell = ct_csv_next_cell(cell))
+        if (column >= first && ct_same_word(cell, name))
+            return column;
+    return -1;
+}
+
+ctpipe_status ct_csv_find_header(const char *text, const char *const *names, int name_count,
+                                 ct_csv_cursor *cursor, ct_csv_row *header, ctpipe_error *error) {
+    int widest = 0;
+    for (int line = 1; *text && line <= MAX_TITLE_LINES && widest == 0; line++) {
+        for (const char *separator = "\n,;\t|"; *separator; separator++) {
+            CT_TRY(ct_csv_read_row(&(ct_csv_cursor){text, line, *separator}, header, error));
+            bool is_better = !header->fault && header->count > widest;
+            for (int i = 0; i < name_count; i++)
+                is_better = is_better && ct_csv_find_cell(header, names[i], 0) >= 0;
+            if (is_better) {
+                *cursor = (ct_csv_cursor){text, line, *separator};
+                widest = header->count;
+            }
+        }
+        text += strcspn(text, "\n");
+        text += *text != '\0';
+    }
+    header->count = 0;
+    return widest > 0 ? ct_csv_read_row(cursor, header, error) : CTPIPE_OK;
 }

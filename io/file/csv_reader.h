@@ -23,5 +23,13 @@ typedef struct ct_csv_row {
 ctpipe_status ct_csv_read_row(ct_csv_cursor *cursor, ct_csv_row *row, ctpipe_error *error);
 /* The cell after `cell`; the first is `row->cells.data`. */
 const char *ct_csv_next_cell(const char *cell);
+/* The first column from `first` on whose cell is `name` in any letter case, or -1. */
+int ct_csv_find_cell(const ct_csv_row *row, const char *name, int first);
+
+/* Passes over a title, up to the first of 100 lines that some separator divides into cells with all
+ * the `names`. Of several such separators, the one that gives the most cells wins. It leaves that
+ * line in `header` and the cursor after it; if there is none, the header has no cells. */
+ctpipe_status ct_csv_find_header(const char *text, const char *const *names, int name_count,
+                                 ct_csv_cursor *cursor, ct_csv_row *header, ctpipe_error *error);
 
 #endif

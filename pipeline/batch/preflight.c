@@ -76,6 +76,8 @@ static ctpipe_status bind_choices(preflight *self, const ct_step *step,
             ct_arena_copy(&self->arena, choice.text, (size_t)choice.length, self->error);
         if (!name)
             return ct_failure(self->error);
+        if ((parameter->flags & CT_FLAG_CAPTURES_FIRST) && ct_is_bound(*bindings, name))
+            continue;
         const ctpipe_value *value = ct_value_member(step->parameters, name);
         *bindings = ct_bind(&self->arena, name, value && value->text ? value->text : ANY_DIGITS,
                             *bindings, self->error);
@@ -377,6 +379,8 @@ static ctpipe_status check_inputs(preflight *self) {
         CT_TRY(path ? check_input(self, path) : ct_failure(self->error));
     }
     CT_TRY(check_input(self, self->config->path));
+    for (size_t i = 0; i < self->config->step_count; i++)
+        CT_TRY(check_input(self, self->config->steps[i].loaded_path));
     return each_parameter(self, CTPIPE_PARAMETER_VOLUME_FILE, check_volume_files);
 }
 

@@ -99,6 +99,9 @@ static bool is_unchanged(judge *state, const ct_file_facts *present, bool is_mov
 static bool same_inputs(judge *state, const ct_record *planned, ct_record *earlier) {
     if (planned->input_count != earlier->input_count)
         return false;
+    for (size_t i = 0; i < planned->stage_count; i++)
+        if (!same_text(planned->stages[i].depends_on, earlier->stages[i].depends_on))
+            return false;
     for (size_t i = 0; i < planned->input_count; i++) {
         const ct_file_facts *present = &planned->inputs[i].facts;
         ct_file_facts *recorded = &earlier->inputs[i].facts;

@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#define PLACEHOLDER "{channel}"
 enum { MAX_NAME = 63 };
 
 static int find_channel(const ct_channel_names *channels, const char *name) {
@@ -73,13 +72,10 @@ const char *ct_step_output_template(const ct_step *step, const char *parameter) 
                                      : NULL;
 }
 
-static bool captures_channel(const ct_binding *bindings) {
-    return ct_template_value(bindings, PLACEHOLDER, strlen(PLACEHOLDER)) != NULL;
-}
-
 const ct_binding *ct_bind_channel(ct_arena *arena, const char *name, const ct_binding *bindings,
                                   ctpipe_error *error) {
-    return captures_channel(bindings) ? bindings : ct_bind(arena, "channel", name, bindings, error);
+    return ct_is_bound(bindings, "channel") ? bindings
+                                            : ct_bind(arena, "channel", name, bindings, error);
 }
 
 static bool has_path_for_each(const ct_step *step, const ct_binding *bindings) {
@@ -88,7 +84,7 @@ static bool has_path_for_each(const ct_step *step, const ct_binding *bindings) {
                                ? ct_step_output_template(step, row->name)
                                : NULL;
         if (path && ct_template_has(path, "channel"))
-            return !captures_channel(bindings);
+            return !ct_is_bound(bindings, "channel");
     }
     return false;
 }

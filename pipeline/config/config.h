@@ -70,7 +70,11 @@ typedef struct ct_step {
     const ctpipe_value *parameters; /* a map in the table's order, defaults included; its line is
                                        the step's. A triple is always a list of three. */
     const ctpipe_value *channels;   /* the list that `channel` gives; NULL for the image alone */
-    ct_rows table;                  /* its name and columns, from the stage's `check` */
+
+    /* From the stage's `check`. */
+    ct_rows table;           /* its name and columns */
+    const char *loaded_path; /* of a file that it read for all cases, or NULL */
+    const void *loaded;      /* and what it made of that */
 } ct_step;
 
 typedef struct ct_config {

@@ -7,7 +7,10 @@
 
 /* Whether a member of the step's parameters chooses the volume `role`. */
 static bool chooses(const ct_step *step, const ctpipe_value *member, const char *role) {
-    return member && member->kind == CTPIPE_VALUE_TEXT && strcmp(member->text, role) == 0 &&
+    if (!member || member->kind != CTPIPE_VALUE_TEXT)
+        return false;
+    bool is_labelled = !step->plugin && strcmp(member->text, CT_LABELLED) == 0;
+    return strcmp(is_labelled ? "labels" : member->text, role) == 0 &&
            (ct_parameter_find(step->stage->parameters, member->key->text)->flags &
             CTPIPE_FLAG_NAMES_ROLE);
 }

@@ -37,6 +37,12 @@ bool ct_template_has(const char *text, const char *name) {
     return false;
 }
 
+bool ct_is_bound(const ct_binding *bindings, const char *name) {
+    while (bindings && !ct_same_word(bindings->name, name))
+        bindings = bindings->next;
+    return bindings != NULL;
+}
+
 const ct_binding *ct_bind(ct_arena *arena, const char *name, const char *value,
                           const ct_binding *next, ctpipe_error *error) {
     ct_binding *binding = ct_arena_alloc(arena, 1, sizeof *binding, error);
@@ -45,18 +51,11 @@ const ct_binding *ct_bind(ct_arena *arena, const char *name, const char *value,
     return binding;
 }
 
-static bool is_named_later(const ct_binding *binding) {
-    for (const ct_binding *later = binding->next; later; later = later->next)
-        if (ct_same_word(later->name, binding->name))
-            return true;
-    return false;
-}
-
 static void refuse_placeholder(const char *text, const char *placeholder, size_t length,
                                const ct_binding *bindings, ctpipe_error *error) {
     ct_text known = {0};
     for (; bindings; bindings = bindings->next)
-        if (!is_named_later(bindings))
+        if (!ct_is_bound(bindings->next, bindings->name))
             ct_text_printf(&known, "%s{%s}", known.length ? ", " : "; there is ", bindings->name);
     if (known.failed)
         (void)ct_fail_memory(error);

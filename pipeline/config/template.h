@@ -17,6 +17,7 @@ const char *ct_template_next(const char *text, size_t *length);
 bool ct_template_has(const char *text, const char *name);
 /* The value for a placeholder that ct_template_next found, or NULL. */
 const char *ct_template_value(const ct_binding *bindings, const char *placeholder, size_t length);
+bool ct_is_bound(const ct_binding *bindings, const char *name);
 /* A new first binding before `next`; keeps the pointers. */
 const ct_binding *ct_bind(ct_arena *arena, const char *name, const char *value,
                           const ct_binding *next, ctpipe_error *error);

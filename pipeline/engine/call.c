@@ -55,11 +55,19 @@ ctpipe_error *ct_call_error(const ctpipe_call *call) {
 }
 
 ct_arena *ct_call_arena(const ctpipe_call *call) {
-    return &call->item->arena;
+    return call->item ? &call->item->arena : &call->checked.config->arena;
 }
 
 ct_warnings *ct_call_warnings(const ctpipe_call *call) {
-    return &call->item->warnings;
+    return call->item ? &call->item->warnings : &call->checked.config->warnings;
+}
+
+const char *ct_call_case_name(const ctpipe_call *call) {
+    return call->item->input->name;
+}
+
+bool ct_call_has_capture(const ctpipe_call *call, const char *name) {
+    return call->item->input && ct_is_bound(call->item->input->bindings, name);
 }
 
 ct_label_names *ct_call_label_names(const ctpipe_call *call) {

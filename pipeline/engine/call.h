@@ -21,13 +21,17 @@ static inline ctpipe_status ct_call_failure(const ctpipe_call *call) {
 /* As ctpipe_call_fail, with a cause that says more than `stage_failed`. */
 #define ct_call_fail_for(call, cause, ...)                                                         \
     (ctpipe_call_fail(call, NULL, __VA_ARGS__), ct_set_cause(ct_call_error(call), cause))
-/* These two live as long as the case, and are not for `check`. */
+/* These two are the case's, and in `check` the config's. */
 ct_arena *ct_call_arena(const ctpipe_call *call);
 ct_warnings *ct_call_warnings(const ctpipe_call *call);
 /* The names of the labels as they are now. A stage that renumbers them changes these as it runs. */
 ct_label_names *ct_call_label_names(const ctpipe_call *call);
 /* The free text of the file that the call's image came from. */
 const ct_metadata *ct_call_metadata(const ctpipe_call *call);
+
+/* Of a case that has a record. */
+const char *ct_call_case_name(const ctpipe_call *call);
+bool ct_call_has_capture(const ctpipe_call *call, const char *name);
 
 /* A choice's index, or -1 when it is unset. */
 int ct_call_choice(const ctpipe_call *call, const char *name);
@@ -75,6 +79,15 @@ ctpipe_status ct_call_announce(ctpipe_call *call, const char *path);
 ct_case_output *ct_call_stage_files(ctpipe_call *call, const char *const *paths, size_t count);
 /* Creates one of them, for ct_outfile_finish. */
 ctpipe_status ct_call_create(ctpipe_call *call, const ct_case_output *output, ct_outfile **file);
+
+/* A text parameter as the path of a file to read, from the config's folder. NULL on failure. */
+const char *ct_call_resolve_path(ctpipe_call *call, const char *name);
+/* For `check`: keeps what the stage made of a file that serves all cases, which no output may then
+ * overwrite. Both must last as long as the config. */
+void ct_call_keep_loaded(ctpipe_call *call, const char *path, const void *loaded);
+const void *ct_call_loaded(const ctpipe_call *call); /* NULL if it kept nothing */
+/* For `plan`: the checksum of this case's share of that. The case is redone when it changes. */
+void ct_call_depend_on(ctpipe_call *call, const ct_checksum *checksum);
 
 /* For `check`: the stage adds rows to this table. The names must last as long as the config. */
 void ct_call_declare_table(ctpipe_call *call, const char *name, const char *const *columns,

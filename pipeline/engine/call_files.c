@@ -1,4 +1,5 @@
-/* The volume files that a stage reads. */
+/* The files that a stage reads. */
+#include "io/file/path.h"
 #include "pipeline/engine/call_state.h"
 
 static ct_case_scan *find_scan(ctpipe_call *call, const char *name) {
@@ -55,4 +56,24 @@ ctpipe_status ct_call_check_file_grid(ctpipe_call *call, const char *name) {
         "%s: the grid of the file (%s) is not the image's (%s)%s", entry->scan.path,
         ct_grid_describe(own).text, ct_grid_describe(wanted).text,
         ct_grid_same_size(own, wanted) ? ", and their corners are over 0.01 voxel apart" : "");
+}
+
+/* ---- A file for all cases ---- */
+
+const char *ct_call_resolve_path(ctpipe_call *call, const char *name) {
+    return ct_path_join(ct_call_arena(call), call->config->folder,
+                        ctpipe_call_parameter(call, name)->text, call->error);
+}
+
+void ct_call_keep_loaded(ctpipe_call *call, const char *path, const void *loaded) {
+    call->checked.step->loaded_path = path;
+    call->checked.step->loaded = loaded;
+}
+
+const void *ct_call_loaded(const ctpipe_call *call) {
+    return call->step->loaded;
+}
+
+void ct_call_depend_on(ctpipe_call *call, const ct_checksum *checksum) {
+    call->report->depends_on = *checksum;
 }

@@ -22,8 +22,11 @@ const char *ct_call_output_path(ctpipe_call *call, const char *name, const ct_bi
     const ct_binding *bindings =
         ct_bind_channel(arena, ctpipe_call_channel(call),
                         call->item->input ? call->item->input->bindings : NULL, call->error);
+    bool yields =
+        ct_parameter_find(call->step->stage->parameters, name)->flags & CT_FLAG_CAPTURES_FIRST;
     for (; bindings && extra; extra = extra->next)
-        bindings = ct_bind(arena, extra->name, extra->value, bindings, call->error);
+        if (!yields || !ct_is_bound(bindings, extra->name))
+            bindings = ct_bind(arena, extra->name, extra->value, bindings, call->error);
     if (!bindings)
         return NULL;
     char *path =

@@ -51,6 +51,7 @@ typedef struct ct_step_report {
     size_t result_count;
     ct_cell *cells; /* of the rows that it added to its step's table */
     size_t row_count;
+    ct_checksum depends_on; /* see ct_call_depend_on; empty without */
     double seconds;
 } ct_step_report;
 

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #define MAX_MANIFEST_BYTES (64 * CT_MIB)
-#define MAX_TITLE_LINES 100
 
 enum { IMAGE, CASE, LABELS, SPACING, SERIES, LABELS_SERIES, ACQUISITION, ENCODING, COLUMN_COUNT };
 static const char *const column_names[COLUMN_COUNT] = {"image",
@@ -42,7 +41,6 @@ typedef struct reading {
     ct_csv_row row;          /* the one that was read last */
     bool is_percent_encoded; /* that row */
     header names;
-    ct_text header_cells;                                                  /* as in a ct_csv_row */
     int channel_columns[CT_MAX_CHANNELS], series_columns[CT_MAX_CHANNELS]; /* -1 if missing */
 } reading;
 
@@ -64,30 +62,11 @@ static header as_header(const ct_csv_row *row) {
     return found;
 }
 
-/* Takes the line at `start` for the header if some separator gives it a cell "image". Of several
- * such separators, the one that gives the most cells wins. */
-static ctpipe_status try_header(reading *self, const char *start, int line) {
-    for (const char *separator = "\n,;\t|"; *separator; separator++) {
-        ct_csv_cursor trial = {start, line, *separator};
-        CT_TRY(ct_csv_read_row(&trial, &self->row, self->error));
-        header names = as_header(&self->row);
-        if (!self->row.fault && names.columns[IMAGE] >= 0 && names.width > self->names.width) {
-            self->cursor = trial;
-            self->names = names;
-            self->header_cells.length = 0;
-            ct_text_append(&self->header_cells, self->row.cells.data, self->row.cells.length);
-        }
-    }
-    return CTPIPE_OK;
-}
-
 /* Passes over a title, and leaves the cursor after the header. */
 static ctpipe_status find_header(reading *self, const char *text) {
-    for (int line = 1; *text && line <= MAX_TITLE_LINES && self->names.width == 0; line++) {
-        CT_TRY(try_header(self, text, line));
-        text += strcspn(text, "\n");
-        text += *text != '\0';
-    }
+    CT_TRY(
+        ct_csv_find_header(text, &column_names[IMAGE], 1, &self->cursor, &self->row, self->error));
+    self->names = as_header(&self->row);
     if (self->names.width == 0)
         return ct_fail(self->error, CTPIPE_ERROR_USAGE,
                        "%s:1: no column is named `image`; a manifest starts with a header such as "
@@ -114,7 +93,7 @@ static const char *channel_of(const char *cell) {
 }
 
 static ctpipe_status find_series_columns(reading *self, const ct_manifest *manifest) {
-    const char *cell = self->header_cells.data;
+    const char *cell = self->row.cells.data;
     for (int index = 0; index < self->names.width; index++, cell = ct_csv_next_cell(cell)) {
         const char *name = after_prefix(cell);
         if (!name || channel_of(cell))
@@ -137,9 +116,9 @@ static ctpipe_status find_channels(reading *self, ct_manifest *manifest) {
     ct_channel_names names = CT_IMAGE_ALONE;
     manifest->channels =
         ct_arena_alloc(self->arena, CT_MAX_CHANNELS, sizeof *manifest->channels, self->error);
-    if (!manifest->channels || self->header_cells.failed)
+    if (!manifest->channels)
         return ct_fail_memory(self->error);
-    const char *cell = self->header_cells.data;
+    const char *cell = self->row.cells.data;
     for (int index = 0; index < self->names.width; index++, cell = ct_csv_next_cell(cell)) {
         const char *name = channel_of(cell);
         if (!name)
@@ -364,11 +343,10 @@ ctpipe_status ct_manifest_load(ct_arena *arena, const char *path, ct_warnings *w
     if (status == CTPIPE_OK)
         status = find_channels(&self, manifest);
     if (status == CTPIPE_OK)
-        status = keep_all_cells(&self, &self.header_cells, self.names.width, &manifest->header);
+        status = keep_all_cells(&self, &self.row.cells, self.names.width, &manifest->header);
     if (status == CTPIPE_OK)
         status = read_rows(&self, manifest);
     ct_text_free(&self.row.cells);
-    ct_text_free(&self.header_cells);
     return status;
 }
 

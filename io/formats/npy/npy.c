@@ -31,11 +31,15 @@ size_t ct_npy_header(const ctpipe_grid *grid, ctpipe_type type, char bytes[CT_NP
     return ct_npy_stack_header(grid, type, 0, bytes);
 }
 
-size_t ct_npy_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t count,
+/* `skipped` is an axis to leave out, or -1. */
+static size_t write_header(const ctpipe_grid *grid, int skipped, ctpipe_type type, int64_t count,
                            char bytes[CT_NPY_HEADER_LIMIT]) {
-    char first_axis[24] = "";
-    if (count > 0)
-        snprintf(first_axis, sizeof first_axis, "%" PRId64 ", ", count);
+    char shape[96] = "";
+    int length = count > 0 ? snprintf(shape, sizeof shape, "%" PRId64, count) : 0;
+    for (int axis = 2; axis >= 0; axis--)
+        if (axis != skipped)
+            length += snprintf(shape + length, sizeof shape - (size_t)length, "%s%" PRId64,
+                               length > 0 ? ", " : "", grid->size[axis]);
     const char *code = "u1";
     for (size_t i = 0; i < CT_COUNT(DTYPES) && type != CTPIPE_UINT8; i++)
         if (DTYPES[i].type == ct_stored_type_of(type))
@@ -46,9 +50,8 @@ size_t ct_npy_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t co
     const size_t start = MAGIC_SIZE + 4;
     size_t end = start + (size_t)snprintf(bytes + start, CT_NPY_HEADER_LIMIT - start,
                                           "{'descr': '%s%s', 'fortran_order': False, 'shape': "
-                                          "(%s%" PRId64 ", %" PRId64 ", %" PRId64 "%s), }",
-                                          order, code, first_axis, grid->size[2], grid->size[1],
-                                          grid->size[0], channels);
+                                          "(%s%s), }",
+                                          order, code, shape, channels);
     size_t size = (end / ALIGNMENT + 1) * ALIGNMENT;
     memset(bytes + end, ' ', size - end);
     bytes[size - 1] = '\n';
@@ -56,6 +59,16 @@ size_t ct_npy_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t co
     memcpy(bytes, MAGIC, MAGIC_SIZE);
     memcpy(bytes + MAGIC_SIZE, version_and_length, sizeof version_and_length);
     return size;
+}
+
+size_t ct_npy_stack_header(const ctpipe_grid *grid, ctpipe_type type, int64_t count,
+                           char bytes[CT_NPY_HEADER_LIMIT]) {
+    return write_header(grid, -1, type, count, bytes);
+}
+
+size_t ct_npy_slice_header(const ctpipe_grid *grid, int axis, ctpipe_type type, int64_t count,
+                           char bytes[CT_NPY_HEADER_LIMIT]) {
+    return write_header(grid, axis, type, count, bytes);
 }
 
 /* ---- Reading ---- */

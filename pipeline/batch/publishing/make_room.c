@@ -3,6 +3,7 @@
 #include "core/volume/grid.h"
 #include "pipeline/results/folder/replaced.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* ---- Another scan under the same name ---- */
@@ -84,17 +85,31 @@ ctpipe_status ct_make_room_for_record(ct_staging *staging, const ct_case_list *c
                             &staging->item->warnings, staging->error);
 }
 
-/* An `incomplete` record lists a path twice, with the file from before and the one from after. The
- * search begins at `likely`, since a case can have thousands of pictures in the same order. */
-static bool is_recorded(const ct_record *earlier, size_t likely, const char *path,
+static int by_path_and_checksum(const void *left, const void *right) {
+    const ct_file_facts *a = left, *b = right;
+    int order = strcmp(a->path, b->path);
+    return order ? order : strcmp(a->checksum.text, b->checksum.text);
+}
+
+/* Sorted, since a case can have thousands. An `incomplete` record lists a path twice, with the file
+ * from before and the one from after. */
+static ct_file_facts *sort_outputs(ct_staging *staging, const ct_record *record) {
+    ct_file_facts *sorted = ct_arena_alloc(&staging->item->arena, record->output_count + 1,
+                                           sizeof *sorted, staging->error);
+    if (!sorted)
+        return NULL;
+    for (size_t i = 0; i < record->output_count; i++)
+        sorted[i] = record->outputs[i].facts;
+    qsort(sorted, record->output_count, sizeof *sorted, by_path_and_checksum);
+    return sorted;
+}
+
+static bool is_recorded(const ct_file_facts *sorted, size_t count, const char *path,
                         const ct_occupant *occupant) {
-    for (size_t i = 0; i < earlier->output_count; i++) {
-        const ct_file_facts *recorded =
-            &earlier->outputs[(likely + i) % earlier->output_count].facts;
-        if (strcmp(recorded->path, path) == 0 && ct_occupant_is(occupant, &recorded->checksum))
-            return true;
-    }
-    return false;
+    const ct_file_facts wanted = {.path = path, .checksum = occupant->checksum};
+    const ct_file_facts *found =
+        bsearch(&wanted, sorted, count, sizeof wanted, by_path_and_checksum);
+    return found && ct_occupant_is(occupant, &found->checksum);
 }
 
 ctpipe_status ct_make_room_for_outputs(ct_staging *staging, ct_owners *owners,
@@ -103,14 +118,16 @@ ctpipe_status ct_make_room_for_outputs(ct_staging *staging, ct_owners *owners,
     ct_case *item = staging->item;
     const char **paths =
         ct_arena_alloc(&item->arena, record->output_count + 1, sizeof *paths, staging->error);
-    if (!paths)
+    const ct_file_facts *recorded = sort_outputs(staging, earlier);
+    if (!paths || !recorded)
         return CTPIPE_ERROR_MEMORY;
     size_t count = 0;
     for (size_t i = 0; i < record->output_count; i++) {
         const ct_file_facts *fresh = &record->outputs[i].facts;
         ct_occupant occupant;
         CT_TRY(ct_find_occupant(staging->folder, fresh->path, &occupant, staging->error));
-        if (!occupant.exists || is_recorded(earlier, i, fresh->path, &occupant))
+        if (!occupant.exists ||
+            is_recorded(recorded, earlier->output_count, fresh->path, &occupant))
             continue;
         CT_TRY(ct_take_over(owners, staging, cases, fresh->path));
         if (!ct_occupant_is(&occupant, &fresh->checksum))

@@ -5,8 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef struct owner {
+    const char *name;
+    bool is_settled; /* its record needs no further look, for whichever of its files */
+} owner;
+
 typedef struct ct_owned_file {
-    const char *path, *case_name;
+    const char *path;
+    owner *owner;
 } owned_file;
 
 static int by_path(const void *a, const void *b) {
@@ -16,16 +22,20 @@ static int by_path(const void *a, const void *b) {
 static ctpipe_status add_record(void *context, const ct_record *record, ctpipe_error *error) {
     ct_owners *owners = context;
     const char *name = ct_arena_printf(&owners->arena, error, "%s", record->name);
+    owner *one = ct_arena_alloc(&owners->arena, 1, sizeof *one, error);
+    if (!name || !one)
+        return CTPIPE_ERROR_MEMORY;
+    one->name = name;
     for (size_t i = 0; record->status == CT_RECORD_OK && i < record->output_count; i++) {
         const char *path =
             ct_arena_printf(&owners->arena, error, "%s", record->outputs[i].facts.path);
         owners->files =
             ct_arena_grow(&owners->arena, owners->files, owners->count, sizeof(owned_file), error);
-        if (!name || !path || !owners->files)
+        if (!path || !owners->files)
             return CTPIPE_ERROR_MEMORY;
-        owners->files[owners->count++] = (owned_file){path, name};
+        owners->files[owners->count++] = (owned_file){path, one};
     }
-    return name ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
+    return CTPIPE_OK;
 }
 
 static ctpipe_status load(ct_owners *owners, const char *folder, ctpipe_error *error) {
@@ -50,11 +60,12 @@ static bool is_among(const ct_case_list *cases, const char *name) {
 static ctpipe_status disown(ct_staging *staging, const owned_file *file) {
     ct_case *item = staging->item;
     ct_record other;
-    CT_TRY(ct_earlier_record(&item->arena, staging->folder->path, file->case_name, &other,
+    CT_TRY(ct_earlier_record(&item->arena, staging->folder->path, file->owner->name, &other,
                              staging->error));
     bool lists_it = false;
     for (size_t i = 0; i < other.output_count; i++)
         lists_it |= strcmp(other.outputs[i].facts.path, file->path) == 0;
+    file->owner->is_settled = other.status != CT_RECORD_OK;
     if (other.status != CT_RECORD_OK || !lists_it)
         return CTPIPE_OK;
     other.status = CT_RECORD_INCOMPLETE;
@@ -79,15 +90,17 @@ static ctpipe_status take_over(ct_owners *owners, ct_staging *staging, const ct_
     const owned_file *file =
         owners->count > 0 ? bsearch(&wanted, owners->files, owners->count, sizeof wanted, by_path)
                           : NULL;
-    if (!file || is_among(cases, file->case_name))
+    if (!file || file->owner->is_settled)
+        return CTPIPE_OK;
+    if ((file->owner->is_settled = is_among(cases, file->owner->name)))
         return CTPIPE_OK;
     /* Another run that holds the case is about to write its record anyway. */
     bool granted;
-    CT_TRY(ct_folder_lock(staging->folder, file->case_name, &granted, staging->error));
+    CT_TRY(ct_folder_lock(staging->folder, file->owner->name, &granted, staging->error));
     if (!granted)
         return CTPIPE_OK;
     ctpipe_status status = disown(staging, file);
-    ct_folder_unlock(staging->folder, file->case_name);
+    ct_folder_unlock(staging->folder, file->owner->name);
     return status;
 }
 

@@ -49,7 +49,12 @@ static ctpipe_status stage_record(ct_staging *staging, const ct_record *record, 
     char *text;
     CT_TRY(ct_record_format(record, &text, error));
     ct_outfile *file;
-    ctpipe_status status = ct_outfile_create(path, shown, &file, error);
+    ctpipe_status status =
+        strlen(text) <= CT_MAX_RECORD_BYTES
+            ? ct_outfile_create(path, shown, &file, error)
+            : ct_fail(error, CTPIPE_ERROR_OUTPUT,
+                      "%s: it would be past the limit of %zu MiB: write fewer files for each case",
+                      shown, CT_MAX_RECORD_BYTES / CT_MIB);
     if (status == CTPIPE_OK)
         status = ct_outfile_finish(file, ct_outfile_append(file, text, strlen(text), error), NULL,
                                    error);

@@ -181,6 +181,7 @@ static ctpipe_status describe_stage(ct_case *item, size_t index, ct_record_stage
         stage->result_count = report->result_count;
         stage->table.cells = report->cells;
         stage->table.row_count = report->row_count;
+        stage->depends_on = report->depends_on.text[0] ? report->depends_on.text : NULL;
         stage->seconds = round(report->seconds * 1e6) / 1e6;
         stage->has_run = report->has_run;
         stage->type = report->layout.types[CTPIPE_IMAGE];

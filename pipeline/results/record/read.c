@@ -240,6 +240,7 @@ static void read_stage(reader *in, const json_t *object, ct_record_stage *stage)
     stage->name = string_at(in, object, "name");
     stage->parameters = object_text_at(in, object, "parameters");
     stage->plugin = optional_string_at(in, object, "plugin");
+    stage->depends_on = optional_string_at(in, object, "depends_on");
     /* Release 0.1.0 did not record this, so for a built-in stage its descriptor is asked too. */
     const ctpipe_stage *built_in = stage->plugin ? NULL : ct_built_in_stage(stage->name);
     stage->is_irreversible = json_is_true(member(object, "irreversible")) ||

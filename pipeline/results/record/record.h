@@ -10,7 +10,7 @@
 #define CT_RECORD_FORMAT 1
 #define CT_RECORDS_FOLDER "records"
 #define CT_RECORD_EXTENSION ".json"
-#define CT_MAX_RECORD_BYTES (16 * CT_MIB)
+#define CT_MAX_RECORD_BYTES (256 * CT_MIB)
 #define CT_BASE64_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="
 
 typedef enum ct_record_status {
@@ -54,6 +54,7 @@ typedef struct ct_record_stage {
     const ct_recorded *results;
     size_t result_count;
     ct_rows table;
+    const char *depends_on; /* a checksum from ct_call_depend_on, or NULL */
     double seconds;
     bool is_irreversible; /* see CTPIPE_STAGE_IRREVERSIBLE */
     bool has_run;         /* and then these say what it left: */

@@ -108,6 +108,8 @@ static json_t *stage_object(const ct_record_stage *stage) {
     object = ct_json_put(object, "parameters", object_from(stage->parameters));
     if (stage->plugin)
         object = ct_json_put(object, "plugin", ct_json_string(stage->plugin));
+    if (stage->depends_on)
+        object = ct_json_put(object, "depends_on", ct_json_string(stage->depends_on));
     if (stage->is_irreversible)
         object = ct_json_put(object, "irreversible", json_true());
     object = ct_json_put(object, "results", results_object(stage));

@@ -3,6 +3,8 @@
 #include "core/base/text.h"
 #include "pipeline/stages/common/convert.h"
 
+#include <stdio.h>
+
 ctpipe_role ct_writer_role(const ctpipe_call *call) {
     ctpipe_role role = CTPIPE_IMAGE;
     ct_call_role(call, "volume", &role);
@@ -11,6 +13,16 @@ ctpipe_role ct_writer_role(const ctpipe_call *call) {
 
 bool ct_writer_path_ends(const ctpipe_call *call, const char *extension) {
     return ct_ends_with(ctpipe_call_parameter(call, "path")->text, extension);
+}
+
+const char *ct_writer_numbered_path(ctpipe_call *call, const char *name, int64_t number,
+                                    const ct_binding *more) {
+    char digits[24];
+    if (number >= 0)
+        snprintf(digits, sizeof digits, "%04lld", (long long)number);
+    else
+        snprintf(digits, sizeof digits, "{%s}", name);
+    return ct_call_output_path(call, "path", &(ct_binding){name, digits, more});
 }
 
 ctpipe_status ct_writer_check(ctpipe_call *call) {

@@ -14,6 +14,10 @@
 ctpipe_role ct_writer_role(const ctpipe_call *call);
 /* Whether `path` ends so, in any letter case. */
 bool ct_writer_path_ends(const ctpipe_call *call, const char *extension);
+/* Its path, with `number` for the placeholder `name`, in four digits or more. A negative number
+ * leaves the placeholder in. `more` may be NULL. */
+const char *ct_writer_numbered_path(ctpipe_call *call, const char *name, int64_t number,
+                                    const ct_binding *more);
 /* The rules that every writer has. */
 ctpipe_status ct_writer_check(ctpipe_call *call);
 

@@ -3,42 +3,16 @@
 #include "pipeline/results/files/picture.h"
 #include "pipeline/stages/common/no_effect.h"
 #include "pipeline/stages/common/presets.h"
+#include "pipeline/stages/common/slices.h"
 #include "pipeline/stages/common/volume_writer.h"
-
-#include <stdio.h>
 
 #define SLICE_NAME "{plane}_{slice}.png"
 #define SHEET_NAME "{layout}.png"
 
 /* In the order of the choices below. */
 enum { LAYOUT_SLICES, LAYOUT_MONTAGE, LAYOUT_ORTHO };
+enum { PIXELS_SQUARE, PIXELS_VOXELS };
 enum { WINDOW_AUTO, WINDOW_RANGE, WINDOW_FIRST_PRESET };
-
-static const ctpipe_parameter slice_number[] = {
-    {.kind = CTPIPE_PARAMETER_INTEGER, .max = CT_MAX_AXIS - 1},
-    {0},
-};
-
-static const ctpipe_parameter slice_rule[] = {
-    {.name = "every",
-     .kind = CTPIPE_PARAMETER_INTEGER,
-     .help = "slices 0, N, 2N and so on",
-     .min = 1,
-     .max = CT_MAX_AXIS},
-    {.name = "count",
-     .kind = CTPIPE_PARAMETER_INTEGER,
-     .help = "N slices, evenly spread",
-     .min = 1,
-     .max = CT_MAX_AXIS},
-    {0},
-};
-
-static const ctpipe_parameter slice_forms[] = {
-    {.kind = CTPIPE_PARAMETER_CHOICE, .choices = "middle|all"},
-    {.kind = CTPIPE_PARAMETER_FIELDS, .parts = slice_rule},
-    {.kind = CTPIPE_PARAMETER_LIST, .parts = slice_number, .min_count = 1},
-    {0},
-};
 
 static const ctpipe_parameter window_fields[] = {
     {.name = "center",
@@ -79,16 +53,8 @@ static const ctpipe_parameter parameters[] = {
              "and \"{case}/" SHEET_NAME
              "\" for the other layouts, in a folder {channel} if `channel` is given",
      .choices = "plane|slice|layout"},
-    {.name = "plane",
-     .kind = CTPIPE_PARAMETER_CHOICE,
-     .help = "the plane of the slices",
-     .fallback = "axial",
-     .choices = CT_PLANE_CHOICES},
-    {.name = "slices",
-     .kind = CTPIPE_PARAMETER_ONE_OF,
-     .help = "which slices, counted from 0 toward superior, anterior and right",
-     .fallback = "middle",
-     .parts = slice_forms},
+    CT_PLANE_PARAMETER,
+    CT_SLICES_PARAMETER("middle", ""),
     {.name = "layout",
      .kind = CTPIPE_PARAMETER_CHOICE,
      .help = "a file for each slice, the slices in one grid (choose them, as with "
@@ -111,6 +77,11 @@ static const ctpipe_parameter parameters[] = {
      .help = "a volume to tint and outline in colour",
      .choices = "labels|mask"},
     CT_WRITER_VOLUME_PARAMETER,
+    {.name = "pixels",
+     .kind = CTPIPE_PARAMETER_CHOICE,
+     .help = "square pixels, which keep the patient's proportions, or one for each voxel",
+     .fallback = "square",
+     .choices = "square|voxels"},
     {0},
 };
 
@@ -129,41 +100,10 @@ static const char *default_path(const ctpipe_value *given, const char *name) {
     return is_sheet ? "{case}/" SHEET_NAME : "{case}/" SLICE_NAME;
 }
 
-/* ---- Which slices ---- */
-
-/* How many of `n` are chosen. */
-static int64_t count_slices(const ctpipe_value *slices, int64_t n) {
-    if (slices->kind == CTPIPE_VALUE_LIST)
-        return slices->count;
-    if (slices->kind == CTPIPE_VALUE_TEXT)
-        return is_word(slices, "all") ? n : 1;
-    int64_t number = (int64_t)slices->first->number;
-    return ct_value_member(slices, "every") ? ct_divide_up(n, number) : CT_MIN(number, n);
-}
-
-static void list_slices(const ctpipe_value *slices, int64_t n, int64_t *list) {
-    int64_t count = count_slices(slices, n);
-    if (slices->kind == CTPIPE_VALUE_LIST) {
-        for (const ctpipe_value *member = slices->first; member; member = member->next)
-            *list++ = (int64_t)member->number;
-        return;
-    }
-    /* Spreading one slice gives the middle, and spreading `n` gives all. */
-    const ctpipe_value *every =
-        slices->kind == CTPIPE_VALUE_MAP ? ct_value_member(slices, "every") : NULL;
-    for (int64_t k = 0; k < count; k++)
-        list[k] = every ? k * (int64_t)every->number : (2 * k + 1) * n / (2 * count);
-}
-
 /* ---- The config ---- */
 
 static ctpipe_status check_slices(ctpipe_call *call, const ctpipe_value *slices) {
-    if (slices->kind == CTPIPE_VALUE_MAP && slices->count != 1)
-        return ctpipe_call_fail(call, "slices", "slices takes one of every and count");
-    for (const ctpipe_value *a = slices->first; a; a = a->next)
-        for (const ctpipe_value *b = a->next; b; b = b->next)
-            if (a->number == b->number)
-                return ctpipe_call_fail(call, "slices", "slice %s is listed twice", b->text);
+    CT_TRY(ct_check_slices(call));
     if (ct_call_choice(call, "layout") != LAYOUT_ORTHO)
         return CTPIPE_OK;
     const char *unused = !is_word(slices, "middle")                  ? "slices"
@@ -175,7 +115,7 @@ static ctpipe_status check_slices(ctpipe_call *call, const ctpipe_value *slices)
                                       unused);
 }
 
-static ctpipe_status check_path(ctpipe_call *call, const ctpipe_value *slices) {
+static ctpipe_status check_path(ctpipe_call *call) {
     const char *path = ct_call_output_template(call, "path");
     bool is_numbered = strstr(path, "{slice}") != NULL;
     if (!ct_ends_with(path, ".png"))
@@ -185,7 +125,7 @@ static ctpipe_status check_path(ctpipe_call *call, const ctpipe_value *slices) {
                    ? CTPIPE_OK
                    : ctpipe_call_fail(call, "path", "%s is one picture, so its path has no {slice}",
                                       text_of(call, "layout"));
-    if (!is_numbered && count_slices(slices, INT32_MAX) > 1)
+    if (!is_numbered && ct_count_slices(call, INT32_MAX) > 1)
         return ctpipe_call_fail(call, "path",
                                 "several slices would share one file: put {slice} in the path, "
                                 "or use layout: montage");
@@ -200,7 +140,7 @@ static ctpipe_status check(ctpipe_call *call) {
     const ctpipe_value *slices = ctpipe_call_parameter(call, "slices");
     CT_TRY(ct_writer_check(call));
     CT_TRY(check_slices(call, slices));
-    CT_TRY(check_path(call, slices));
+    CT_TRY(check_path(call));
     const char *unused = has_own_window(call)                     ? "window"
                          : ctpipe_call_parameter(call, "overlay") ? "overlay"
                                                                   : NULL;
@@ -245,26 +185,29 @@ static ct_pictures pictures_of(const ctpipe_call *call) {
         }
     } else {
         pictures.slicings[0] = ct_slicing_of(grid, (ct_plane)ct_call_choice(call, "plane"));
-        pictures.count = count_slices(ctpipe_call_parameter(call, "slices"),
-                                      pictures.slicings[0].count[CT_THROUGH]);
+        pictures.count = ct_count_slices(call, pictures.slicings[0].count[CT_THROUGH]);
+    }
+    for (int i = 0; i < 3 && ct_call_choice(call, "pixels") == PIXELS_VOXELS; i++) {
+        pictures.slicings[i].width = pictures.slicings[i].count[CT_ACROSS];
+        pictures.slicings[i].height = pictures.slicings[i].count[CT_DOWN];
     }
     return pictures;
 }
 
-static ctpipe_status choose_slices(ctpipe_call *call, ct_pictures *pictures) {
-    int64_t *list =
-        ct_arena_alloc(ct_call_arena(call), pictures->count, sizeof *list, ct_call_error(call));
-    if (!list)
-        return CTPIPE_ERROR_MEMORY;
-    pictures->slices = list;
-    for (int i = 0; i < (pictures->is_ortho ? 3 : 1); i++)
-        list_slices(ctpipe_call_parameter(call, "slices"), pictures->slicings[i].count[CT_THROUGH],
-                    list + i);
-    int64_t n = pictures->slicings[0].count[CT_THROUGH];
-    for (int64_t i = 0; i < pictures->count && !pictures->is_ortho; i++)
-        if (list[i] >= n)
-            return ctpipe_call_fail(call, "slices", "there is no %s slice %lld: the last is %lld",
-                                    text_of(call, "plane"), (long long)list[i], (long long)n - 1);
+static ctpipe_status choose_slices(ctpipe_call *call, ct_pictures *pictures, ct_slice_list *list) {
+    if (!pictures->is_ortho) {
+        CT_TRY(ct_choose_slices(call, list));
+    } else {
+        int64_t *middles =
+            ct_arena_alloc(ct_call_arena(call), 3, sizeof *middles, ct_call_error(call));
+        if (!middles)
+            return CTPIPE_ERROR_MEMORY;
+        for (int plane = 0; plane < 3; plane++)
+            middles[plane] = pictures->slicings[plane].count[CT_THROUGH] / 2;
+        *list = (ct_slice_list){middles, 3, false};
+    }
+    pictures->slices = list->slices;
+    pictures->count = list->count;
     return CTPIPE_OK;
 }
 
@@ -272,14 +215,10 @@ static int64_t count_files(const ctpipe_call *call, const ct_pictures *pictures)
     return ct_call_choice(call, "layout") == LAYOUT_SLICES ? pictures->count : 1;
 }
 
-/* A negative `slice` leaves the placeholder in. */
 static const char *path_of(ctpipe_call *call, int64_t slice) {
-    char digits[24] = "{slice}";
-    if (slice >= 0)
-        snprintf(digits, sizeof digits, "%04lld", (long long)slice);
     const ct_binding plane = {"plane", text_of(call, "plane"), NULL};
     const ct_binding layout = {"layout", text_of(call, "layout"), &plane};
-    return ct_call_output_path(call, "path", &(ct_binding){"slice", digits, &layout});
+    return ct_writer_numbered_path(call, "slice", slice, &layout);
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
@@ -304,9 +243,9 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     int64_t files = count_files(call, &pictures);
     ctpipe_call_expect(call, size.scratch_bytes, 2e-9 * pixels * (double)files * pictures.channels);
 
-    CT_TRY(choose_slices(call, &pictures));
-    /* After a crop, the voxels decide which slices there are. */
-    bool is_known = !ct_call_grid_is_provisional(call);
+    ct_slice_list list;
+    CT_TRY(choose_slices(call, &pictures, &list));
+    bool is_known = !list.is_provisional;
     for (int64_t i = 0; i < (is_known ? files : 1); i++) {
         const char *path = path_of(call, is_known ? pictures.slices[i] : -1);
         CT_TRY(path ? ct_call_announce(call, path) : ctpipe_call_status(call));
@@ -351,7 +290,10 @@ static ctpipe_status run(ctpipe_call *call) {
     ct_scene scene;
     CT_TRY(set_scene(call, &scene));
     ct_pictures pictures = pictures_of(call);
-    CT_TRY(choose_slices(call, &pictures));
+    ct_slice_list list;
+    CT_TRY(choose_slices(call, &pictures, &list));
+    if (list.count == 0)
+        return CTPIPE_OK;
 
     int64_t files = count_files(call, &pictures);
     const char **paths = ct_host_scratch(ct_call_exec(call), files * sizeof *paths);
@@ -377,9 +319,11 @@ const ctpipe_stage ct_stage_write_png = {
         "left; sagittal has superior up and anterior on the left. An oblique scan is shown along "
         "its own axes. To make pixels square, the coarser axis is enlarged from n to `round(n * "
         "coarse / fine)` pixels, as on `resample`'s extent grid. The image is interpolated "
-        "linearly, and labels and colour by nearest neighbour.\n\n"
+        "linearly, and labels and colour by nearest neighbour. With `pixels: voxels` nothing is "
+        "enlarged or interpolated.\n\n"
         "Of `n` slices, `middle` is `n / 2`, `{every: N}` starts at 0, and `{count: N}` takes "
-        "`floor((k + 0.5) * n / N)`, each at most once. `{slice}` has four digits.\n\n"
+        "`floor((k + 0.5) * n / N)`, each at most once. `labelled` takes those with a label other "
+        "than 0. `{slice}` has four digits.\n\n"
         "A pixel's gray level is `floor(u * (2^bits - 1) + 0.5)`, where `u` is the value from 0 to "
         "1 that the `window` stage would give. The window `range` runs from the volume's minimum "
         "to its maximum, and shows a constant volume as black. The window `auto` is `soft_tissue` "
