@@ -21,6 +21,7 @@ include(cmake/Embed.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
   core/*.c kernels/*.c gzip/*.c io/*.c pipeline/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/io/formats/dicom/codecs/") # they belong to the helper
 if(CTPIPE_HAVE_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS core/*.cu kernels/*.cu gzip/*.cu)
   list(FILTER library_sources EXCLUDE REGEX "/core/exec/device_none\\.c$")

@@ -27,6 +27,7 @@ struct Input {
     std::unique_ptr<std::istream> stream;
     int64_t bytes;
     bool was_deflated;
+    std::string syntax;         /* the UID, if the file says */
     std::string foreign_syntax; /* the name of its pixels' compression, if GDCM lacks that */
 };
 
@@ -67,6 +68,11 @@ uint32_t word_at(std::istream &stream, int64_t offset, bool is_big_endian = fals
 
 /* Adds to the payload the tags that the request's argument names. */
 void add_tags(const Request &request, const gdcm::File &file, Answer &answer);
+
+/* ---- usual_pixels.cpp ---- */
+
+/* `pixels` has the size of all frames. False for a file that GDCM has to decode. */
+bool decode_usual_pixels(const Input &input, std::vector<char> &pixels);
 
 /* ---- text.cpp ---- */
 

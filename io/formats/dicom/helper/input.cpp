@@ -103,7 +103,7 @@ void lift_limits() {
 
 Input Request::open(const std::string &file) const {
     struct stat facts;
-    Input input = {std::make_unique<std::ifstream>(file, std::ios::binary), 0, false, ""};
+    Input input = {std::make_unique<std::ifstream>(file, std::ios::binary), 0, false, "", ""};
     if (!*input.stream || stat(file.c_str(), &facts) != 0)
         throw std::runtime_error(std::string("cannot open: ") + strerror(errno));
     if (facts.st_size == 0)
@@ -112,6 +112,7 @@ Input Request::open(const std::string &file) const {
     Meta meta = read_meta(*input.stream);
     input.stream->clear();
     input.stream->seekg(0);
+    input.syntax = meta.syntax;
     input.was_deflated = meta.syntax == DEFLATED;
     if (meta.syntax.rfind(STANDARD_SYNTAX, 0) == 0 &&
         meta.syntax_bytes >= sizeof EXPLICIT_LITTLE_ENDIAN &&

@@ -3,6 +3,7 @@
 
 #include <gdcmTrace.h>
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -53,6 +54,9 @@ extern "C" int opj_get_num_cpus() {
 int main() {
     rlimit no_core = {0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
+    /* Each slice's buffers would otherwise go back to the system, and come again as fresh pages. */
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
     gdcm::Trace::WarningOff();
     if (dup2(memfd_create("printed", 0), STDERR_FILENO) < 0)
         return 1;

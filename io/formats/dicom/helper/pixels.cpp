@@ -66,7 +66,8 @@ void check_compressed_size(const gdcm::Image &image) {
     }
 }
 
-std::vector<char> read_pixels(std::istream &stream, size_t size) {
+void decode_with_gdcm(std::istream &stream, std::vector<char> &pixels) {
+    size_t size = pixels.size();
     gdcm::ImageReader reader;
     reader.SetStream(stream);
     if (!reader.Read())
@@ -76,18 +77,21 @@ std::vector<char> read_pixels(std::istream &stream, size_t size) {
     if (image.GetBufferLength() != size || image.GetColumns() != short_of(set, COLUMNS))
         throw std::runtime_error(WRONG_SIZE);
     check_compressed_size(image);
-    std::vector<char> pixels(size);
     bool is_decoded = image.GetBuffer(pixels.data());
     check_printed();
     if (!is_decoded || image.GetBufferLength() != size)
         throw std::runtime_error("its pixel data is damaged, or in a form that GDCM cannot decode");
-    return pixels;
 }
 
 } // namespace
 
 void answer_pixels(const Request &request, Answer &answer) {
-    answer.payload = read_pixels(*request.open(request.path).stream, request.pixel_bytes);
+    Input input = request.open(request.path);
+    answer.payload.resize(request.pixel_bytes);
+    if (decode_usual_pixels(input, answer.payload))
+        return;
+    input.stream->clear();
+    decode_with_gdcm(input.stream->seekg(0), answer.payload);
 }
 
 } // namespace helper

@@ -1,0 +1,21 @@
+/* Lossless JPEG (ITU-T T.81, annex H) as CT archives write it: one grey component of 9 to 16 bits,
+ * each pixel predicted by its left neighbour, in one scan without restarts. This is part of the
+ * helper program, not of the library. */
+#ifndef CT_IO_FORMATS_DICOM_CODECS_JPEG_LOSSLESS_H
+#define CT_IO_FORMATS_DICOM_CODECS_JPEG_LOSSLESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct ct_coded_frame {
+    const uint8_t *bytes;
+    size_t size;
+    int rows, columns, bits_stored; /* as the DICOM header has them */
+} ct_coded_frame;
+
+/* False for a stream of any other kind, and for one that is not flawless. It is for GDCM then to
+ * decode that one, or to say what is wrong with it. */
+bool ct_decode_jpeg_lossless(const ct_coded_frame *frame, uint16_t *pixels);
+
+#endif
