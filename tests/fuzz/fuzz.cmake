@@ -28,3 +28,7 @@ foreach(source IN LISTS fuzz_sources)
     ctpipe_add_test(${target} cpu ${target})
   endif()
 endforeach()
+
+# This decoder belongs to the DICOM helper, so the library does not have it.
+target_sources(fuzz_jpeg_lossless PRIVATE
+  ${PROJECT_SOURCE_DIR}/io/formats/dicom/codecs/jpeg_lossless.c)

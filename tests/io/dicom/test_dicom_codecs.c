@@ -1,0 +1,52 @@
+/* The helper's short way for compressed slices, against GDCM's own decoders. */
+#include "tests/support/dicom_files.h"
+
+static const struct codec {
+    const char *syntax, *real_file;
+} codecs[] = {
+    {"1.2.840.10008.1.2.4.70", "dicom/syntaxes/jpeg_lossless.dcm"},
+#if HAS_CHARLS
+    {"1.2.840.10008.1.2.4.80", "dicom/syntaxes/jpeg_ls.dcm"},
+#endif
+};
+
+static void assert_decoded_alike(const char *path) {
+    test_process both = test_spawn(test_folder(), (const char *[]){TEST_BOTH_WAYS, path, NULL});
+    if (both.status != 0)
+        fail_msg("%s", both.err);
+}
+
+static void every_depth_and_sign_is_decoded_as_gdcm_does(void **state) {
+    static const int depths[] = {10, 12, 16};
+    const char *folder = test_folder();
+    for (size_t i = 0; i < CT_COUNT(codecs); i++)
+        for (size_t k = 0; k < 2 * CT_COUNT(depths); k++) {
+            test_dicom file = test_dicom_slice(3);
+            file.bits_stored = depths[k / 2];
+            file.high_bit = file.bits_stored - 1;
+            file.is_signed = k % 2;
+            if (k == 2) {
+                file.sop_class = "1.2.840.10008.5.1.4.1.1.2.1";
+                file.frames = 3;
+            }
+            const char *path = test_dicom_write(test_format("%s/%zu_%zu", folder, i, k), &file);
+            const char *compress[] = {TEST_COMPRESS, codecs[i].syntax, path, NULL};
+            assert_int_equal(test_spawn(folder, compress).status, 0);
+            assert_decoded_alike(path);
+        }
+}
+
+static void real_slices_are_decoded_as_gdcm_does(void **state) {
+    for (size_t i = 0; i < CT_COUNT(codecs); i++)
+        assert_decoded_alike(test_data(codecs[i].real_file));
+}
+
+int main(void) {
+    if (!CT_HAVE_DICOM)
+        return TEST_SKIPPED;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_depth_and_sign_is_decoded_as_gdcm_does),
+        cmocka_unit_test(real_slices_are_decoded_as_gdcm_does),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
