@@ -30,20 +30,16 @@ target_compile_options(ctpipe_gdcm INTERFACE
 target_link_options(ctpipe_gdcm INTERFACE -fno-sanitize=all)
 
 find_package(ZLIB REQUIRED)
-pkg_check_modules(CHARLS IMPORTED_TARGET charls>=2.1)
 file(GLOB helper_sources CONFIGURE_DEPENDS
   io/formats/dicom/helper/*.cpp io/formats/dicom/codecs/*.c)
 list(FILTER helper_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(ctpipe_dicom_parts OBJECT ${helper_sources})
 target_include_directories(ctpipe_dicom_parts PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ctpipe_dicom_parts PUBLIC ctpipe_gdcm ZLIB::ZLIB)
-target_compile_definitions(ctpipe_dicom_parts PUBLIC
-  _GNU_SOURCE CT_HAVE_CHARLS=$<BOOL:${CHARLS_FOUND}>)
-if(CHARLS_FOUND)
-  target_link_libraries(ctpipe_dicom_parts PUBLIC PkgConfig::CHARLS)
-else()
-  message(STATUS "Building without CharLS (libcharls-dev): JPEG-LS will take twice as long")
-endif()
+target_compile_definitions(ctpipe_dicom_parts PUBLIC _GNU_SOURCE)
+# Packing a few numbers into a vector to store them delays the next pixel, which reads them back.
+set_source_files_properties(io/formats/dicom/codecs/jpeg_ls.c PROPERTIES
+  COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
 add_executable(ctpipe-dicom io/formats/dicom/helper/main.cpp)
 target_link_libraries(ctpipe-dicom PRIVATE ctpipe_dicom_parts)

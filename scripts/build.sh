@@ -1,7 +1,7 @@
 # Sourced by ./demo, ./check, scripts/wheel and .ci/run: installs what is missing, and builds.
 
 packages=(gcc g++ make cmake pkg-config libnifti2-dev zlib1g-dev libisal-dev libyaml-dev libspng-dev
-    libjansson-dev libcsv-dev libxxhash-dev libdlpack-dev libgdcm-dev libcharls-dev libcmocka-dev)
+    libjansson-dev libcsv-dev libxxhash-dev libdlpack-dev libgdcm-dev libcmocka-dev)
 python_packages=(python3-dev python3-venv)
 
 install_packages() {

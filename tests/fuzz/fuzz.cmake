@@ -29,6 +29,6 @@ foreach(source IN LISTS fuzz_sources)
   endif()
 endforeach()
 
-# This decoder belongs to the DICOM helper, so the library does not have it.
-target_sources(fuzz_jpeg_lossless PRIVATE
-  ${PROJECT_SOURCE_DIR}/io/formats/dicom/codecs/jpeg_lossless.c)
+# These decoders belong to the DICOM helper, so the library does not have them.
+file(GLOB codec_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/io/formats/dicom/codecs/*.c)
+target_sources(fuzz_dicom_codecs PRIVATE ${codec_sources})

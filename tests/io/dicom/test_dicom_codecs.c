@@ -5,15 +5,30 @@ static const struct codec {
     const char *syntax, *real_file;
 } codecs[] = {
     {"1.2.840.10008.1.2.4.70", "dicom/syntaxes/jpeg_lossless.dcm"},
-#if HAS_CHARLS
     {"1.2.840.10008.1.2.4.80", "dicom/syntaxes/jpeg_ls.dcm"},
-#endif
 };
 
 static void assert_decoded_alike(const char *path) {
     test_process both = test_spawn(test_folder(), (const char *[]){TEST_BOTH_WAYS, path, NULL});
     if (both.status != 0)
         fail_msg("%s", both.err);
+}
+
+/* Bands of runs of any length, of faint and strong noise, and of jumps across the whole range. */
+static void draw_every_texture(test_dicom *file) {
+    enum { COLUMNS = 301, ROWS = 140 };
+    int32_t *pixels = test_memory(sizeof *pixels * COLUMNS * ROWS), range = 1 << file->bits_stored;
+    uint64_t seed = (uint64_t)range;
+    for (int i = 0, level = 0; i < COLUMNS * ROWS; i++) {
+        int band = i / COLUMNS / 10;
+        if (test_random(&seed) % (band < 4 ? 2000 >> 3 * band : 500) == 0)
+            level = (int)(test_random(&seed) % (unsigned)range);
+        int noise = band < 4 ? 0 : (int)(test_random(&seed) % (2U << (band - 4) * (band - 4) / 6));
+        pixels[i] = (level + noise) % range - (file->is_signed ? range / 2 : 0);
+    }
+    file->columns = COLUMNS;
+    file->rows = ROWS;
+    file->pixels = pixels;
 }
 
 static void every_depth_and_sign_is_decoded_as_gdcm_does(void **state) {
@@ -28,6 +43,8 @@ static void every_depth_and_sign_is_decoded_as_gdcm_does(void **state) {
             if (k == 2) {
                 file.sop_class = "1.2.840.10008.5.1.4.1.1.2.1";
                 file.frames = 3;
+            } else {
+                draw_every_texture(&file);
             }
             const char *path = test_dicom_write(test_format("%s/%zu_%zu", folder, i, k), &file);
             const char *compress[] = {TEST_COMPRESS, codecs[i].syntax, path, NULL};

@@ -1,18 +1,13 @@
-/* The short way for the lossless 16-bit slices that archives send. GDCM's decoder of lossless JPEG
- * is slow, and its reader of images decodes JPEG-LS twice. Whatever is not plainly in order is left
- * to GDCM, which knows the vendors' mistakes. */
+/* The short way for the lossless 16-bit slices that archives send. Whatever is not
+ * plainly in order is left to GDCM, which knows the vendors' mistakes. */
 #include "io/formats/dicom/helper/helper.h"
 
 extern "C" {
-#include "io/formats/dicom/codecs/jpeg_lossless.h"
+#include "io/formats/dicom/codecs/codecs.h"
 }
 
 #include <gdcmReader.h>
 #include <gdcmSequenceOfFragments.h>
-
-#if CT_HAVE_CHARLS
-#include <charls/charls.h>
-#endif
 
 namespace helper {
 namespace {
@@ -23,29 +18,11 @@ const Tag SAMPLES(0x0028, 0x0002), ROWS(0x0028, 0x0010), COLUMNS(0x0028, 0x0011)
 
 using Decoder = bool (*)(const ct_coded_frame *frame, uint16_t *pixels);
 
-#if CT_HAVE_CHARLS
-bool decode_jpeg_ls(const ct_coded_frame *frame, uint16_t *pixels) try {
-    charls::jpegls_decoder decoder;
-    decoder.source(frame->bytes, frame->size).read_header();
-    charls::frame_info info = decoder.frame_info();
-    if (info.component_count != 1 || info.bits_per_sample <= 8 ||
-        info.bits_per_sample < frame->bits_stored || decoder.near_lossless() != 0 ||
-        info.height != unsigned(frame->rows) || info.width != unsigned(frame->columns))
-        return false;
-    decoder.decode(pixels, sizeof *pixels * frame->rows * frame->columns);
-    return true;
-} catch (const charls::jpegls_error &) {
-    return false;
-}
-#endif
-
 Decoder decoder_for(gdcm::TransferSyntax::TSType syntax) {
     switch (syntax) {
     case gdcm::TransferSyntax::JPEGLosslessProcess14:
     case gdcm::TransferSyntax::JPEGLosslessProcess14_1: return ct_decode_jpeg_lossless;
-#if CT_HAVE_CHARLS
-    case gdcm::TransferSyntax::JPEGLSLossless: return decode_jpeg_ls;
-#endif
+    case gdcm::TransferSyntax::JPEGLSLossless: return ct_decode_jpeg_ls;
     default: return nullptr;
     }
 }

@@ -1,6 +1,6 @@
-/* The helper's decoder of lossless JPEG. An input is a frame's rows and columns, a byte each, and
- * then its stream. The seeds come from an encoder that is written straight from the standard. */
-#include "io/formats/dicom/codecs/jpeg_lossless.h"
+/* The helper's decoders. An input is a frame's rows and columns, a byte each, and then its stream.
+ * The seeds of lossless JPEG come from an encoder that is written straight from the standard. */
+#include "io/formats/dicom/codecs/codecs.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <stdlib.h>
@@ -12,6 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     uint16_t *pixels = malloc(CT_MAX(sizeof *pixels * data[0] * data[1], 1));
     fuzz_require(pixels != NULL);
     ct_decode_jpeg_lossless(&frame, pixels);
+    ct_decode_jpeg_ls(&frame, pixels);
     free(pixels);
     return 0;
 }
@@ -50,8 +51,8 @@ static void put_difference(encoder *out, int difference, int turn) {
 }
 
 static void encode(encoder *out, const uint16_t *pixels, uint8_t precision, int turn) {
-    const uint8_t frame[] = {0xff, 0xd8, 0xff, 0xc3,    0, 11, precision, 0,
-                             ROWS, 0,    COLUMNS, 1, 7, 0x11, 0};
+    const uint8_t frame[] = {0xff, 0xd8, 0xff,    0xc3, 0, 11,   precision, 0,
+                             ROWS, 0,    COLUMNS, 1,    7, 0x11, 0};
     const uint8_t table[] = {0xff, 0xc4, 0, 36, 0, 0, 3, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
     const uint8_t scan[] = {0xff, 0xda, 0, 8, 1, 7, 0, 1, 0, 0};
     put_bytes(out, frame, sizeof frame);
@@ -67,8 +68,27 @@ static void encode(encoder *out, const uint16_t *pixels, uint8_t precision, int 
     put_bytes(out, (uint8_t[]){0xff, 0xd9}, 2);
 }
 
+/* Almost any bits are some picture in JPEG-LS, so noise behind the headers reaches all its rules.
+ */
+static void seed_jpeg_ls(uint8_t precision, uint64_t *seed) {
+    const uint8_t frame[] = {0xff, 0xd8, 0xff,    0xf7, 0, 11,   precision, 0,
+                             ROWS, 0,    COLUMNS, 1,    7, 0x11, 0};
+    const uint8_t settings[] = {0xff, 0xf8, 0, 13, 1, 0, 0, 0, 3, 0, 7, 0, 21, 0, 8};
+    const uint8_t scan[] = {0xff, 0xda, 0, 8, 1, 7, 0, 0, 0, 0};
+    encoder out = {{ROWS, COLUMNS}, .size = 2};
+    put_bytes(&out, frame, sizeof frame);
+    put_bytes(&out, settings, precision % 2 ? sizeof settings : 0);
+    put_bytes(&out, scan, sizeof scan);
+    for (int i = 0; i < ROWS * COLUMNS; i++)
+        put_bits(&out, test_random(seed), 8);
+    put_bytes(&out, (uint8_t[]){0xff, 0xd9}, 2);
+    fuzz_seed(out.bytes, out.size);
+}
+
 void fuzz_make_seeds(void) {
     uint64_t seed = 1;
+    for (uint8_t precision = 9; precision <= 16; precision++)
+        seed_jpeg_ls(precision, &seed);
     for (int turn = 0; turn < CATEGORIES; turn++) {
         uint8_t precision = turn % 3 ? 16 : 12;
         uint16_t pixels[ROWS * COLUMNS] = {0}, decoded[ROWS * COLUMNS];
