@@ -3,13 +3,22 @@
  * in it. These correct the prediction, and say how many of the error's low bits are stored plainly;
  * the rest is counted in zeros. Where all four neighbours are equal, a run is stored instead.
  *
- * On a noisy CT no branch of those rules can be foreseen, so they are written here as arithmetic.
- * The letters in the comments are those of the standard. */
+ * On a noisy CT most branches of those rules cannot be foreseen, so they are written here as
+ * arithmetic. The letters in the comments are those of the standard. */
 #include "io/formats/dicom/codecs/stream.h"
 
 static const ct_jpeg_kind lossless = {.frame_marker = 0xf7, .tables_marker = 0xf8, .scan_mode = 0};
 
-enum { CONTEXTS = 365, LAST_RUN_STEP = 31, MOST_BYTES_A_PIXEL = 12, FEW_ZEROS = 20 };
+enum {
+    CONTEXTS = 365,
+    LAST_RUN_STEP = 31,
+    MOST_BYTES_A_PIXEL = 12,
+};
+/* Fewer zeros than any limit on them, and few enough to leave a number in the window. */
+enum { FEW_ZEROS = 10 };
+
+/* Keeps the compiler from turning a branch that can be foreseen into arithmetic. */
+#define RARELY(condition) __builtin_expect_with_probability(condition, 0, 0.999)
 
 /* J: a 1 stands for a run of 2 to the power of this. Each whole one moves a step on. */
 static const uint8_t run_bits[LAST_RUN_STEP + 1] = {0, 0, 0, 0, 1,  1,  1,  1,  2,  2, 2,
@@ -54,8 +63,13 @@ CT_CODEC_INLINE int read_number(ct_bit_reader *reader, int low_bits, int most_ze
                                 int precision) {
     ct_refill(reader);
     int zeros = __builtin_clzll(reader->window | 1);
-    if (__builtin_expect(zeros < least(most_zeros, FEW_ZEROS), 1))
-        return (int)ct_take_bits(reader, zeros + 1 + low_bits) + (zeros - 1) * (1 << low_bits);
+    if (!RARELY(zeros >= FEW_ZEROS)) {
+        unsigned length = zeros + 1 + low_bits;
+        int number = (int)(reader->window >> (64 - length)) + (zeros - 1) * (1 << low_bits);
+        reader->window <<= length;
+        reader->held -= length;
+        return number;
+    }
     if (zeros > most_zeros)
         return INT32_MAX;
     ct_take_bits(reader, zeros + 1);
@@ -66,19 +80,27 @@ CT_CODEC_INLINE int read_number(ct_bit_reader *reader, int low_bits, int most_ze
 }
 
 CT_CODEC_INLINE void learn(context *own, int error, int reset) {
-    int halves = own->count == reset;
-    int32_t magnitudes = (own->magnitudes + abs(error)) >> halves;
-    int bias = (own->bias + error) >> halves, count = (own->count >> halves) + 1;
+    int32_t magnitudes = own->magnitudes + abs(error);
+    int bias = own->bias + error, count = own->count;
+    if (RARELY(count == reset)) {
+        magnitudes >>= 1;
+        bias >>= 1;
+        count >>= 1;
+    }
+    count++;
     int is_low = (bias + count - 1) >> 31, is_high = -bias >> 31; /* -1 or 0 */
     bias = least(most(bias + (count & is_low) - (count & is_high), 1 - count), 0);
-    int low_bits = low_bits_for(magnitudes, count), correction = own->correction + is_low - is_high;
+    /* The low bits stay while the magnitudes lie between half of this and all of it. */
+    unsigned reach = (unsigned)count << own->low_bits;
+    if (RARELY(2U * magnitudes - 1 - reach >= reach))
+        own->low_bits = low_bits_for(magnitudes, count);
+    int correction = own->correction + is_low - is_high;
     own->magnitudes = magnitudes;
     own->bias = bias;
-    if (__builtin_expect(correction == (int8_t)correction, 1))
+    if (!RARELY(correction < INT8_MIN || correction > INT8_MAX))
         own->correction = correction;
     own->count = count;
-    own->low_bits = low_bits;
-    own->flip = ((low_bits - 1) & (2 * bias + count - 1)) >> 31;
+    own->flip = ((own->low_bits - 1) & (2 * bias + count - 1)) >> 31;
 }
 
 /* Returns the pixel that ends a run of `left`, or -1. */
@@ -142,7 +164,9 @@ CT_CODEC_INLINE int decode_pixels(scan *coded, ct_bit_reader *reader, const uint
         int turn = index >> 31;
         context *own = &coded->contexts[abs(index)];
         int median = least(most(left + above - corner, least(left, above)), most(left, above));
-        int predicted = least(most(median + ((own->correction ^ turn) - turn), 0), largest);
+        int predicted = median - turn + (own->correction ^ turn);
+        if (RARELY(predicted < 0 || predicted > largest))
+            predicted = predicted < 0 ? 0 : largest;
         int number = read_number(reader, own->low_bits, 3 * precision - 1, precision);
         if (number > largest + 1)
             return -1;
