@@ -111,6 +111,14 @@ ctpipe_status ct_apply_mask(ct_exec *exec, const ct_view *in, const uint8_t *mas
     return ct_parallel(exec, ct_voxel_count(&out->grid), GRAIN, apply_mask[exec->simd], &job);
 }
 
+CT_INLINE void keep_spared(const void *in, ctpipe_type type, const uint8_t *spared, int64_t first,
+                           int64_t count, int32_t *restrict labels) {
+    for (int64_t i = 0; i < count; i++) {
+        int32_t old = ct_load_key(in, type, first + i);
+        labels[i] = spared[first + i] ? old : labels[i];
+    }
+}
+
 static void relabel(void *context, int64_t begin, int64_t end, int thread) {
     const voxel_job *job = context;
     const void *in = job->in->stored.voxels;
@@ -122,6 +130,9 @@ static void relabel(void *context, int64_t begin, int64_t end, int thread) {
         CT_BY_TYPE(job->in->type, type,
                    for (int64_t i = 0; i < count; i++) labels[i] =
                        ct_new_label(&rule, ct_load_key(in, type, first + i)));
+        if (rule.map.spared)
+            CT_BY_TYPE(job->in->type, type,
+                       keep_spared(in, type, rule.map.spared, first, count, labels));
         CT_BY_TYPE(job->out_type, type,
                    for (int64_t i = 0; i < count; i++)
                        ct_store_key(out, type, first + i, labels[i]));

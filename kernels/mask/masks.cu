@@ -50,11 +50,12 @@ ctpipe_status look_up_labels(ct_exec *exec, const ctpipe_volume *in, const ct_re
                          });
 }
 
-/* For the rare rest: a new type other than uint8, or labels too far apart for a table. */
+/* For the rare rest: a new type other than uint8, labels too far apart for a table, or a mask. */
 ctpipe_status relabel_any(ct_exec *exec, ctpipe_volume in, ct_relabelling rule, ctpipe_volume out) {
     return ct_launch_flat(exec, ct_voxel_count(&in.grid), [=] __device__(int64_t index) {
-        ct_store_key(out.voxels, out.type, index,
-                     ct_new_label(&rule, ct_load_key(in.voxels, in.type, index)));
+        int32_t old = ct_load_key(in.voxels, in.type, index);
+        bool is_spared = rule.map.spared && rule.map.spared[index];
+        ct_store_key(out.voxels, out.type, index, is_spared ? old : ct_new_label(&rule, old));
     });
 }
 
@@ -62,9 +63,10 @@ template <ctpipe_type Type>
 ctpipe_status relabel(ct_exec *exec, const ctpipe_volume *in, const ct_relabelling *rule,
                       const ctpipe_volume *out) {
     if constexpr (Type != CTPIPE_FLOAT32) {
-        if (rule->table && out->type == Type)
+        bool is_lookup = rule->table && !rule->map.spared;
+        if (is_lookup && out->type == Type)
             return look_up_labels<Type, Type>(exec, in, rule, out->voxels);
-        if (rule->table && out->type == CTPIPE_UINT8)
+        if (is_lookup && out->type == CTPIPE_UINT8)
             return look_up_labels<Type, CTPIPE_UINT8>(exec, in, rule, out->voxels);
     }
     return relabel_any(exec, *in, *rule, *out);

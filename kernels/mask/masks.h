@@ -28,6 +28,7 @@ typedef struct ct_label_map {
     int count;
     bool keeps_others;
     int32_t others;
+    const uint8_t *spared; /* NULL, or a mask whose voxels keep their labels */
 } ct_label_map;
 
 /* `in` has an integer type and no maps; the integer type of `out` holds every result. */

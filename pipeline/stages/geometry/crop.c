@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { IF_EMPTY_FAIL, IF_EMPTY_KEEP };
+
 /* Voxel indices, `end` excluded. */
 typedef struct box {
     int64_t begin[3], end[3];
@@ -70,6 +72,8 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
         ct_plan_padding(call, layout);
     else
         CT_TRY(ct_warn_if_given(call, "fill", "without 'pad' or 'multiple_of'"));
+    if (ctpipe_call_parameter(call, "start"))
+        CT_TRY(ct_warn_if_given(call, "if_empty", "with 'start' and 'size'"));
     ctpipe_call_expect(call, 0, 2 * ct_copy_seconds(layout));
     /* Until the voxels are read, the box may be the whole volume. */
     box largest = {0};
@@ -149,6 +153,8 @@ static ctpipe_status find_box(ctpipe_call *call, box *found) {
         CT_TRY(ctpipe_call_select(call, i));
         CT_TRY(grow_box(call, role, found));
     }
+    if (found->end[0] == 0 && ct_call_choice(call, "if_empty") == IF_EMPTY_KEEP)
+        memcpy(found->end, ctpipe_call_incoming(call)->grid.size, sizeof found->end);
     return found->end[0] > 0 ? CTPIPE_OK : fail_as_empty(call, role);
 }
 
@@ -185,6 +191,8 @@ static const ctpipe_parameter parameters[] = {
     {"multiple_of", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
      .help = "then grow each axis to the next multiple of this many voxels, padding if need be"},
     CT_FILL_PARAMETER("in the padding"),
+    {"if_empty", CTPIPE_PARAMETER_CHOICE, .choices = "fail|keep", .fallback = "fail",
+     .help = "where `above` or `to` finds nothing: fail the case, or keep the whole volume"},
     {0},
 };
 
@@ -194,7 +202,7 @@ const ctpipe_stage ct_stage_crop = {
     .details = "Give `above`, or `to`, or both `start` and `size`. The box grows on each side by "
                "the fewest voxels that cover the margin. It is cut at the volume's edges, unless "
                "`pad` is set. `multiple_of` then grows it on both sides, and an odd voxel goes to "
-               "the high end. If nothing is found, the case fails. The record keeps the box's "
+               "the high end. The record keeps the box's "
                "first voxel as `start`, which padding can make negative.",
     .example = "crop: {above: -500, margin: 5}",
     .parameters = parameters,

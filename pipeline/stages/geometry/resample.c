@@ -6,7 +6,7 @@
 
 /* In the order of the choices. */
 enum { GRID_CENTER, GRID_EXTENT, GRID_ORIGIN };
-enum { SEPARATE_NEVER, SEPARATE_ALWAYS, SEPARATE_AUTO };
+enum { SEPARATE_NEVER, SEPARATE_ALWAYS, SEPARATE_AUTO, SEPARATE_X };
 static const ct_interpolation label_methods[] = {CT_NEAREST, CT_INDICATOR, CT_ARGMAX};
 
 #define SIGMAS_PER_FWHM 2.3548
@@ -56,6 +56,8 @@ static ct_sampling sampling_for(int grid, int64_t n, int64_t m, double spacing, 
 
 /* nnU-Net's rule: the first of the two spacings that is uneven enough decides. */
 static int separate_axis(int choice, const double current[3], const double target[3]) {
+    if (choice >= SEPARATE_X)
+        return choice - SEPARATE_X;
     const double *spacings[2] = {current, target};
     for (int i = 0; choice != SEPARATE_NEVER && i < 2; i++) {
         const double *s = spacings[i];
@@ -255,7 +257,7 @@ static const ctpipe_parameter parameters[] = {
      .help = "smooth the image along each shrinking axis first"},
     {"clamp", CTPIPE_PARAMETER_BOOLEAN, .fallback = "false",
      .help = "limit the result to the input's range, which cubic overshoots"},
-    {"separate_z", CTPIPE_PARAMETER_CHOICE, .choices = "false|true|auto", .fallback = "false",
+    {"separate_z", CTPIPE_PARAMETER_CHOICE, .choices = "false|true|auto|x|y|z", .fallback = "false",
      .help = "resample thick slices in 2D, and take the nearest across them"},
     CT_FILL_PARAMETER("where the grid of `like` is over half a voxel outside it"),
     {0},
@@ -290,7 +292,7 @@ const ctpipe_stage ct_stage_resample = {
         "times the smallest spacing. The current spacing is tested first, and then the target. "
         "Each slice across that axis is then resampled in 2D, and along the axis the nearest slice "
         "is taken. With `clamp`, each slice is limited to its own range. `true` does the same at "
-        "any ratio above 1.",
+        "any ratio above 1, and `x`, `y` or `z` names the axis, in the volume's current order.",
     .example = "resample: {spacing: 1.5, interpolation: cubic}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_MOVES_VOLUMES,

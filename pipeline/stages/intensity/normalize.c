@@ -18,6 +18,8 @@ static const ctpipe_parameter parameters[] = {
      .choices = "labels|mask"},
     {"nonzero", CTPIPE_PARAMETER_BOOLEAN, .fallback = "false",
      .help = "measure and scale only the voxels that are not 0; the others stay 0"},
+    {"min_divisor", CTPIPE_PARAMETER_NUMBER, CTPIPE_FLAG_ABOVE_MIN,
+     .help = "divide by at least this, so that a constant image passes", .max = FLT_MAX},
     {0},
 };
 
@@ -73,6 +75,8 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
                                : find_extremes(call, found));
     float origin = method == BY_MAX ? 0 : (float)found[0];
     float divisor = (float)found[1] - (method == BY_RANGE ? origin : 0);
+    if (ctpipe_call_parameter(call, "min_divisor"))
+        divisor = fmaxf(divisor, (float)ctpipe_call_number(call, "min_divisor"));
     if (!(divisor > 0) || !isfinite(divisor))
         return ctpipe_call_fail(call, NULL, "cannot divide by %s, which is %s", divisors[method],
                                 ct_rounded(divisor, 7).text);

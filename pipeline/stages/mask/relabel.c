@@ -12,8 +12,11 @@ static const ctpipe_value *value_for_others(const ctpipe_call *call) {
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ctpipe_type *type = &layout->types[CTPIPE_LABELS];
     const ctpipe_value *others = value_for_others(call);
-    double min = others ? others->number : ct_type_min(*type);
-    double max = others ? others->number : ct_type_max(*type);
+    double min = others ? others->number : INFINITY, max = others ? others->number : -INFINITY;
+    if (!others || ctpipe_call_parameter(call, "outside")) {
+        min = fmin(min, ct_type_min(*type));
+        max = fmax(max, ct_type_max(*type));
+    }
     for (const ctpipe_value *to = ctpipe_call_parameter(call, "map")->first; to; to = to->next) {
         min = fmin(min, to->number);
         max = fmax(max, to->number);
@@ -53,11 +56,18 @@ static ctpipe_status run(ctpipe_call *call) {
     if (!changes)
         return ct_call_failure(call);
     const ctpipe_value *others = value_for_others(call);
-    ct_label_map map = {changes, 0, !others, others ? (int32_t)others->number : 0};
+    ct_label_map map = {changes, 0, !others, others ? (int32_t)others->number : 0, NULL};
     for (const ctpipe_value *to = table->first; to; to = to->next)
         changes[map.count++] = (ct_label_change){(int32_t)to->key->number, (int32_t)to->number};
     qsort(changes, map.count, sizeof *changes, compare_changes);
-    CT_TRY(move_names(call, &map));
+    if (ctpipe_call_parameter(call, "outside")) {
+        const ctpipe_volume *mask = ctpipe_call_input(call, CTPIPE_MASK);
+        if (!mask)
+            return ctpipe_call_status(call);
+        map.spared = mask->voxels;
+    } else {
+        CT_TRY(move_names(call, &map));
+    }
     return ct_relabel(ct_call_exec(call), in, &map, out);
 }
 
@@ -80,6 +90,11 @@ static const ctpipe_parameter parameters[] = {
      .help = "the new value of all labels that are not in the map, including 0",
      .fallback = "keep",
      .parts = keep_or_label},
+    {.name = "outside",
+     .kind = CTPIPE_PARAMETER_CHOICE,
+     .flags = CTPIPE_FLAG_NAMES_ROLE,
+     .help = "change only the voxels where the mask is 0; the labels then keep their names",
+     .choices = "mask"},
     {0},
 };
 
@@ -92,7 +107,7 @@ const ctpipe_stage ct_stage_relabel = {
     .example = "relabel: {map: {1: 1, 2: 1, 5: 2}, others: 0}",
     .parameters = parameters,
     .flags = CTPIPE_STAGE_NEEDS_LABELS | CTPIPE_STAGE_ONLY_LABELS,
-    .reads = CTPIPE_USES_LABELS,
+    .reads = CTPIPE_USES_LABELS | CTPIPE_USES_MASK,
     .replaces = CTPIPE_USES_LABELS,
     .plan = plan,
     .run = run,

@@ -18,7 +18,9 @@ static ctpipe_status check(ctpipe_call *call) {
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    ctpipe_call_expect(call, 0, 0.3e-9 * ct_voxel_count(&layout->grid));
+    int64_t count = ct_voxel_count(&layout->grid);
+    bool needs_spare = ct_call_flag(call, "invert") && ctpipe_call_parameter(call, "within");
+    ctpipe_call_expect(call, needs_spare ? (size_t)count : 0, 0.3e-9 * (double)count);
     return CTPIPE_OK;
 }
 
@@ -44,8 +46,17 @@ static ctpipe_status run(ctpipe_call *call) {
         return ctpipe_call_status(call);
     const uint8_t *region;
     CT_TRY(find_region(call, out->voxels, &region));
-    return ct_threshold(ct_call_exec(call), in, bound(call, "min", -INFINITY),
-                        bound(call, "max", INFINITY), region, out->voxels);
+    ct_exec *exec = ct_call_exec(call);
+    double min = bound(call, "min", -INFINITY), max = bound(call, "max", INFINITY);
+    if (!ct_call_flag(call, "invert"))
+        return ct_threshold(exec, in, min, max, region, out->voxels);
+    int64_t count = ct_voxel_count(&out->grid);
+    uint8_t *in_range = region ? ct_scratch(exec, (size_t)count) : out->voxels;
+    if (!in_range)
+        return ct_call_failure(call);
+    CT_TRY(ct_threshold(exec, in, min, max, NULL, in_range));
+    return region ? ct_combine_masks(exec, CT_A_NOT_B, region, in_range, count, out->voxels)
+                  : ct_combine_masks(exec, CT_NOT_A, in_range, in_range, count, out->voxels);
 }
 
 static const ctpipe_parameter parameters[] = {
@@ -62,6 +73,10 @@ static const ctpipe_parameter parameters[] = {
      .flags = CTPIPE_FLAG_NAMES_ROLE,
      .help = "take only voxels with a label above 0, or in the mask so far",
      .choices = "labels|mask"},
+    {.name = "invert",
+     .kind = CTPIPE_PARAMETER_BOOLEAN,
+     .help = "take the values outside the range instead",
+     .fallback = "false"},
     {0},
 };
 
