@@ -70,6 +70,32 @@ ctpipe_status ctpipe_array_import(ctpipe_context *context, struct DLManagedTenso
 ctpipe_status ctpipe_array_export(const ctpipe_array *array, ctpipe_order order,
                                   struct DLManagedTensor **tensor, ctpipe_error *error);
 
+/* ---- Lists of voxels ---- */
+
+/* The next two list voxels in storage order, into host memory that has room for `room` entries.
+ * They set `count` to how many there are. If those do not fit, nothing is written. The arrays have
+ * one frame, and `labels` has an integer type. */
+
+/* The index and the label of the first voxel of each run of equal labels. Runs go on from one row
+ * into the next. `values` has the type of the labels. */
+ctpipe_status ctpipe_array_runs(ctpipe_context *context, const ctpipe_array *labels,
+                                int64_t *starts, void *values, int64_t room, int64_t *count,
+                                ctpipe_error *error);
+/* The values of `array`, in its type, wherever the label is above 0. */
+ctpipe_status ctpipe_array_foreground(ctpipe_context *context, const ctpipe_array *array,
+                                      const ctpipe_array *labels, void *values, int64_t room,
+                                      int64_t *count, ctpipe_error *error);
+
+/* `count` different numbers below `total`, which is at most 2^32. */
+typedef struct ctpipe_draw {
+    int64_t total, count;
+} ctpipe_draw;
+
+/* Picks from such lists at random. `numbers` gets one draw after the other, the same as from
+ * successive calls of choice(total, count, replace=False) on NumPy's RandomState(seed). */
+ctpipe_status ctpipe_draw_numbers(ctpipe_context *context, uint32_t seed, const ctpipe_draw *draws,
+                                  size_t draw_count, int64_t *numbers, ctpipe_error *error);
+
 /* ---- A case in memory ---- */
 
 /* One volume of a case. Clear it and set `struct_size`: later releases may add fields. */

@@ -16,6 +16,10 @@ extern "C" {
 const char *ctpipe_version(void);
 /* What this build can do, as words: "cpu cuda isa-l dicom". */
 const char *ctpipe_features(void);
+/* The cores, and the bytes of memory, that this process may use now, within a container's or a
+ * job's limits. */
+int ctpipe_usable_cores(void);
+size_t ctpipe_usable_memory(void);
 /* Frees text that the library handed out as a char *. */
 void ctpipe_text_free(char *text);
 

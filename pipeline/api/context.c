@@ -23,6 +23,14 @@ const char *ctpipe_features(void) {
         ;
 }
 
+int ctpipe_usable_cores(void) {
+    return ct_usable_cores();
+}
+
+size_t ctpipe_usable_memory(void) {
+    return ct_usable_memory();
+}
+
 void ctpipe_text_free(char *text) {
     ct_free(text);
 }

@@ -171,6 +171,57 @@ static PyObject *restore(PyObject *object, PyObject *arguments) {
     return array_unless_failed(self, status, array);
 }
 
+/* ---- Lists of voxels ---- */
+
+/* The stable ABI of Python 3.10 has no buffer protocol, so NumPy's arrays come as addresses. */
+static int to_address(PyObject *number, void *address) {
+    *(void **)address = PyLong_AsVoidPtr(number);
+    return !PyErr_Occurred();
+}
+
+static PyObject *runs(PyObject *object, PyObject *arguments) {
+    py_context *self = (py_context *)object;
+    const ctpipe_array *labels;
+    void *starts, *values;
+    long long room;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&L", py_to_array, &labels, to_address, &starts,
+                          to_address, &values, &room))
+        return NULL;
+    int64_t count;
+    py_begin(self);
+    ctpipe_status status =
+        ctpipe_array_runs(self->context, labels, starts, values, room, &count, &self->error);
+    return py_end(self, status) ? PyLong_FromLongLong(count) : NULL;
+}
+
+static PyObject *foreground(PyObject *object, PyObject *arguments) {
+    py_context *self = (py_context *)object;
+    const ctpipe_array *array, *labels;
+    void *values;
+    long long room;
+    if (!PyArg_ParseTuple(arguments, "O&O&O&L", py_to_array, &array, py_to_array, &labels,
+                          to_address, &values, &room))
+        return NULL;
+    int64_t count;
+    py_begin(self);
+    ctpipe_status status =
+        ctpipe_array_foreground(self->context, array, labels, values, room, &count, &self->error);
+    return py_end(self, status) ? PyLong_FromLongLong(count) : NULL;
+}
+
+static PyObject *draw_numbers(PyObject *object, PyObject *arguments) {
+    py_context *self = (py_context *)object;
+    unsigned seed;
+    void *draws, *numbers;
+    Py_ssize_t count;
+    if (!PyArg_ParseTuple(arguments, "IO&nO&", &seed, to_address, &draws, &count, to_address,
+                          &numbers))
+        return NULL;
+    py_begin(self);
+    return none_unless_failed(self, ctpipe_draw_numbers(self->context, seed, draws, (size_t)count,
+                                                        numbers, &self->error));
+}
+
 /* ---- Pipelines ---- */
 
 static PyObject *volumes_of(const ctpipe_result *result) {
@@ -260,6 +311,9 @@ PyMethodDef py_context_methods[] = {
     {"picture", picture, METH_VARARGS, NULL},
     {"import_tensor", import_tensor, METH_VARARGS, NULL},
     {"restore", restore, METH_VARARGS, NULL},
+    {"runs", runs, METH_VARARGS, NULL},
+    {"foreground", foreground, METH_VARARGS, NULL},
+    {"draw_numbers", draw_numbers, METH_VARARGS, NULL},
     {"process", process, METH_VARARGS, NULL},
     {"run", run, METH_NOARGS, NULL},
     {0},

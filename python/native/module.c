@@ -57,7 +57,18 @@ static PyObject *map_points(PyObject *module, PyObject *arguments) {
     Py_RETURN_NONE;
 }
 
-static PyMethodDef functions[] = {{"map_points", map_points, METH_VARARGS, NULL}, {0}};
+static PyObject *usable_cores(PyObject *module, PyObject *unused) {
+    return PyLong_FromLong(ctpipe_usable_cores());
+}
+
+static PyObject *usable_memory(PyObject *module, PyObject *unused) {
+    return PyLong_FromSize_t(ctpipe_usable_memory());
+}
+
+static PyMethodDef functions[] = {{"map_points", map_points, METH_VARARGS, NULL},
+                                  {"usable_cores", usable_cores, METH_NOARGS, NULL},
+                                  {"usable_memory", usable_memory, METH_NOARGS, NULL},
+                                  {0}};
 
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "ctpipe._native", .m_size = -1,
                                  .m_methods = functions};
