@@ -1,0 +1,89 @@
+"""The three files from which nnU-Net trains on a case."""
+
+from __future__ import annotations
+
+import pickle
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import blosc2
+import numpy as np
+from nnunetv2.training.dataloading.nnunet_dataset import comp_blosc2_params
+from numpy.typing import DTypeLike, NDArray
+
+from .._volume import Volume
+from ._cases import Preprocessed
+from ._staging import staged
+
+# The key, in the image's own metadata, of what the case was made from. No other file is needed.
+_ORIGIN = "ctpipe"
+
+
+def file_names(case: str) -> tuple[str, str, str]:
+    """The image's is last, since it is by that file that nnU-Net finds a case."""
+    return f"{case}_seg.b2nd", f"{case}.pkl", f"{case}.b2nd"
+
+
+def _compression(shuffles: bool, threads: int) -> dict[str, Any]:
+    """nnU-Net's LZ4HC writes the same format as LZ4, a little smaller and many times slower."""
+    shuffle = blosc2.Filter.SHUFFLE if shuffles else blosc2.Filter.NOFILTER
+    return {"codec": blosc2.Codec.LZ4, "clevel": 9, "filters": [shuffle], "nthreads": threads}
+
+
+def _shuffling_helps(voxels: NDArray[Any], chunk: Sequence[int], block: Sequence[int]) -> bool:
+    """It does after interpolation, and not where values repeat. The middle chunk decides."""
+    sides = zip(voxels.shape, chunk, strict=True)
+    middle = np.ascontiguousarray(
+        voxels[tuple(slice((n - m) // 2, (n + m) // 2) for n, m in sides)]
+    )
+    plain, shuffled = (
+        blosc2.asarray(middle, chunks=chunk, blocks=block, cparams=_compression(shuffles, 1))
+        for shuffles in (False, True)
+    )
+    return bool(shuffled.schunk.cbytes < plain.schunk.cbytes)
+
+
+def _write_array(
+    path: Path, volumes: Sequence[Volume], dtype: DTypeLike, patch: Sequence[int], threads: int
+) -> Any:
+    channels = [np.asarray(volume.to("cpu")) for volume in volumes]
+    shape = (len(channels), *channels[0].shape)
+    blocks, chunks = comp_blosc2_params(shape, tuple(patch), np.dtype(dtype).itemsize)
+    compression = _compression(_shuffling_helps(channels[0], chunks[1:], blocks[1:]), threads)
+    array = blosc2.empty(
+        shape, dtype, urlpath=str(path), chunks=chunks, blocks=blocks, cparams=compression
+    )
+    # A slab of whole chunks is contiguous, so nothing is stacked or copied first.
+    for number, voxels in enumerate(channels):
+        for z in range(0, shape[1], chunks[1]):
+            slab = voxels[None, z : z + chunks[1]].astype(dtype, copy=False)
+            array[number : number + 1, z : z + slab.shape[1]] = slab
+    return array
+
+
+def write_case(
+    stem: Path, case: Preprocessed, patch: Sequence[int], threads: int, origin: str | None = None
+) -> None:
+    """With an `origin`, the files are synced, and `is_current` will know them."""
+    assert case.labels is not None
+    with staged(stem.parent, syncs=origin is not None) as staging:
+        labels, properties, image = map(staging.path, file_names(stem.name))
+        _write_array(labels, [case.labels], np.int16, patch, threads)
+        properties.write_bytes(pickle.dumps(case.properties))
+        array = _write_array(image, case.channels, np.float32, patch, threads)
+        if origin:
+            array.schunk.vlmeta[_ORIGIN] = _stamp(origin, labels, properties)
+
+
+def _stamp(origin: str, labels: Path, properties: Path) -> str:
+    return f"{origin} {labels.stat().st_size} {properties.stat().st_size}"
+
+
+def is_current(stem: Path, origin: str) -> bool:
+    labels, properties, image = (stem.parent / name for name in file_names(stem.name))
+    try:
+        array = blosc2.open(str(image), mode="r")
+        return bool(array.schunk.vlmeta[_ORIGIN] == _stamp(origin, labels, properties))
+    except (OSError, KeyError, RuntimeError, ValueError):
+        return False
