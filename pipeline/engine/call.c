@@ -62,6 +62,10 @@ ct_warnings *ct_call_warnings(const ctpipe_call *call) {
     return call->item ? &call->item->warnings : &call->checked.config->warnings;
 }
 
+bool ct_call_is_private(const ctpipe_call *call) {
+    return call->config->is_private;
+}
+
 const char *ct_call_case_name(const ctpipe_call *call) {
     return call->item->input->name;
 }

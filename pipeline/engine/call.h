@@ -29,6 +29,8 @@ ct_label_names *ct_call_label_names(const ctpipe_call *call);
 /* The free text of the file that the call's image came from. */
 const ct_metadata *ct_call_metadata(const ctpipe_call *call);
 
+/* Whether the config keeps what can tell the patient out of the output folder. */
+bool ct_call_is_private(const ctpipe_call *call);
 /* Of a case that has a record. */
 const char *ct_call_case_name(const ctpipe_call *call);
 bool ct_call_has_capture(const ctpipe_call *call, const char *name);

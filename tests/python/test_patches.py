@@ -142,6 +142,17 @@ def test_other_columns_are_carried_and_a_point_outside_warns(study):
     assert_array_equal(np.load(study / "out/a/0001.npy"), np.full((4, 4, 4), -7, "i2"), strict=True)
 
 
+def test_a_private_run_carries_only_the_coordinates(study):
+    (study / "points.csv").write_text("case,uid,x,y,z\na,1.2.840.99,1,2,20\n")
+    (study / "cases.csv").write_text("case,image\na,images/a.nii\n")
+    config = f"private: true\ninput: {{manifest: cases.csv}}\nstages: [{patches(POINTS)}]"
+    (study / "c.yaml").write_text(config)
+    assert ctpipe.run(study / "c.yaml", output=study / "out", device="cpu").done == 1
+    assert list(table(study)[0].items())[-4:] == [("outside", "0"), ("x", "1"), ("y", "2"), ("z", "20")]
+    for file in (study / "out").rglob("*"):
+        assert file.is_dir() or b"1.2.840.99" not in file.read_bytes()
+
+
 def test_a_case_is_redone_only_for_its_own_rows(study):
     scans.write(study / "images" / "b.nii", IMAGE)
 

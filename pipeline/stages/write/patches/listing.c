@@ -21,12 +21,19 @@ static bool is_taken(const column_list *list, const char *name) {
     return ct_same_word(name, "case") || ct_same_word(name, "stage");
 }
 
+/* Other columns than the coordinates can hold UIDs and names, which a private run keeps out. */
+static bool is_carried(const ctpipe_call *call, const ct_points *points, int column) {
+    if (!ct_call_is_private(call))
+        return column != points->keys[CT_POINT_CASE];
+    return column == points->keys[0] || column == points->keys[1] || column == points->keys[2];
+}
+
 static ctpipe_status add_point_columns(ctpipe_call *call, const ct_points *points,
                                        column_list *list) {
     list->names[list->count++] = outside_column;
     const char *cell = points->header;
     for (int column = 0; column < points->width; column++, cell = ct_csv_next_cell(cell)) {
-        if (column == points->keys[CT_POINT_CASE])
+        if (!is_carried(call, points, column))
             continue;
         const char *name = cell;
         for (int attempt = 1; name && (!*name || is_taken(list, name)); attempt++)
@@ -88,7 +95,7 @@ static void add_point_cells(ctpipe_call *call, const ct_patch *patch, ct_cell *c
     *cell++ = (ct_cell){.number = ct_patch_is_outside(patch, &ctpipe_call_incoming(call)->grid)};
     const char *text = patch->point->cells;
     for (int column = 0; column < points->width; column++, text = ct_csv_next_cell(text)) {
-        if (column == points->keys[CT_POINT_CASE])
+        if (!is_carried(call, points, column))
             continue;
         *cell = (ct_cell){.text = *text ? text : NULL, .number = NAN};
         for (int axis = 0; axis < 3; axis++)
