@@ -113,6 +113,9 @@ bool ct_stamps_check(ct_stamps *stamps, size_t index, ct_arena *scratch, ct_glan
 
 /* Not so where a header names a second file, or a stage reads one. */
 static bool saw_everything(const ct_glance *glance, const ct_record *record) {
+    for (size_t i = 0; i < record->stage_count; i++)
+        if (record->stages[i].depends_on)
+            return false;
     uint64_t files = 0;
     for (size_t i = 0; i < record->input_count; i++)
         files = stamp_facts(files, &record->inputs[i].facts);
