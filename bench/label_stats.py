@@ -52,7 +52,7 @@ def compare(title: str, image: np.ndarray, labels: np.ndarray) -> None:
         peer.SetUseHistograms(has_medians)
         peer_seconds = seconds(partial(peer.Execute, *pair), 3)
         name = "SimpleITK" if has_medians else "without medians"
-        print(f", {name} {peer_seconds:.2f} s ({peer_seconds / own_seconds:.0f} times)", end="")
+        print(f", {name} {peer_seconds:.2f} s ({peer_seconds / own_seconds:.1f} times)", end="")
     print(flush=True)
     assert len(rows) == peer.GetNumberOfLabels() - (0 in peer.GetLabels())
     for label, row in rows.items():

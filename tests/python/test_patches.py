@@ -148,7 +148,12 @@ def test_a_private_run_carries_only_the_coordinates(study):
     config = f"private: true\ninput: {{manifest: cases.csv}}\nstages: [{patches(POINTS)}]"
     (study / "c.yaml").write_text(config)
     assert ctpipe.run(study / "c.yaml", output=study / "out", device="cpu").done == 1
-    assert list(table(study)[0].items())[-4:] == [("outside", "0"), ("x", "1"), ("y", "2"), ("z", "20")]
+    assert list(table(study)[0].items())[-4:] == [
+        ("outside", "0"),
+        ("x", "1"),
+        ("y", "2"),
+        ("z", "20"),
+    ]
     for file in (study / "out").rglob("*"):
         assert file.is_dir() or b"1.2.840.99" not in file.read_bytes()
 
