@@ -31,7 +31,6 @@ typedef struct __attribute__((aligned(32))) context {
     int32_t correction; /* C */
     int32_t count;      /* N */
     int32_t low_bits;   /* k */
-    int32_t flip;       /* -1 where errors are stored as their complements, else 0 */
 } context;
 
 typedef struct scan {
@@ -89,7 +88,7 @@ CT_CODEC_INLINE void learn(context *own, int error, int reset) {
     }
     count++;
     int is_low = (bias + count - 1) >> 31, is_high = -bias >> 31; /* -1 or 0 */
-    bias = least(most(bias + (count & is_low) - (count & is_high), 1 - count), 0);
+    bias = least(most(bias + count * (is_high - is_low), 1 - count), 0);
     /* The low bits stay while the magnitudes lie between half of this and all of it. */
     unsigned reach = (unsigned)count << own->low_bits;
     if (RARELY(2U * magnitudes - 1 - reach >= reach))
@@ -97,10 +96,10 @@ CT_CODEC_INLINE void learn(context *own, int error, int reset) {
     int correction = own->correction + is_low - is_high;
     own->magnitudes = magnitudes;
     own->bias = bias;
-    if (!RARELY(correction < INT8_MIN || correction > INT8_MAX))
-        own->correction = correction;
+    own->correction = correction;
+    if (RARELY(correction < INT8_MIN || correction > INT8_MAX))
+        own->correction = correction < 0 ? INT8_MIN : INT8_MAX;
     own->count = count;
-    own->flip = ((own->low_bits - 1) & (2 * bias + count - 1)) >> 31;
 }
 
 /* Returns the pixel that ends a run of `left`, or -1. */
@@ -150,19 +149,20 @@ CT_CODEC_INLINE int decode_run(scan *coded, ct_bit_reader *reader, int *step,
 
 /* Decodes from `x` up to the next run. Returns where that starts, the row's end, or -1. */
 CT_CODEC_INLINE int decode_pixels(scan *coded, ct_bit_reader *reader, const uint16_t *previous,
-                                  uint16_t *line, int x) {
+                                  uint16_t *line, ptrdiff_t x) {
     const int8_t *levels = coded->levels;
     const int largest = coded->largest, precision = coded->precision, reset = coded->reset;
-    int left = line[x - 1], corner = previous[x - 1], above = previous[x];
-    int level_before = levels[above - corner];
+    ptrdiff_t left = line[x - 1], corner = previous[x - 1], above = previous[x];
+    int level_before = (int)levels[above - corner];
     for (int columns = coded->columns; x < columns; x++) {
-        int next_above = previous[x + 1], level_after = levels[next_above - above];
+        ptrdiff_t next_above = previous[x + 1];
+        int level_after = (int)levels[next_above - above];
         int index = 81 * level_after + 9 * level_before + levels[corner - left];
-        if (index == 0)
+        if (RARELY(index == 0))
             break;
         /* Opposite contexts share their statistics, with the error's sign turned. */
         int turn = index >> 31;
-        context *own = &coded->contexts[abs(index)];
+        context *own = &coded->contexts[(unsigned)abs(index)];
         int median = least(most(left + above - corner, least(left, above)), most(left, above));
         int predicted = median - turn + (own->correction ^ turn);
         if (RARELY(predicted < 0 || predicted > largest))
@@ -170,7 +170,9 @@ CT_CODEC_INLINE int decode_pixels(scan *coded, ct_bit_reader *reader, const uint
         int number = read_number(reader, own->low_bits, 3 * precision - 1, precision);
         if (number > largest + 1)
             return -1;
-        int error = (number >> 1) ^ -(number & 1) ^ own->flip;
+        int error = (number >> 1) ^ -(number & 1);
+        if (RARELY(own->low_bits == 0) && 2 * own->bias <= -own->count)
+            error = ~error;
         left = line[x] = (uint16_t)((predicted - turn + (error ^ turn)) & largest);
         learn(own, error, reset);
         corner = above;
@@ -202,7 +204,7 @@ CT_CODEC_INLINE bool decode(scan *coded, uint16_t *pixels) {
     return ct_bits_taken(&reader, coded->plain) + 16 > coded->bits;
 }
 
-CT_WITH_FAST_SHIFTS static bool decode_faster(scan *coded, uint16_t *pixels) {
+CT_WITH_FAST_SHIFTS static bool decode_faster(scan *restrict coded, uint16_t *restrict pixels) {
     return decode(coded, pixels);
 }
 
