@@ -116,10 +116,18 @@ ctpipe_status ct_find_leaders_cuda(ct_exec *exec, const ct_slab *slab, int32_t *
 
 /* Most GPUs are slow in double. So the classes are first interpolated in float, and a lead that is
  * wider than the error of that stands. */
-static __device__ __forceinline__ int32_t estimate_highest(const ct_slab *slab, ct_element type,
-                                                           const ct_cell *cell,
-                                                           const int64_t places[8]) {
-    float weights[8], corners[8], largest = 0;
+typedef struct estimate {
+    ct_lead lead;
+    float largest; /* magnitude among the corners */
+} estimate;
+
+/* Of every `step`th class from `first` on. */
+static __device__ __forceinline__ estimate estimate_classes(const ct_slab *slab, ct_element type,
+                                                            const ct_cell *cell, int first,
+                                                            int step) {
+    float weights[8], corners[8];
+    int64_t places[8];
+    ct_cell_corners(cell, slab->scores.strides, slab->origin, places);
     for (int i = 0; i < 8; i++) {
         weights[i] = 1;
         for (int axis = 0; axis < 3; axis++) {
@@ -127,68 +135,118 @@ static __device__ __forceinline__ int32_t estimate_highest(const ct_slab *slab, 
             weights[i] *= (float)(i >> axis & 1 ? fraction : 1 - fraction);
         }
     }
-    ct_lead lead = ct_lead_first();
+    estimate found = {ct_lead_first(), 0};
 #pragma unroll 2
-    for (int32_t c = 0; c < slab->scores.classes; c++) {
+    for (int32_t c = first; c < slab->scores.classes; c += step) {
         ct_class_corners(slab, type, places, c, corners);
         float score = 0;
         for (int i = 0; i < 8; i++) {
             score = fmaf(weights[i], corners[i], score);
-            largest = fmaxf(largest, fabsf(corners[i]));
+            found.largest = fmaxf(found.largest, fabsf(corners[i]));
         }
-        lead = ct_lead_next(&slab->rule, true, lead, c, score);
+        found.lead = ct_lead_next(&slab->rule, true, found.lead, c, score);
     }
-    float error = largest * CT_ESTIMATE_ERROR;
-    return ct_stays_ahead(&slab->rule, lead.score - error, lead.bound + error) ? lead.leader
-                                                                               : CT_UNSETTLED;
+    return found;
 }
 
+static __device__ __forceinline__ int32_t verdict(const ct_rule *rule, estimate found) {
+    float error = found.largest * CT_ESTIMATE_ERROR;
+    return ct_stays_ahead(rule, found.lead.score - error, found.lead.bound + error)
+               ? found.lead.leader
+               : CT_UNSETTLED;
+}
+
+constexpr unsigned whole_warp = 0xffffffff;
+
+/* The warp shares out the classes of the cell that lane `owner` has. All get the result. */
+static __device__ __forceinline__ estimate estimate_together(const ct_slab *slab, ct_element type,
+                                                             ct_cell cell, int owner, int lane) {
+    for (ct_bracket &bracket : cell.axis)
+        bracket = {__shfl_sync(whole_warp, bracket.below, owner),
+                   __shfl_sync(whole_warp, bracket.above, owner),
+                   __shfl_sync(whole_warp, bracket.fraction, owner)};
+    estimate found = estimate_classes(slab, type, &cell, lane, 32);
+    for (int apart = 16; apart > 0; apart /= 2) {
+        ct_lead lead = found.lead;
+        found.lead =
+            ct_lead_next(&slab->rule, true, lead, __shfl_xor_sync(whole_warp, lead.leader, apart),
+                         __shfl_xor_sync(whole_warp, lead.score, apart));
+        found.lead.bound = fmaxf(found.lead.bound, __shfl_xor_sync(whole_warp, lead.bound, apart));
+        found.largest = fmaxf(found.largest, __shfl_xor_sync(whole_warp, found.largest, apart));
+    }
+    return found;
+}
+
+/* For a whole warp. Unsettled voxels are mostly few, and a lane that went through all classes by
+ * itself would keep the others waiting. */
+static __device__ __forceinline__ int32_t estimate_highest(const ct_slab *slab, ct_element type,
+                                                           const ct_cell *cell, int32_t choice,
+                                                           int lane) {
+    constexpr int classes_for_a_turn = 16; /* about what helping one lane costs, as measured */
+    unsigned owners = __ballot_sync(whole_warp, choice == CT_UNSETTLED);
+    if (__popc(owners) * classes_for_a_turn > slab->scores.classes)
+        return choice == CT_UNSETTLED
+                   ? verdict(&slab->rule, estimate_classes(slab, type, cell, 0, 1))
+                   : choice;
+    for (; owners != 0; owners &= owners - 1) {
+        int owner = __ffs(owners) - 1;
+        estimate found = estimate_together(slab, type, *cell, owner, lane);
+        if (lane == owner)
+            choice = verdict(&slab->rule, found);
+    }
+    return choice;
+}
+
+/* By the definition. */
 template <bool writes_scores>
-static __device__ __forceinline__ void choose_voxel(const ct_slab *slab, ct_element type,
-                                                    const ct_cell *cell, int64_t voxel) {
-    int32_t choice = writes_scores ? CT_UNSETTLED : ct_settle(slab, type, cell);
+static __device__ __forceinline__ int32_t interpolate_all(const ct_slab *slab, ct_element type,
+                                                          const ct_cell *cell, int64_t voxel) {
+    const int64_t *size = slab->out.grid.size;
     int64_t places[8];
-    if (choice == CT_UNSETTLED) {
-        ct_cell_corners(cell, slab->scores.strides, slab->origin, places);
-        if (!writes_scores && slab->rule.choice == CT_CHOOSE_HIGHEST)
-            choice = estimate_highest(slab, type, cell, places);
+    ct_cell_corners(cell, slab->scores.strides, slab->origin, places);
+    ct_chosen chosen = ct_choose_first();
+    for (int32_t c = 0; c < slab->scores.classes; c++) {
+        float corners[8];
+        ct_class_corners(slab, type, places, c, corners);
+        float score = ct_cell_average(slab, cell, corners);
+        if (writes_scores)
+            ((float *)slab->out.voxels)[c * size[0] * size[1] * size[2] + voxel] = score;
+        else
+            chosen = ct_choose_next(&slab->rule, chosen, c, score);
     }
-    if (choice == CT_UNSETTLED) {
-        const int64_t *size = slab->out.grid.size;
-        ct_chosen chosen = ct_choose_first();
-        for (int32_t c = 0; c < slab->scores.classes; c++) {
-            float corners[8];
-            ct_class_corners(slab, type, places, c, corners);
-            float score = ct_cell_average(slab, cell, corners);
-            if (writes_scores)
-                ((float *)slab->out.voxels)[c * size[0] * size[1] * size[2] + voxel] = score;
-            else
-                chosen = ct_choose_next(&slab->rule, chosen, c, score);
-        }
-        choice = chosen.choice;
-    }
-    if (!writes_scores)
-        ct_store_key(slab->out.voxels, slab->out.type, voxel, slab->keys[choice]);
+    return chosen.choice;
 }
 
-/* Calls work(x, y, z) for each voxel of a box. */
-template <class Work> static ctpipe_status launch_box(ct_exec *exec, ct_box box, Work work) {
-    return ct_launch(exec, box.end[0] - box.first[0], box.end[1] - box.first[1],
-                     box.end[2] - box.first[2], [=] __device__(int64_t x, int64_t y, int64_t z) {
-                         work(box.first[0] + (int32_t)x, box.first[1] + (int32_t)y,
-                              box.first[2] + (int32_t)z);
-                     });
-}
-
-/* `usual` is the scores' type, or 0 for one that is looked up as the kernel runs. */
+/* Threads beyond the box stay, to help their warp. `usual` is the scores' type, or 0 for one that
+ * is looked up as the kernel runs. */
 template <bool writes_scores, int usual> static ctpipe_status choose(ct_exec *exec, ct_slab slab) {
-    return launch_box(exec, slab.box, [=] __device__(int32_t x, int32_t y, int32_t z) {
-        ct_cell cell = ct_cell_at(&slab.cells, x, y, z);
-        if (ct_slab_has(&slab, &cell))
-            choose_voxel<writes_scores>(&slab, usual ? (ct_element)usual : slab.scores.type, &cell,
-                                        (z * slab.out.grid.size[1] + y) * slab.out.grid.size[0] +
-                                            x);
-    });
+    const ct_box box = slab.box;
+    dim3 block = ct_block_shape(exec);
+    return ct_launch_tiles(
+        exec, ct_divide_up(box.end[0] - box.first[0], block.x),
+        ct_divide_up(box.end[1] - box.first[1], block.y),
+        ct_divide_up(box.end[2] - box.first[2], block.z),
+        [=] __device__(int64_t tile_x, int64_t tile_y, int64_t tile_z, int rank) {
+            ct_element type = usual ? (ct_element)usual : slab.scores.type;
+            int32_t x = box.first[0] + (int32_t)tile_x * blockDim.x + threadIdx.x;
+            int32_t y = box.first[1] + (int32_t)tile_y * blockDim.y + threadIdx.y;
+            int32_t z = box.first[2] + (int32_t)tile_z * blockDim.z + threadIdx.z;
+            bool has_voxel = x < box.end[0] && y < box.end[1] && z < box.end[2];
+            ct_cell cell = {};
+            if (has_voxel)
+                cell = ct_cell_at(&slab.cells, x, y, z);
+            has_voxel = has_voxel && ct_slab_has(&slab, &cell);
+            int32_t choice = !has_voxel      ? 0
+                             : writes_scores ? CT_UNSETTLED
+                                             : ct_settle(&slab, type, &cell);
+            if (!writes_scores && slab.rule.choice == CT_CHOOSE_HIGHEST)
+                choice = estimate_highest(&slab, type, &cell, choice, rank % 32);
+            int64_t voxel = (z * slab.out.grid.size[1] + y) * slab.out.grid.size[0] + x;
+            if (choice == CT_UNSETTLED)
+                choice = interpolate_all<writes_scores>(&slab, type, &cell, voxel);
+            if (!writes_scores && has_voxel)
+                ct_store_key(slab.out.voxels, slab.out.type, voxel, slab.keys[choice]);
+        });
 }
 
 template <bool writes_scores> static ctpipe_status choose_by_type(ct_exec *exec, ct_slab slab) {
@@ -209,7 +267,12 @@ ctpipe_status ct_vote_cuda(ct_exec *exec, const ct_cells *given, const ctpipe_vo
                            const ctpipe_volume *out) {
     ct_cells cells = *given;
     ctpipe_volume from = *labels, to = *out;
-    return launch_box(exec, cells.box, [=] __device__(int32_t x, int32_t y, int32_t z) {
-        CT_BY_TYPE(from.type, type, ct_vote_voxel(&cells, &from, type, x, y, z, &to));
-    });
+    const ct_box box = cells.box;
+    return ct_launch(exec, box.end[0] - box.first[0], box.end[1] - box.first[1],
+                     box.end[2] - box.first[2], [=] __device__(int64_t x, int64_t y, int64_t z) {
+                         CT_BY_TYPE(from.type, type,
+                                    ct_vote_voxel(&cells, &from, type, box.first[0] + (int32_t)x,
+                                                  box.first[1] + (int32_t)y,
+                                                  box.first[2] + (int32_t)z, &to));
+                     });
 }

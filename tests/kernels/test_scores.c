@@ -221,9 +221,11 @@ static void shortcuts_change_nothing_ties_included(void **state) {
     for (size_t g = 0; g < CT_COUNT(grids); g++)
         for (size_t t = 0; t < CT_COUNT(types); t++)
             for (pattern kind = 0; kind < PATTERN_COUNT; kind++, turn++) {
-                int64_t classes = turn % 2 ? 2 + turn % 3 : 7;
+                int64_t classes = turn == 0 ? 34 : turn % 4 ? 2 + turn % 3 : 7;
                 stored_scores scores = make_scores(&grids[g], types[t], classes, kind, "xyzc");
                 for (int rounds = 0; rounds < 2; rounds++) {
+                    if (kind <= NOISE && rounds != turn % 2)
+                        continue; /* rounding matters little to these */
                     ctpipe_restore_options options = {
                         .above = thresholds[kind],
                         .round_to_float16 = rounds,

@@ -188,7 +188,7 @@ static ctpipe_status try_as_labels(restoration *work, const ct_array *array, ct_
         return CTPIPE_OK;
     ct_array packed = ct_array_packed(view->stored.voxels, (ct_element)view->type, 1, array->size);
     ctpipe_volume labels;
-    ct_oddities found;
+    ct_oddities found = {0};
     CT_TRY(copy_as(work, &packed, type_for_labels(view->min, view->max, fill), &labels, &found));
     *is_whole = !found.has_fraction;
     if (*is_whole)
