@@ -94,6 +94,7 @@ static ctpipe_status convert(conversion *self, const char *const *stages, size_t
     CT_TRY(check_output(self));
     CT_TRY(parse_stages(self, stages, count));
     bool is_label_map = self->role == CTPIPE_LABELS && !self->labels;
+    self->pipeline->config.input.image_is_labels = is_label_map;
     /* Without stages there is no need for a case, which could hold neither frames nor NaN. */
     bool is_plain = count == 0 && !self->labels && self->role != CTPIPE_MASK;
     const ct_read_settings settings = {

@@ -49,8 +49,9 @@ typedef struct ct_input_settings {
     const char *case_name; /* a template over captures and keywords, or NULL */
     const ct_label_pattern *labels;
     size_t label_count;
-    bool labels_are_masks;              /* else at most one pattern, for a whole segmentation */
-    bool labels_dropped;                /* --labels none, which also overrules a manifest */
+    bool labels_are_masks; /* else at most one pattern, for a whole segmentation */
+    bool image_is_labels;  /* a label map is converted by itself, so there are no HU to check */
+    bool labels_dropped;   /* --labels none, which also overrules a manifest */
     const char *modality, *description; /* `select`; description may be NULL */
     int64_t min_slices;
     const ctpipe_value *where; /* NULL, or a map from keywords to lists of globs or to {min, max} */

@@ -107,7 +107,7 @@ ctpipe_status ct_case_inspect(ct_case *item, const ct_exec *exec) {
     CT_TRY(note_values(item, exec, 0, &of_image));
     for (int channel = 1; channel < item->channels.count; channel++)
         CT_TRY(note_values(item, exec, channel, &of_other));
-    if (ct_type_is_colour(image->type))
+    if (ct_type_is_colour(image->type) || item->config->input.image_is_labels)
         return CTPIPE_OK;
     item->padding_value = image->min;
     item->padding_limit = padding_limit;

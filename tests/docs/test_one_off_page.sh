@@ -7,7 +7,8 @@ cd "$work"
 PATH=$(dirname "$CTPIPE"):$PATH
 
 sed -n '/^```sh/,/^```/{/^```/!p}' "$CTPIPE_SOURCE_DIR/docs/one-off.md" >steps.sh
-bash -euo pipefail steps.sh
+bash -euo pipefail steps.sh 2>&1 | tee log
+[[ $(grep -c not_hu log) == 0 ]]
 ls previews/report.html clipped/ct.nrrd >/dev/null
 ctpipe compare scans/ct.nii.gz ct.nrrd
 

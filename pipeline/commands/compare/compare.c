@@ -74,13 +74,13 @@ static ctpipe_status compare_scans(ct_exec *exec, const char *const paths[2],
 }
 
 ctpipe_status ctpipe_compare_with(ctpipe_context *context, const char *path_a, const char *path_b,
-                                  const ctpipe_compare_options *given, bool *same, char **text,
+                                  const ctpipe_compare_options *options, bool *same, char **text,
                                   ctpipe_error *error) {
     *text = NULL;
     *same = false;
-    ctpipe_compare_options options;
+    ctpipe_compare_options taken;
     ct_exec exec;
-    CT_TRY(take_options(given, &options, error));
+    CT_TRY(take_options(options, &taken, error));
     CT_TRY(ct_context_exec(context, &exec, error));
     const char *const paths[2] = {path_a, path_b};
     ct_arena arena = {0};
@@ -88,9 +88,9 @@ ctpipe_status ctpipe_compare_with(ctpipe_context *context, const char *path_a, c
     bool are_folders;
     ctpipe_status status = are_results(&arena, paths, &are_folders, error);
     if (status == CTPIPE_OK && are_folders)
-        status = ct_compare_folders(context, &exec, &arena, paths, &options, same, text);
+        status = ct_compare_folders(context, &exec, &arena, paths, &taken, same, text);
     else if (status == CTPIPE_OK)
-        status = compare_scans(&exec, paths, &options, &warnings, same, text);
+        status = compare_scans(&exec, paths, &taken, &warnings, same, text);
     *same &= status == CTPIPE_OK;
     ct_context_emit_warnings(context, NULL, &warnings);
     ct_arena_free(&arena);
