@@ -1,9 +1,10 @@
 """The benchmark's jobs as each peer does them. run.py starts this once for each measurement:
 
-    peers.py PEER JOB REPEATS WORKERS OUTPUT_FOLDER SCAN...
+    peers.py PEER JOB REPEATS SECONDS WORKERS OUTPUT_FOLDER SCAN...
 
-It prints the seconds of each repeat and the peak memory as JSON. Imports, and the start of CUDA
-and of worker processes, are not timed. Peers write gzip at level 1 wherever they can be told to.
+It prints the seconds of each repeat and the peak memory as JSON. No repeat begins once SECONDS have
+been spent. Imports, and the start of CUDA and of worker processes, are not timed. Peers write gzip
+at level 1 wherever they can be told to.
 """
 
 import json
@@ -15,14 +16,31 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from importlib import import_module
 from importlib.util import find_spec
-from multiprocessing.synchronize import Barrier
+from multiprocessing.synchronize import Barrier, Event
 from pathlib import Path
 
 SPACING, SIGMA = 1.5, 1.5
 CORES = len(os.sched_getaffinity(0))
 ALL_JOBS = ("normalize", "isotropic", "cubic", "denoise")
+HARD_PEERS = ("isal-NumPy", "medrs-isal")
 Work = Callable[[str, str], None]
+
+
+def isal_numpy(job: str, scan: str) -> Work:
+    from hard_peers import with_numpy
+
+    threads = int(os.environ["OMP_NUM_THREADS"])
+    return lambda source, target: with_numpy(job, source, target, SPACING, threads)
+
+
+def medrs_isal(job: str, scan: str) -> Work:
+    from hard_peers import with_medrs
+
+    import_module("medrs")
+    threads = int(os.environ["OMP_NUM_THREADS"])
+    return lambda source, target: with_medrs(job, source, target, SPACING, threads)
 
 
 def niimath_program() -> str | None:
@@ -161,6 +179,8 @@ def nnunet(job: str, scan: str) -> Work:
 
 # For each peer: how to set it up, its jobs, and whether this machine has it.
 PEERS: dict[str, tuple[Callable[[str, str], Work], tuple[str, ...], object]] = {
+    "isal-NumPy": (isal_numpy, ALL_JOBS[:2], find_spec("isal")),
+    "medrs-isal": (medrs_isal, ALL_JOBS[:2], find_spec("isal") and find_spec("medrs")),
     "niimath": (niimath, ALL_JOBS, niimath_program() and shutil.which("pigz")),
     "niimath-pigz-1": (niimath_piped, ALL_JOBS, niimath_program() and shutil.which("pigz")),
     "SimpleITK": (simpleitk, ALL_JOBS, find_spec("SimpleITK")),
@@ -176,14 +196,15 @@ PEERS: dict[str, tuple[Callable[[str, str], Work], tuple[str, ...], object]] = {
 
 
 def worker(
-    peer: str, job: str, repeats: int, folder: Path, scans: list[str], gate: Barrier
+    peer: str, job: str, folder: Path, scans: list[str], gate: Barrier, is_over: Event
 ) -> None:
     try:
         work = PEERS[peer][0](job, scans[0])
-        for _ in range(repeats):
-            gate.wait()
+        gate.wait()
+        while not is_over.is_set():
             for scan in scans:
                 work(scan, str(folder / Path(scan).name))
+            gate.wait()
             gate.wait()
     except BaseException:
         gate.abort()
@@ -191,21 +212,27 @@ def worker(
 
 
 def main() -> None:
-    peer, job, repeats, workers, folder, *scans = sys.argv[1:]
+    peer, job, repeats, budget, workers, folder, *scans = sys.argv[1:]
     count = int(workers)
-    for variable in ("OMP_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"):
+    for variable in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"):
         os.environ[variable] = str(CORES // count)
     processes = multiprocessing.get_context("fork")
-    gate = processes.Barrier(count + 1)
+    gate, is_over = processes.Barrier(count + 1), processes.Event()
     for rank in range(count):
-        share = (peer, job, int(repeats), Path(folder), scans[rank::count], gate)
+        share = (peer, job, Path(folder), scans[rank::count], gate, is_over)
         processes.Process(target=worker, args=share).start()
-    seconds = []
-    for _ in range(int(repeats)):
+    seconds: list[float] = []
+    while not seconds or (len(seconds) < int(repeats) and sum(seconds) < float(budget)):
+        # As for ctpipe: writing over a file, or beside one that is being flushed, is slower.
+        for scan in scans:
+            (Path(folder) / Path(scan).name).unlink(missing_ok=True)
+        os.sync()
         gate.wait()
         started = time.perf_counter()
         gate.wait()
         seconds.append(time.perf_counter() - started)
+    is_over.set()
+    gate.wait()
     for child in processes.active_children():
         child.join()
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 * count

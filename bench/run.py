@@ -14,11 +14,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from expected import Expected
-from peers import ALL_JOBS, CORES, PEERS
+from peers import ALL_JOBS, CORES, HARD_PEERS, PEERS
 
 HERE = Path(__file__).resolve().parent
 
@@ -52,13 +53,21 @@ class Bench:
         self.output.mkdir()
         os.sync()
 
+    def repeats(self) -> Iterator[None]:
+        """Ends early once the time for one measurement is spent."""
+        deadline = time.perf_counter() + self.options.seconds
+        for _ in range(self.options.repeats):
+            yield
+            if time.perf_counter() > deadline:
+                return
+
     def ctpipe(self, job: str, scans: list[Path], device: str) -> Measured:
         """The whole process. GNU time starts it, since a child of this one would be charged with
         this one's memory."""
         command = ["time", "-f", "%M", self.options.build / "ctpipe", "run", "--quiet"]
         command += [HERE / "jobs" / f"{job}.yaml", *scans, "-o", self.output, "--device", device]
         seconds = []
-        for _ in range(self.options.repeats):
+        for _ in self.repeats():
             self.clear_output()
             started = time.perf_counter()
             done = subprocess.run(command, check=True, stderr=subprocess.PIPE, text=True)
@@ -68,7 +77,8 @@ class Bench:
 
     def peer(self, job: str, scans: list[Path], name: str) -> Measured:
         self.clear_output()
-        settings = [name, job, str(self.options.peer_repeats), str(min(len(scans), CORES))]
+        settings = [name, job, self.options.peer_repeats, self.options.seconds]
+        settings.append(min(len(scans), CORES))
         command = [
             sys.executable,
             "-W",
@@ -96,7 +106,7 @@ class Bench:
 
     def inflate_seconds(self, count: int) -> float:
         command = [self.options.build / "bench_inflate", self.scans[0], str(count), str(CORES)]
-        runs = range(self.options.repeats)
+        runs = self.repeats()
         return statistics.median(float(subprocess.check_output(command)) for _ in runs)
 
     def compare(self, job: str, scans: list[Path], peers: list[str]) -> None:
@@ -130,14 +140,21 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--devices", nargs="+", default=devices, help="the first sets the ratios")
     parser.add_argument("--jobs", nargs="*", choices=ALL_JOBS, default=ALL_JOBS)
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--repeats", type=int, default=7)
-    parser.add_argument("--peer-repeats", type=int, default=3)
-    parser.add_argument("--batch-size", type=int, default=64, help="0 leaves the batches out")
+    parser.add_argument("--repeats", type=int, default=15)
+    parser.add_argument("--peer-repeats", type=int, default=7)
+    parser.add_argument(
+        "--seconds", type=float, default=6, help="a measurement is not repeated after this long"
+    )
+    parser.add_argument(
+        "--batch-size", type=int, default=min(8 * CORES, 64), help="0 leaves the batches out"
+    )
     parser.add_argument("--batch-jobs", nargs="*", choices=ALL_JOBS, default=ALL_JOBS[:2])
-    parser.add_argument("--batch-peers", nargs="*", choices=PEERS, help="default: as --peers")
+    parser.add_argument("--batch-peers", nargs="*", choices=PEERS, help="default: the hard ones")
     options = parser.parse_args()
     if not shutil.which("time"):
         parser.error("GNU time, which measures peak memory, is not installed")
+    if options.batch_peers is None:
+        options.batch_peers = [name for name in options.peers if name in HARD_PEERS]
     options.build = options.build.resolve()
     return options
 
@@ -151,9 +168,8 @@ def main() -> None:
         print("| --- " * 7 + "|")
         for job in options.jobs:
             bench.compare(job, bench.scans[:1], options.peers)
-        batch_peers = options.peers if options.batch_peers is None else options.batch_peers
         for job in options.batch_jobs if options.batch_size > 1 else ():
-            bench.compare(job, bench.scans, batch_peers)
+            bench.compare(job, bench.scans, options.batch_peers)
     if bench.failures:
         sys.exit("a peer failed, as its own message above says; --peers can leave it out")
 
