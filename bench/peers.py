@@ -38,6 +38,8 @@ def isal_numpy(job: str, scan: str) -> Work:
 def medrs_isal(job: str, scan: str) -> Work:
     from hard_peers import with_medrs
 
+    # medrs would import these if it found them, and be charged with their memory.
+    sys.modules.update(dict.fromkeys(("torch", "monai")))
     import_module("medrs")
     threads = int(os.environ["OMP_NUM_THREADS"])
     return lambda source, target: with_medrs(job, source, target, SPACING, threads)
@@ -214,7 +216,11 @@ def worker(
 def main() -> None:
     peer, job, repeats, budget, workers, folder, *scans = sys.argv[1:]
     count = int(workers)
-    for variable in ("OMP_NUM_THREADS", "RAYON_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"):
+    for variable in (
+        "OMP_NUM_THREADS",
+        "RAYON_NUM_THREADS",
+        "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS",
+    ):
         os.environ[variable] = str(CORES // count)
     processes = multiprocessing.get_context("fork")
     gate, is_over = processes.Barrier(count + 1), processes.Event()
