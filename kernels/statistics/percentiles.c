@@ -115,16 +115,13 @@ ctpipe_status ct_percentiles(ct_exec *exec, const ct_view *view, const ctpipe_vo
     return find_percentiles(&search, &all, *voxel_count, percents, count, values);
 }
 
-/* For a histogram of whole numbers with a bin for each. */
-static void read_moments(const histogram *all, ct_moments *moments) {
-    double sum = 0, squares = 0;
+/* For a histogram of whole numbers with a bin for each. Their sum is exact in any order. That of
+ * the squared deviations is not, so a std from the histogram would differ from the released one. */
+static double mean_of(const histogram *all, int64_t voxels) {
+    double sum = 0;
     for (int64_t bin = 0; bin < ct_bin_count(all->bins); bin++)
         sum += (double)(int64_t)all->counts[bin] * (double)(all->bins.first_key + bin);
-    moments->mean = sum / (double)moments->count;
-    for (int64_t bin = 0; bin < ct_bin_count(all->bins); bin++)
-        squares += (double)(int64_t)all->counts[bin] *
-                   ct_summand((double)(all->bins.first_key + bin), moments->mean, true);
-    moments->std = sqrt(squares / (double)moments->count);
+    return sum / (double)voxels;
 }
 
 ctpipe_status ct_describe(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
@@ -136,9 +133,11 @@ ctpipe_status ct_describe(ct_exec *exec, const ct_view *view, const ctpipe_volum
     CT_TRY(count_all(&search, &all, &moments->count));
     if (moments->count == 0)
         return CTPIPE_OK;
-    if (view->type != CTPIPE_FLOAT32 && all.bins.shift == 0)
-        read_moments(&all, moments);
-    else
+    if (view->type != CTPIPE_FLOAT32 && all.bins.shift == 0) {
+        moments->mean = mean_of(&all, moments->count);
+        CT_TRY(ct_find_std(exec, view, within, moments));
+    } else {
         CT_TRY(ct_find_moments(exec, view, within, moments));
+    }
     return find_percentiles(&search, &all, moments->count, percents, count, values);
 }

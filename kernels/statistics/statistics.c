@@ -89,17 +89,23 @@ static ctpipe_status add_up(ct_exec *exec, selection from, double center, bool s
     return CTPIPE_OK;
 }
 
+ctpipe_status ct_find_std(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
+                          ct_moments *moments) {
+    ct_block_sum squares = {0};
+    CT_TRY(add_up(exec, (selection){view, within}, moments->mean, true, &squares));
+    moments->std = sqrt(squares.sum / (double)moments->count);
+    return CTPIPE_OK;
+}
+
 ctpipe_status ct_find_moments(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
                               ct_moments *moments) {
-    ct_block_sum values = {0}, squares = {0};
+    ct_block_sum values = {0};
     *moments = (ct_moments){0};
     CT_TRY(add_up(exec, (selection){view, within}, 0, false, &values));
     if (values.count == 0)
         return CTPIPE_OK;
-    double mean = values.sum / values.count;
-    CT_TRY(add_up(exec, (selection){view, within}, mean, true, &squares));
-    *moments = (ct_moments){(int64_t)values.count, mean, sqrt(squares.sum / values.count)};
-    return CTPIPE_OK;
+    *moments = (ct_moments){.count = (int64_t)values.count, .mean = values.sum / values.count};
+    return ct_find_std(exec, view, within, moments);
 }
 
 /* Neighbours are often equal, and adding to one counter would make each wait for the last. */

@@ -31,6 +31,9 @@ static inline size_t ct_statistics_scratch(int threads) {
 
 ctpipe_status ct_find_moments(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
                               ct_moments *moments);
+/* Sets the std of moments whose mean is known, and whose count is above 0. */
+ctpipe_status ct_find_std(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
+                          ct_moments *moments);
 /* `counts` is on the host. Keys outside the bins are not counted. */
 ctpipe_status ct_histogram(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
                            ct_bins bins, uint64_t *counts);
@@ -38,7 +41,7 @@ ctpipe_status ct_histogram(ct_exec *exec, const ct_view *view, const ctpipe_volu
 ctpipe_status ct_percentiles(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
                              const double *percents, size_t count, double *values,
                              int64_t *voxel_count);
-/* Moments and percentiles together. For a CT in whole HU, one histogram gives them all. */
+/* Moments and percentiles together. For a CT in whole HU, one histogram gives all but the std. */
 ctpipe_status ct_describe(ct_exec *exec, const ct_view *view, const ctpipe_volume *within,
                           const double *percents, size_t count, double *values,
                           ct_moments *moments);
