@@ -42,7 +42,8 @@ def cells(within: np.ndarray, count: int) -> np.ndarray:
 
 def compare(title: str, image: np.ndarray, labels: np.ndarray) -> None:
     pipeline = ctpipe.Pipeline(["label_stats"], device="cpu")
-    ours = partial(pipeline, *(ctpipe.Volume.from_zyx(v, np.eye(4)) for v in (image, labels)))
+    scan, regions = (ctpipe.Volume.from_zyx(array, np.eye(4)) for array in (image, labels))
+    ours = partial(pipeline, scan, regions)
     rows = ours().results[0]
     own_seconds = seconds(ours, 7)
     print(f"{title}: ctpipe {own_seconds:.3f} s", end="")
