@@ -73,9 +73,10 @@ typedef struct ct_step {
     const ctpipe_value *channels;   /* the list that `channel` gives; NULL for the image alone */
 
     /* From the stage's `check`. */
-    ct_rows table;           /* its name and columns */
-    const char *loaded_path; /* of a file that it read for all cases, or NULL */
-    const void *loaded;      /* and what it made of that */
+    ct_rows table;                /* its name and columns */
+    const char *loaded_path;      /* of a file that it read for all cases, or NULL */
+    const char *loaded_parameter; /* the one that names it */
+    const void *loaded;           /* and what it made of that */
 } ct_step;
 
 typedef struct ct_config {

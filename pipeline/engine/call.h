@@ -85,8 +85,8 @@ ctpipe_status ct_call_create(ctpipe_call *call, const ct_case_output *output, ct
 /* A text parameter as the path of a file to read, from the config's folder. NULL on failure. */
 const char *ct_call_resolve_path(ctpipe_call *call, const char *name);
 /* For `check`: keeps what the stage made of a file that serves all cases, which no output may then
- * overwrite. Both must last as long as the config. */
-void ct_call_keep_loaded(ctpipe_call *call, const char *path, const void *loaded);
+ * overwrite. `name` is its parameter. All must last as long as the config. */
+void ct_call_keep_loaded(ctpipe_call *call, const char *name, const char *path, const void *loaded);
 const void *ct_call_loaded(const ctpipe_call *call); /* NULL if it kept nothing */
 /* For `plan`: the checksum of this case's share of that. The case is redone when it changes. */
 void ct_call_depend_on(ctpipe_call *call, const ct_checksum *checksum);

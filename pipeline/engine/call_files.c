@@ -65,7 +65,9 @@ const char *ct_call_resolve_path(ctpipe_call *call, const char *name) {
                         ctpipe_call_parameter(call, name)->text, call->error);
 }
 
-void ct_call_keep_loaded(ctpipe_call *call, const char *path, const void *loaded) {
+void ct_call_keep_loaded(ctpipe_call *call, const char *name, const char *path,
+                         const void *loaded) {
+    call->checked.step->loaded_parameter = name;
     call->checked.step->loaded_path = path;
     call->checked.step->loaded = loaded;
 }

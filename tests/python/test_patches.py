@@ -155,7 +155,8 @@ def test_a_private_run_carries_only_the_coordinates(study):
         ("z", "20"),
     ]
     for file in (study / "out").rglob("*"):
-        assert file.is_dir() or b"1.2.840.99" not in file.read_bytes()
+        for secret in (b"1.2.840.99", b"points.csv"):
+            assert file.is_dir() or secret not in file.read_bytes()
 
 
 def test_a_case_is_redone_only_for_its_own_rows(study):

@@ -164,7 +164,13 @@ static json_t *parameters_object(const ct_case *item, const ct_step *step) {
             json_object_get(parameters, row->name))
             parameters = ct_json_put(parameters, row->name, json_string("private"));
     }
-    return parameters;
+    if (!item->config->is_private || !step->loaded_path)
+        return parameters;
+    /* Our own table's name tells nothing, and keeps the report from removing it while it is read.
+     */
+    const char *name = ct_path_name(step->loaded_path);
+    bool is_ours = strcmp(name, CT_LABEL_STATS_TABLE CT_TABLE_EXTENSION) == 0;
+    return ct_json_put(parameters, step->loaded_parameter, json_string(is_ours ? name : "private"));
 }
 
 static ctpipe_status describe_stage(ct_case *item, size_t index, ct_record_stage *stage,

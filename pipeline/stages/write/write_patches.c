@@ -62,7 +62,7 @@ static ctpipe_status load_points(ctpipe_call *call, ct_points **points) {
     *points = ct_arena_alloc(ct_call_arena(call), 1, sizeof **points, ct_call_error(call));
     if (!path || !*points)
         return CTPIPE_ERROR_MEMORY;
-    ct_call_keep_loaded(call, path, *points);
+    ct_call_keep_loaded(call, "points", path, *points);
     return ct_points_load(ct_call_arena(call), path, names, ct_call_warnings(call), *points,
                           ct_call_error(call));
 }
