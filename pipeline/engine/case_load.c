@@ -2,6 +2,7 @@
 #include "kernels/mask/paint.h"
 #include "kernels/statistics/range.h"
 #include "pipeline/engine/inspection.h"
+#include "pipeline/engine/label_loss.h"
 
 #include <inttypes.h>
 
@@ -19,6 +20,26 @@ static ctpipe_status borrow(ct_exec *exec, const ct_case_scan *entry, ct_held_vo
     return CTPIPE_OK;
 }
 
+/* Interpolation can lose a label that is thin, or that lies outside the image. */
+static ctpipe_status align_scan(ct_case *item, ct_exec *exec, const ct_case_scan *entry,
+                                ct_held_volume *held) {
+    const ct_alignment *alignment = &entry->alignment;
+    ct_distinct before = {0};
+    if (alignment->is_labels && alignment->is_interpolated)
+        CT_TRY(ct_list_labels(exec, &held->view, &before));
+    CT_TRY(ct_align_volume(exec, alignment, &item->start.grid, held));
+    char *names = NULL;
+    if (before.count > 0)
+        CT_TRY(ct_name_lost_labels(exec, &before, &held->view, &names));
+    if (!names)
+        return CTPIPE_OK;
+    ctpipe_status status =
+        ct_warn(&item->warnings, exec->error, "labels_lost",
+                "%s: on the image's grid, no voxel is left of its %s", entry->scan.path, names);
+    ct_free(names);
+    return status;
+}
+
 static ctpipe_status load_scan(ct_case *item, const ct_exec *exec, ct_case_scan *entry,
                                ct_held_volume *held) {
     ct_exec where = entry->source.is_on_device ? *exec : ct_exec_on_host(exec);
@@ -26,7 +47,7 @@ static ctpipe_status load_scan(ct_case *item, const ct_exec *exec, ct_case_scan 
     ctpipe_status status = entry->source.file.path ? ct_held_read(&where, &entry->scan, held)
                                                    : borrow(&where, entry, held);
     if (status == CTPIPE_OK && entry->volume != CTPIPE_IMAGE)
-        status = ct_align_volume(&where, &entry->alignment, &item->start.grid, held);
+        status = align_scan(item, &where, entry, held);
     ct_scratch_release(&where, NULL);
     return status;
 }

@@ -131,6 +131,21 @@ static void coarser_labels_are_resampled_on_request(void **state) {
     assert_contains(run_labels(project, "align: resample").err, "up to date");
 }
 
+/* The image's slices meet only the even ones of these labels. */
+static void a_label_that_resampling_loses_is_named(void **state) {
+    ctpipe_grid fine = grid_at(NX, NY, 2 * NZ, 0.75, -300);
+    fine.affine[2][2] = fine.spacing[2] = 1.25;
+    ctpipe_volume labels = draw(fine, CTPIPE_UINT8, organ);
+    assert_null(strstr(run_labels(make_project(image_grid(), &labels), "align: resample").err,
+                       "labels_lost"));
+    ((uint8_t *)labels.voxels)[NX * NY] = 7;
+    const char *project = make_project(image_grid(), &labels);
+    test_process process = run_labels(project, "align: resample");
+    assert_organ(project, process);
+    assert_contains(process.err, "other.nii: on the image's grid, no voxel is left of its label 7");
+    assert_string_equal(batch_record(project, "a").warnings[0].code, "labels_lost");
+}
+
 static void labels_that_lost_their_header_pair_by_voxel_on_request(void **state) {
     ctpipe_volume labels = draw(image_grid(), CTPIPE_UINT8, organ);
     labels.grid = placeholder();
@@ -219,6 +234,7 @@ int main(void) {
         cmocka_unit_test(a_box_that_leaves_the_image_needs_resample),
         cmocka_unit_test(a_grid_within_a_tenth_of_a_voxel_is_taken_with_a_warning),
         cmocka_unit_test(coarser_labels_are_resampled_on_request),
+        cmocka_unit_test(a_label_that_resampling_loses_is_named),
         cmocka_unit_test(labels_that_lost_their_header_pair_by_voxel_on_request),
         cmocka_unit_test(an_oblique_channel_is_interpolated_and_padded_with_its_minimum),
         cmocka_unit_test(a_channel_beside_the_image_fails),
