@@ -26,3 +26,6 @@ for config in "$CTPIPE_SOURCE_DIR"/configs/*.yaml; do
         cmp <(zcat -f "plain/$name/$file") <(zcat -f "got/$name/$file")
     done
 done
+
+# The nnU-Net that pip installs gives each voxel the label with the largest share.
+grep -q '"label_interpolation": "argmax"' got/nnunet_ct/records/a.json
