@@ -39,7 +39,8 @@ const cli_command cli_command_convert = {
         "\n"
         "  ctpipe convert series/ ct.nii.gz \"resample: {spacing: 1}\"\n"
         "\n"
-        "With --volume labels and no --labels, IN is itself read and resampled as a label map.",
+        "With --volume labels and no --labels, IN is itself read and resampled as a label map.\n"
+        "Where a message advises a key of a config's input, such as align, use `ctpipe run`.",
     .flags = flags,
     .min_operands = 2,
     .max_operands = -1,

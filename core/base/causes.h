@@ -23,7 +23,7 @@
     X(MIXED_SLICES, "mixed_slices", "the slices of a series do not belong together")               \
                                                                                                    \
     X(NO_LABELS, "no_labels", "a stage needs labels, and the case has none")                       \
-    X(BAD_LABELS, "bad_labels", "label values are not whole numbers")                              \
+    X(BAD_LABELS, "bad_labels", "labels are not one map of whole numbers")                         \
     X(GRID_MISMATCH, "grid_mismatch", "a volume is not on the image's grid")                       \
     X(MISSING_STRUCTURE, "missing_structure", "a structure that is asked for is not there")        \
     X(BAD_STRUCTURE, "bad_structure", "a structure cannot be drawn on the image")                  \

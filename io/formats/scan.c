@@ -123,8 +123,8 @@ static ctpipe_status refuse_frames(const ct_scan *scan, ctpipe_error *error) {
     if (settings->as_labels)
         advice = "if each is a class (one-hot), save one 3D map of label values instead";
     return ct_fail_input(
-        error, CT_CAUSE_FRAME_NEEDED, "%s: it is 4D, with %" PRId64 " volumes; %s%s", scan->path,
-        scan->frames, advice,
+        error, settings->as_labels ? CT_CAUSE_BAD_LABELS : CT_CAUSE_FRAME_NEEDED,
+        "%s: it is 4D, with %" PRId64 " volumes; %s%s", scan->path, scan->frames, advice,
         settings->is_from_config ? ", or a 3D mask for each class, and name those as "
                                    "labels: {1: FILE, 2: FILE}"
                                  : "");

@@ -145,7 +145,7 @@ static ctpipe_status refuse(const ct_scan *scan, const char *name, const ctpipe_
     return ct_fail_input(
         error, CT_CAUSE_GRID_MISMATCH,
         "%s: the grid of the %s%s (%s) is not the image's (%s): their corners are up to %s mm "
-        "apart. Under 'input', 'align: resample' %s, and 'align: voxels' %s%s",
+        "apart. In a config's input, 'align: resample' %s, and 'align: voxels' %s%s",
         scan->path, strcmp(name, "labels") == 0 ? "" : "channel ", name,
         ct_grid_describe(&scan->grid).text, ct_grid_describe(image).text,
         ct_rounded(distance, 3).text,
