@@ -1,7 +1,7 @@
 """Where voxels lie in the world."""
 
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,7 +17,8 @@ _SCANNER_SPACE = 1
 def _numbers(given: ArrayLike, name: str) -> NDArray[np.float64]:
     try:
         # A tensor may be on a GPU or need a gradient, which NumPy would refuse.
-        listed = given.tolist() if hasattr(given, "is_cuda") else given  # type: ignore[union-attr]
+        tensor: Any = given
+        listed = tensor.tolist() if hasattr(tensor, "is_cuda") else given
         return np.asarray(listed).astype(np.float64, casting="same_kind")
     except (TypeError, ValueError):
         raise UsageError(f"{name} must be an array of real numbers") from None
