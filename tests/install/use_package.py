@@ -26,6 +26,9 @@ assert case.image.spacing == (1.5, 1.5, 1.5)
 assert case.restore(case.image).shape == scan.shape
 assert ctpipe.run("isotropic").done == 1
 assert np.array_equal(ctpipe.load("out/phantom.nii.gz"), case.image)
+command("run", "isotropic", "--output", "by_command")
+command("compare", "out/phantom.nii.gz", "by_command/phantom.nii.gz")
+subprocess.run(["ctpipe-nnunet", "--help"], check=True)  # without nnU-Net
 
 try:
     ctpipe.load("series.nii.gz", "cuda:99")
