@@ -13,7 +13,7 @@ typedef struct data_survey {
     ct_case_list list;
     ct_config config; /* the user's input, with the stages that find the foreground */
     ct_case_measures *all_measures;
-    ct_foreground_histogram *histogram;
+    ct_channel_survey *channels; /* one for each of the list's */
     ct_tally orientations;
 } data_survey;
 
@@ -21,13 +21,14 @@ static ctpipe_status measure(data_survey *survey, ct_turn *turn, ct_case *item) 
     ct_exec *exec = &turn->exec;
     CT_TRY(ct_case_open(item, &survey->config, &survey->list.cases[turn->index], ct_threads(exec),
                         exec->error));
-    size_t counts = (size_t)(ct_threads(exec) + 1) * sizeof *survey->histogram;
+    size_t counts = (size_t)(ct_threads(exec) + 1) * sizeof(ct_foreground_histogram);
     ct_share_reserve(turn->share, item->cost.cpu_host_bytes + counts);
     ct_share_take_core(turn->share);
     CT_TRY(ct_case_load(item, exec));
     CT_TRY(ct_case_run(item, exec, NULL));
-    return ct_fingerprint_case(item, exec, survey->list.has_labels ? CTPIPE_LABELS : CTPIPE_MASK,
-                               &survey->all_measures[turn->index], survey->histogram);
+    return ct_fingerprint_case(item, turn->index, exec,
+                               survey->list.has_labels ? CTPIPE_LABELS : CTPIPE_MASK,
+                               &survey->all_measures[turn->index], survey->channels);
 }
 
 static ctpipe_status survey_case(void *user, ct_turn *turn) {
@@ -46,6 +47,23 @@ static ctpipe_status survey_case(void *user, ct_turn *turn) {
     return status;
 }
 
+static ctpipe_status prepare_channels(data_survey *survey, ctpipe_error *error) {
+    ct_case_list *list = &survey->list;
+    survey->channels =
+        ct_arena_alloc(&list->arena, (size_t)list->channels.count, sizeof *survey->channels, error);
+    if (!survey->channels)
+        return CTPIPE_ERROR_MEMORY;
+    for (int i = 0; i < list->channels.count; i++) {
+        ct_channel_survey *channel = &survey->channels[i];
+        channel->name = list->channels.names[i];
+        channel->histogram = ct_arena_alloc(&list->arena, 1, sizeof *channel->histogram, error);
+        channel->cases = ct_arena_alloc(&list->arena, list->count, sizeof *channel->cases, error);
+        if (!channel->histogram || !channel->cases)
+            return CTPIPE_ERROR_MEMORY;
+    }
+    return CTPIPE_OK;
+}
+
 static ctpipe_status survey_cases(data_survey *survey, const ct_config *source) {
     ctpipe_context *context = survey->driver.context;
     ctpipe_error *error = survey->driver.exec.error;
@@ -59,9 +77,9 @@ static ctpipe_status survey_cases(data_survey *survey, const ct_config *source) 
     ct_arena *arena = &survey->list.arena;
     survey->all_measures =
         ct_arena_alloc(arena, survey->list.count, sizeof *survey->all_measures, error);
-    survey->histogram = ct_arena_alloc(arena, 1, sizeof *survey->histogram, error);
-    if (!survey->all_measures || !survey->histogram)
+    if (!survey->all_measures)
         return CTPIPE_ERROR_MEMORY;
+    CT_TRY(prepare_channels(survey, error));
     return ct_driver_run(
         &survey->driver,
         (ct_work){.count = survey->list.count, .take = survey_case, .user = survey});
@@ -101,22 +119,31 @@ static json_t *spread_json(const ct_spread *spread) {
                      ct_json_numbers(spread->median, 3), "max", ct_json_numbers(spread->max, 3));
 }
 
-static json_t *foreground_json(const ct_fingerprint *summary, bool has_labels) {
+static json_t *foreground_json(const ct_fingerprint *summary, const ct_channel_survey *channel,
+                               bool has_labels) {
     if (summary->foreground_cases == 0)
         return json_null();
     return json_pack("{ss sI so so s{so so so}}", "within", has_labels ? "labels" : "body", "cases",
-                     (json_int_t)summary->foreground_cases, "mean", ct_json_number(summary->mean),
-                     "std", ct_json_number(summary->std), "percentiles", "0.5",
-                     ct_json_number(summary->low), "50", ct_json_number(summary->median), "99.5",
-                     ct_json_number(summary->high));
+                     (json_int_t)summary->foreground_cases, "mean", ct_json_number(channel->mean),
+                     "std", ct_json_number(channel->std), "percentiles", "0.5",
+                     ct_json_number(channel->low), "50", ct_json_number(channel->median), "99.5",
+                     ct_json_number(channel->high));
+}
+
+static json_t *channels_json(const ct_fingerprint *summary, bool has_labels) {
+    json_t *object = json_object();
+    for (int i = 1; i < summary->channel_count; i++)
+        object = ct_json_put(object, summary->channels[i].name,
+                             foreground_json(summary, &summary->channels[i], has_labels));
+    return object;
 }
 
 static ctpipe_status publish(const data_survey *survey, const ct_config *source,
                              const char *config_path, char **json, ctpipe_error *error) {
     ct_fingerprint summary;
     bool has_labels = survey->list.has_labels;
-    CT_TRY(ct_fingerprint_summarise(survey->all_measures, survey->list.count, survey->histogram,
-                                    &summary, error));
+    CT_TRY(ct_fingerprint_summarise(survey->all_measures, survey->list.count, survey->channels,
+                                    survey->list.channels.count, &summary, error));
     if (config_path)
         CT_TRY(ct_fingerprint_write_config(&summary, source, has_labels, config_path, error));
     json_t *root = json_pack("{sI sI so so so so so}", "cases", (json_int_t)summary.cases, "failed",
@@ -124,7 +151,9 @@ static ctpipe_status publish(const data_survey *survey, const ct_config *source,
                              tally_json(&survey->orientations), "size", spread_json(&summary.size),
                              "spacing", spread_json(&summary.spacing), "target_spacing",
                              ct_json_numbers(summary.target_spacing, 3), "foreground",
-                             foreground_json(&summary, has_labels));
+                             foreground_json(&summary, summary.channels, has_labels));
+    if (summary.channel_count > 1)
+        root = ct_json_put(root, "channels", channels_json(&summary, has_labels));
     ctpipe_status status = ct_json_dump(root, json, error);
     json_decref(root);
     return status;

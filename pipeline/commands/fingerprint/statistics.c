@@ -52,20 +52,41 @@ static ctpipe_status add_foreground(ct_exec *exec, const ct_view *image,
     return CTPIPE_OK;
 }
 
-ctpipe_status ct_fingerprint_case(ct_case *item, ct_exec *exec, ctpipe_role foreground,
-                                  ct_case_measures *measures, ct_foreground_histogram *histogram) {
+static ctpipe_status measure_channel(ct_exec *exec, const ct_view *values,
+                                     const ctpipe_volume *within, size_t index,
+                                     ct_channel_survey *channel, bool *has_foreground) {
+    ct_moments moments = {0};
+    CT_TRY(ct_find_moments(exec, values, within, &moments));
+    *has_foreground = moments.count > 0;
+    if (!*has_foreground)
+        return CTPIPE_OK;
+    channel->cases[index] = (struct ct_case_moments){moments.mean, moments.std * moments.std};
+    const struct ct_scratch_entry *mark = exec->scratch;
+    ctpipe_status status = add_foreground(exec, values, within, moments.count, channel->histogram);
+    ct_scratch_release(exec, mark);
+    return status;
+}
+
+ctpipe_status ct_fingerprint_case(ct_case *item, size_t index, ct_exec *exec,
+                                  ctpipe_role foreground, ct_case_measures *measures,
+                                  ct_channel_survey *channels) {
+    for (int i = 1; i < item->channels.count; i++)
+        if (ct_type_is_colour(item->volumes[ct_channel_volume(i)].view.type))
+            return ct_fail(exec->error, CTPIPE_ERROR_INPUT,
+                           "the channel %s is in colour; write it through grayscale first",
+                           channels[i].name);
+    bool has_foreground = false;
+    for (int i = 0; i < item->channels.count && ct_case_has(item, foreground); i++) {
+        const ct_view *values = ct_case_view(item, exec, ct_channel_volume(i));
+        const ctpipe_volume *within = values ? ct_case_volume(item, exec, foreground) : NULL;
+        if (!within)
+            return ct_failure(exec->error);
+        CT_TRY(measure_channel(exec, values, within, index, &channels[i], &has_foreground));
+    }
     const ct_view *image = ct_case_view(item, exec, CTPIPE_IMAGE);
     if (!image)
         return ct_failure(exec->error);
-    ct_moments moments = {0};
-    if (ct_case_has(item, foreground)) {
-        const ctpipe_volume *within = ct_case_volume(item, exec, foreground);
-        CT_TRY(within ? ct_find_moments(exec, image, within, &moments) : ct_failure(exec->error));
-        if (moments.count > 0)
-            CT_TRY(add_foreground(exec, image, within, moments.count, histogram));
-    }
-    *measures = (ct_case_measures){true, moments.count > 0, .mean = moments.mean,
-                                   .variance = moments.std * moments.std};
+    *measures = (ct_case_measures){.is_measured = true, .has_foreground = has_foreground};
     if (image->stored.grid.space_code != 0)
         ct_grid_orientation(&image->stored.grid, measures->orientation);
     for (int axis = 0; axis < 3; axis++) {
@@ -126,32 +147,31 @@ static double weighted_percentile(const ct_foreground_histogram *histogram, int6
     return value_of(bin);
 }
 
-static void pool_foreground(const ct_case_measures *all_measures, size_t count,
-                            const ct_foreground_histogram *histogram, ct_fingerprint *summary) {
+static void pool_foreground(const ct_case_measures *all_measures, size_t count, int64_t cases,
+                            ct_channel_survey *channel) {
     double means = 0, variances = 0;
-    for (size_t i = 0; i < count; i++) {
-        summary->foreground_cases += all_measures[i].has_foreground;
-        means += all_measures[i].mean;
-    }
-    int64_t cases = summary->foreground_cases;
-    if (cases == 0)
-        return;
-    summary->mean = means / (double)cases;
     for (size_t i = 0; i < count; i++)
         if (all_measures[i].has_foreground)
-            variances += all_measures[i].variance + pow(all_measures[i].mean - summary->mean, 2);
-    summary->std = sqrt(variances / (double)cases);
-    summary->low = weighted_percentile(histogram, cases, 0.5);
-    summary->median = weighted_percentile(histogram, cases, 50);
-    summary->high = weighted_percentile(histogram, cases, 99.5);
+            means += channel->cases[i].mean;
+    channel->mean = means / (double)cases;
+    for (size_t i = 0; i < count; i++)
+        if (all_measures[i].has_foreground)
+            variances +=
+                channel->cases[i].variance + pow(channel->cases[i].mean - channel->mean, 2);
+    channel->std = sqrt(variances / (double)cases);
+    channel->low = weighted_percentile(channel->histogram, cases, 0.5);
+    channel->median = weighted_percentile(channel->histogram, cases, 50);
+    channel->high = weighted_percentile(channel->histogram, cases, 99.5);
 }
 
 ctpipe_status ct_fingerprint_summarise(const ct_case_measures *all_measures, size_t count,
-                                       const ct_foreground_histogram *histogram,
+                                       ct_channel_survey *channels, int channel_count,
                                        ct_fingerprint *summary, ctpipe_error *error) {
-    *summary = (ct_fingerprint){0};
-    for (size_t i = 0; i < count; i++)
+    *summary = (ct_fingerprint){.channels = channels, .channel_count = channel_count};
+    for (size_t i = 0; i < count; i++) {
         summary->cases += all_measures[i].is_measured;
+        summary->foreground_cases += all_measures[i].has_foreground;
+    }
     if (summary->cases == 0)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "no case could be measured");
     double tenth_percentile[3], *values = ct_alloc(count, sizeof *values, error);
@@ -165,6 +185,7 @@ ctpipe_status ct_fingerprint_summarise(const ct_case_measures *all_measures, siz
     }
     ct_free(values);
     choose_spacing(summary, tenth_percentile);
-    pool_foreground(all_measures, count, histogram, summary);
+    for (int i = 0; i < channel_count && summary->foreground_cases > 0; i++)
+        pool_foreground(all_measures, count, summary->foreground_cases, &channels[i]);
     return CTPIPE_OK;
 }

@@ -118,14 +118,29 @@ static void add_input(config_writer *out, const ct_input_settings *input) {
         ct_text_printf(text, "  non_finite: %s\n", ct_number(input->read.non_finite).text);
 }
 
+static void end_stage(ct_text *text, const ct_channel_survey *channel, bool is_further) {
+    if (is_further)
+        ct_text_printf(text, ", channel: \"%s\"", channel->name);
+    ct_text_add(text, "}\n");
+}
+
+static void add_normalization(ct_text *text, const ct_channel_survey *channel, bool is_further) {
+    ct_text_printf(text, "  - clip: {min: %s, max: %s", ct_number(channel->low).text,
+                   ct_number(channel->high).text);
+    end_stage(text, channel, is_further);
+    ct_text_printf(text, "  - normalize: {method: zscore, mean: %s, std: %s",
+                   ct_rounded(channel->mean, 9).text, ct_rounded(channel->std, 9).text);
+    end_stage(text, channel, is_further);
+}
+
 static void add_stages(ct_text *text, const ct_fingerprint *summary, bool has_labels) {
+    ct_text_add(text, "output: preprocessed\n"
+                      "stages:\n"
+                      "  - crop: {to: nonzero}\n");
+    for (int i = 0; i < summary->channel_count; i++)
+        add_normalization(text, &summary->channels[i], i > 0);
     const double *spacing = summary->target_spacing;
     ct_text_printf(text,
-                   "output: preprocessed\n"
-                   "stages:\n"
-                   "  - crop: {to: nonzero}\n"
-                   "  - clip: {min: %s, max: %s}\n"
-                   "  - normalize: {method: zscore, mean: %s, std: %s}\n"
                    "  - resample:\n"
                    "      spacing: [%s, %s, %s]\n"
                    "      grid: extent\n"
@@ -133,20 +148,21 @@ static void add_stages(ct_text *text, const ct_fingerprint *summary, bool has_la
                    "      clamp: true\n"
                    "      separate_z: auto\n"
                    "      label_interpolation: argmax\n"
-                   "  - write_nifti: {path: \"images/{case}.nii.gz\"}\n",
-                   ct_number(summary->low).text, ct_number(summary->high).text,
-                   ct_rounded(summary->mean, 9).text, ct_rounded(summary->std, 9).text,
+                   "  - write_nifti: {path: \"images/{case}.nii.gz\"%s}\n",
                    ct_number(spacing[0]).text, ct_number(spacing[1]).text,
-                   ct_number(spacing[2]).text);
+                   ct_number(spacing[2]).text, summary->channel_count > 1 ? ", channel: all" : "");
     if (has_labels)
         ct_text_add(text, "  - write_nifti: {path: \"labels/{case}.nii.gz\", volume: labels}\n");
 }
 
 static ctpipe_status write_config(config_writer *out, const ct_fingerprint *summary,
                                   const ct_config *source, bool has_labels, const char *path) {
-    if (!(summary->std > 0))
-        return ct_fail(out->error, CTPIPE_ERROR_INPUT,
-                       "%s: not written, since the foreground is empty or has one value", path);
+    for (int i = 0; i < summary->channel_count; i++)
+        if (!(summary->channels[i].std > 0))
+            return ct_fail(out->error, CTPIPE_ERROR_INPUT,
+                           "%s: not written, since the foreground is empty or has one value%s%s",
+                           path, i > 0 ? " in the channel " : "",
+                           i > 0 ? summary->channels[i].name : "");
     const char *absolute = ct_path_absolute(&out->arena, path, out->error);
     if (!absolute || !(out->folder = ct_path_folder(&out->arena, absolute, out->error)))
         return ct_failure(out->error);

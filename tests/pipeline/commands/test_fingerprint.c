@@ -104,6 +104,36 @@ static void the_written_config_runs_from_anywhere(void **state) {
     assert_contains(again.err, "config.yaml: exists already");
 }
 
+static void each_channel_is_measured_and_normalized_by_itself(void **state) {
+    const char *folder = test_folder();
+    add_case(folder, "pet", CTPIPE_FLOAT32, 20, 1, 2001, 999);
+    add_case(folder, "ct", CTPIPE_INT16, 20, 1, 1, 999);
+    test_write_text(test_format("%s/data set/cases.csv", folder),
+                    "image,labels,channel:pet\nimages/ct.nii,labels/ct.nii,images/pet.nii\n");
+    test_write_text(test_format("%s/config.yaml", folder),
+                    "{input: {manifest: data set/cases.csv}, stages: []}");
+    json_t *root = result_of(
+        test_ctpipe(folder, "fingerprint", "config.yaml", "--write-config", "nnunet.yaml"), 0);
+    assert_float_equal(foreground(root, "mean"), 500, 1e-4);
+    json_t *pet =
+        json_pack("{sO}", "foreground", json_object_get(json_object_get(root, "channels"), "pet"));
+    double std = sqrt((999.0 * 999 - 1) / 12);
+    assert_float_equal(foreground(pet, "mean"), 2500, 1e-4);
+    assert_float_equal(foreground(pet, "std"), std, 1e-4);
+    assert_float_equal(foreground(pet, "0.5"), 2005, 0);
+    json_decref(pet);
+    json_decref(root);
+
+    assert_int_equal(test_ctpipe(folder, "run", "nnunet.yaml").status, 0);
+    test_write_text(test_format("%s/pet.yaml", folder),
+                    "{input: {image: preprocessed/images/ct.nii.gz, frame: 1}, output: pet,"
+                    " stages: [write_nifti]}");
+    assert_int_equal(test_ctpipe(folder, "run", "pet.yaml").status, 0);
+    ctpipe_volume written = test_load(test_format("%s/pet/ct.nii.gz", folder));
+    assert_float_equal(ct_load_double(written.voxels, written.type, 599), 100 / std, 1e-5);
+    assert_float_equal(ct_load_double(written.voxels, written.type, 5000), -495 / std, 1e-5);
+}
+
 static void without_labels_the_body_counts_and_a_bad_file_is_named(void **state) {
     const char *folder = test_folder();
     ctpipe_volume image = test_volume(CTPIPE_INT16, 60, 60, 12);
@@ -147,6 +177,7 @@ int main(void) {
         cmocka_unit_test(a_share_that_is_just_reached_counts),
         cmocka_unit_test(a_coarse_short_axis_takes_its_tenth_percentile),
         cmocka_unit_test(the_written_config_runs_from_anywhere),
+        cmocka_unit_test(each_channel_is_measured_and_normalized_by_itself),
         cmocka_unit_test(without_labels_the_body_counts_and_a_bad_file_is_named),
         cmocka_unit_test(mixed_orientations_are_counted_and_announced),
     };
