@@ -52,11 +52,29 @@ static uint64_t stamp_facts(uint64_t stamp, const ct_file_facts *facts) {
     return ct_stamp_bytes(stamp, numbers, sizeof numbers);
 }
 
-/* A DICOM series has had all its headers read by now, so there would be little left to spare. */
+/* Finding the series took the sizes and times of its files. That is not enough to hide their paths,
+ * so a private one has no stamp. */
+static bool glance_at_series(const ct_stamps *stamps, ct_glance *glance, const char *role,
+                             const ct_dicom_series *series) {
+    if (!series->stack || stamps->config->is_private)
+        return false;
+    glance->stamp = ct_stamp_text(glance->stamp + (uint64_t)series->acquisition, role);
+    for (size_t i = 0; i < series->file_count; i++) {
+        const ct_dicom_storage *storage = &series->stack->storage[i];
+        glance->files = stamp_facts(glance->files, &(ct_file_facts){.bytes = storage->file_bytes,
+                                                                    .mtime_ns = storage->mtime_ns});
+        glance->stamp = ct_stamp_text(glance->stamp, series->files[i]);
+    }
+    glance->stamp = ct_stamp_bytes(glance->stamp, &glance->files, sizeof glance->files);
+    return true;
+}
+
 static bool glance_at_source(const ct_stamps *stamps, ct_glance *glance, const char *role,
                              const ct_source *source) {
+    if (source->series && source->series->object_count == 0)
+        return glance_at_series(stamps, glance, role, source->series);
     struct stat file;
-    if (!source->path || source->series || stat(source->path, &file) != 0)
+    if (!source->path || stat(source->path, &file) != 0)
         return false;
     ct_file_facts facts;
     ct_file_facts_from(&file, &facts);
@@ -76,13 +94,15 @@ static ct_glance glance_at(const ct_stamps *stamps, const ct_case_input *input, 
     ct_glance glance = {ct_stamp_text(stamps->of_run, settings), ct_stamp_text(0, settings), 0};
     for (const ct_tag *tag = input->tags; tag < input->tags + input->tag_count; tag++)
         glance.stamp = ct_stamp_text(ct_stamp_text(glance.stamp + tag->kind, tag->name), tag->text);
-    bool is_seen = settings && !input->skip_reason;
+    bool is_seen = settings && !input->skip_reason && input->former_name_count == 0;
     is_seen = is_seen && glance_at_source(stamps, &glance, "image", &input->image);
     for (size_t i = 0; i < input->label_count; i++)
-        is_seen = is_seen && glance_at_source(stamps, &glance, "labels", &input->labels[i].source);
+        is_seen = is_seen && !input->labels[i].fault &&
+                  glance_at_source(stamps, &glance, "labels", &input->labels[i].source);
     for (size_t i = 0; i < input->channel_count; i++)
-        is_seen = is_seen && glance_at_source(stamps, &glance, input->channels[i].name,
-                                              &input->channels[i].source);
+        is_seen =
+            is_seen && !input->channels[i].fault &&
+            glance_at_source(stamps, &glance, input->channels[i].name, &input->channels[i].source);
     return is_seen ? glance : (ct_glance){0};
 }
 

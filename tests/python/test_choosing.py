@@ -276,6 +276,25 @@ def test_a_file_changed_with_its_size_and_time_kept_is_read_again(tmp_path):
     assert not run_named(tmp_path, IMAGE, image="e", select={"description": "chest"})
 
 
+def test_a_rerun_notices_each_kind_of_change_to_a_series(tmp_path):
+    series = Series()
+    write(tmp_path / "e", series)
+
+    def rerun():
+        settle(tmp_path / "e")
+        voxels = run_named(tmp_path, IMAGE, image="e")["e"].voxels("image")
+        assert "0 done, 1 skipped" in ctpipe(tmp_path, "run", "config.yaml").stderr
+        return voxels
+
+    rerun()
+    expected = write(tmp_path / "e", series, seed=1)
+    np.testing.assert_array_equal(rerun(), expected)
+    (tmp_path / "e/5.dcm").rename(tmp_path / "5.dcm")
+    np.testing.assert_array_equal(rerun(), expected[:5])
+    (tmp_path / "5.dcm").rename(tmp_path / "e/5.dcm")
+    np.testing.assert_array_equal(rerun(), expected)
+
+
 def test_kept_headers_follow_other_keywords_and_survive_damage(tmp_path, export):
     settle(tmp_path / "e")
     run(tmp_path, input={"image": "e", "tags": ["PatientID"]})

@@ -200,14 +200,14 @@ static void measure(const ct_dicom_header *headers, size_t count, ct_dicom_serie
         series->thickness = series->length / (double)(series->slice_count - 1);
 }
 
-/* Adds a series that has no stack yet. */
+/* Adds a series that has no stack yet, as the last. */
 static ctpipe_status describe(grouping *self, const ct_dicom_header *headers, size_t count,
-                              int32_t acquisition, ct_dicom_series **added) {
+                              int32_t acquisition) {
     self->series =
-        ct_arena_grow(self->arena, self->series, self->series_count, sizeof **added, self->error);
+        ct_arena_grow(self->arena, self->series, self->series_count, sizeof *self->series, self->error);
     if (!self->series)
         return ct_failure(self->error);
-    ct_dicom_series *series = *added = &self->series[self->series_count++];
+    ct_dicom_series *series = &self->series[self->series_count++];
     *series = (ct_dicom_series){
         .study_uid = keep(self, headers[0].study_uid),
         .frame_uid = keep(self, headers[0].frame_uid),
@@ -249,10 +249,9 @@ static ctpipe_status add_acquisitions(grouping *self, const ct_dicom_header *hea
             if (k < headers[i].storage.frame_count)
                 own[own_count++] = headers[i];
         }
-        ct_dicom_series *series;
         CT_TRY(ct_poll(self->exec));
-        CT_TRY(describe(self, own, own_count, acquisition, &series));
-        CT_TRY(add_stack(self, own, own_count, scouts, series));
+        CT_TRY(describe(self, own, own_count, acquisition));
+        CT_TRY(add_stack(self, own, own_count, scouts, &self->series[self->series_count - 1]));
     }
     return CTPIPE_OK;
 }
@@ -298,8 +297,8 @@ static ctpipe_status add_series(grouping *self, ct_dicom_header *headers, size_t
     }
     if (passes > 0)
         return add_acquisitions(self, headers, count, passes, scouts);
-    ct_dicom_series *series;
-    CT_TRY(describe(self, headers, count, 0, &series));
+    CT_TRY(describe(self, headers, count, 0));
+    ct_dicom_series *series = &self->series[self->series_count - 1];
     series->is_scout = is_scout;
     series->is_damaged = damage != NULL;
     series->cause = damage ? CT_CAUSE_UNREADABLE_SLICE : CT_CAUSE_UNNAMED;
