@@ -203,8 +203,8 @@ static void measure(const ct_dicom_header *headers, size_t count, ct_dicom_serie
 /* Adds a series that has no stack yet, as the last. */
 static ctpipe_status describe(grouping *self, const ct_dicom_header *headers, size_t count,
                               int32_t acquisition) {
-    self->series =
-        ct_arena_grow(self->arena, self->series, self->series_count, sizeof *self->series, self->error);
+    self->series = ct_arena_grow(self->arena, self->series, self->series_count,
+                                 sizeof *self->series, self->error);
     if (!self->series)
         return ct_failure(self->error);
     ct_dicom_series *series = &self->series[self->series_count++];

@@ -191,7 +191,7 @@ static ctpipe_status keep_best(ct_search *search, ct_best best, ct_found_scan *s
 static ctpipe_status warn_if_none(ct_search *search, const ct_found_scan *scans, size_t count) {
     const ct_found_scan *largest = scans;
     for (const ct_found_scan *scan = scans; scan < scans + count; scan++) {
-        if (!scan->skip_reason)
+        if (!scan->skip_reason || !scan->source.series)
             return CTPIPE_OK;
         largest =
             scan->source.series->slice_count > largest->source.series->slice_count ? scan : largest;
