@@ -8,8 +8,8 @@
 #define SIGNATURE(offset, text) offset, text, sizeof(text) - 1
 
 static const char DICOM[] =
-    "a DICOM file; give the folder that holds its series instead, or convert it to NIfTI if it is "
-    "not the image";
+    "a DICOM file; give the folder that holds its series instead, or convert it to NIfTI if a "
+    "stage reads it";
 static const char GZIPPED_DICOM[] =
     "a DICOM file that was gzipped; unpack the files of its series and give their folder";
 static const char GZIPPED_METAIMAGE[] = "a MetaImage that was gzipped; unpack it first";

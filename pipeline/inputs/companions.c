@@ -119,6 +119,12 @@ static ctpipe_status choose(ct_search *search, const ct_companion *companion,
             "give its UID in a manifest's column `%s%s:series`",
             path, is_channel ? "channel " : "", name, (long long)best->number,
             (long long)rival->number, is_channel ? "channel:" : "", name);
+    /* It would pass for a box of the image, and leave every other slice without labels. */
+    else if (best && best->slice_count == 1 && best->object_count == 0 &&
+             strcmp(best->files[0], path) == 0)
+        *companion->fault = ct_arena_printf(
+            search->arena, error,
+            "%s: it is one slice of a DICOM series; give the folder that holds the series", path);
     else if (!best && companion->uid)
         *companion->fault = ct_arena_printf(
             search->arena, error,
