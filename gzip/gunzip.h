@@ -1,5 +1,6 @@
-/* Unpacking one large gzip member on several threads or a device; see docs/compression.md. It never
- * judges a file: whatever it does not prove whole is left to io/file/reader.h. */
+/* Unpacking one large gzip member on several threads or a device; see
+ * docs/internals/compression.md. It never judges a file: whatever it does not prove whole is left
+ * to io/file/reader.h. */
 #ifndef CT_GZIP_GUNZIP_H
 #define CT_GZIP_GUNZIP_H
 

@@ -1,4 +1,4 @@
-/* Deflate that knows it is packing voxels. docs/compression.md says how it works.
+/* Deflate that knows it is packing voxels. docs/internals/compression.md says how it works.
  *
  * Both back ends give a piece of a stream: blocks that are not final and end on a byte boundary. */
 #ifndef CT_GZIP_DEFLATE_DEFLATE_H

@@ -1,4 +1,4 @@
-/* Unpacking one deflate stream on a device. docs/compression.md says how it works. */
+/* Unpacking one deflate stream on a device. docs/internals/compression.md says how it works. */
 #ifndef CT_GZIP_INFLATE_INFLATE_DEVICE_H
 #define CT_GZIP_INFLATE_INFLATE_DEVICE_H
 

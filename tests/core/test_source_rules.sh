@@ -24,7 +24,7 @@ if grep -rnE '#include "pipeline/engine/(call_state|case|step)\.h"' pipeline/sta
     status=1
 fi
 
-if find "${layers[@]}" tests -type f -printf '%h\n' | sort | uniq -c | awk '$1 > 30' | grep .; then
+if find "${layers[@]}" python tests docs -name __pycache__ -prune -o -type f -printf '%h\n' | sort | uniq -c | awk '$1 > 30' | grep .; then
     echo "A folder holds at most 30 files. Divide these by subject."
     status=1
 fi
