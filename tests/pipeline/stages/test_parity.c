@@ -176,7 +176,7 @@ static void write_on(const back_end *on, const char *output) {
 }
 
 static void assert_same_file(const char *a, const char *b) {
-    if (strstr(a, ".nii")) {
+    if (strstr(a, ".nii") || strstr(a, ".nrrd")) {
         ctpipe_volume left = test_load(a), right = test_load(b);
         assert_same_volume(&left, &right, b);
         return;
@@ -197,7 +197,7 @@ static void check_writer(void **state) {
     }
     write_on(&plain, "plain");
     glob_t files;
-    assert_int_equal(glob("plain/{,*/,*/*/}*.{nii,gz,npy,png}", GLOB_BRACE, NULL, &files), 0);
+    assert_int_equal(glob("plain/{,*/,*/*/}*.{nii,gz,npy,png,nrrd}", GLOB_BRACE, NULL, &files), 0);
     back_end others[CT_SIMD_COUNT];
     for (int i = 0, count = other_back_ends(others); i < count; i++) {
         write_on(&others[i], test_format("%d", i));
