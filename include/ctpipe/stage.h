@@ -38,7 +38,10 @@ enum {
     CTPIPE_FLAG_ABOVE_MIN = 1 << 2,  /* `min` itself is out of range */
     CTPIPE_FLAG_NAMES_ROLE = 1 << 3, /* choosing "labels" or "mask" needs that volume */
     CTPIPE_FLAG_GRID_ONLY = 1 << 4,  /* of a volume file, only the header is read */
-    CTPIPE_FLAG_NUMBERED = 1 << 5    /* an output path with {number}; see ctpipe_call_open */
+    CTPIPE_FLAG_NUMBERED = 1 << 5,   /* an output path with {number}; see ctpipe_call_open */
+    /* In an output path, a capture of the input wins over the stage's placeholder of that name. So
+     * a stage can gain a placeholder without changing the paths of earlier configs. */
+    CTPIPE_FLAG_CAPTURES_FIRST = 1 << 6
 };
 
 /* One row of a stage's table, which ends with a row of zeros, as `parts` does. The table drives

@@ -76,7 +76,7 @@ static ctpipe_status bind_choices(preflight *self, const ct_step *step,
             ct_arena_copy(&self->arena, choice.text, (size_t)choice.length, self->error);
         if (!name)
             return ct_failure(self->error);
-        if ((parameter->flags & CT_FLAG_CAPTURES_FIRST) && ct_is_bound(*bindings, name))
+        if ((parameter->flags & CTPIPE_FLAG_CAPTURES_FIRST) && ct_is_bound(*bindings, name))
             continue;
         const ctpipe_value *value = ct_value_member(step->parameters, name);
         *bindings = ct_bind(&self->arena, name, value && value->text ? value->text : ANY_DIGITS,

@@ -23,7 +23,7 @@ const char *ct_call_output_path(ctpipe_call *call, const char *name, const ct_bi
         ct_bind_channel(arena, ctpipe_call_channel(call),
                         call->item->input ? call->item->input->bindings : NULL, call->error);
     bool yields =
-        ct_parameter_find(call->step->stage->parameters, name)->flags & CT_FLAG_CAPTURES_FIRST;
+        ct_parameter_find(call->step->stage->parameters, name)->flags & CTPIPE_FLAG_CAPTURES_FIRST;
     for (; bindings && extra; extra = extra->next)
         if (!yields || !ct_is_bound(bindings, extra->name))
             bindings = ct_bind(arena, extra->name, extra->value, bindings, call->error);

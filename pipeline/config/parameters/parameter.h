@@ -6,9 +6,6 @@
 
 #include <ctpipe/stage.h>
 
-/* For built-in stages. On an output path: a capture of the input keeps a placeholder that the stage
- * would fill, so that configs from before the stage knew it keep their paths. */
-enum { CT_FLAG_CAPTURES_FIRST = 1 << 30 };
 /* With CTPIPE_FLAG_NAMES_ROLE, a built-in stage's choice that needs labels as "labels" does. */
 #define CT_LABELLED "labelled"
 

@@ -5,7 +5,7 @@
 static const ctpipe_parameter parameters[] = {
     {.name = "path",
      .kind = CTPIPE_PARAMETER_OUTPUT_PATH,
-     .flags = CT_FLAG_CAPTURES_FIRST,
+     .flags = CTPIPE_FLAG_CAPTURES_FIRST,
      .help = "the file, below the output folder; ends in .npy. With `{slice}`, a file for each "
              "slice",
      .fallback = "{case}.npy",

@@ -31,7 +31,7 @@ static const ctpipe_parameter parameters[] = {
          "for `around`: voxels are joined by their faces (6), edges too (18) or corners too (26)"},
     {"stride", CTPIPE_PARAMETER_INTEGER, CTPIPE_FLAG_TRIPLE, .min = 1, .max = CT_MAX_AXIS,
      .help = "patches on a regular grid, this many voxels apart"},
-    {"path", CTPIPE_PARAMETER_OUTPUT_PATH, CT_FLAG_CAPTURES_FIRST, .choices = "patch",
+    {"path", CTPIPE_PARAMETER_OUTPUT_PATH, CTPIPE_FLAG_CAPTURES_FIRST, .choices = "patch",
      .help = "the files, below the output folder; ends in .npy, .nii.gz or .nii",
      .fallback = "{case}/{patch}.npy"},
     CT_WRITER_VOLUME_PARAMETER,

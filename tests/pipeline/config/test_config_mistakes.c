@@ -66,7 +66,7 @@ static void unknown_names(void **state) {
     static const mistake rows[] = {
         {"ouptut: a", "1:1", "unknown key 'ouptut'", "did you mean 'output'?"},
         {"stage: [&a max]", "1:1", "unknown key 'stage'", "did you mean 'stages'?"},
-        {"device: cuda", "1:1", "unknown key 'device'", "version, input, output, stages"},
+        {"device: cuda", "1:1", "unknown key 'device'", "version, input, output, private, stages"},
         {"input: {images: a}", "1:9", "unknown key 'images'", "did you mean 'image'?"},
         {"input: {select: {modalty: CT}}", "1:18", "select: unknown", "mean 'modality'?"},
         {"stages: [normalise]", "1:10", "unknown stage 'normalise'", "did you mean 'normalize'?"},
