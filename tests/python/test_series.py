@@ -149,6 +149,7 @@ def test_each_acquisition_is_a_case_in_time_order(tmp_path, kind):
     np.testing.assert_array_equal(cases["ct_acq1"].voxels("image"), early)
     np.testing.assert_array_equal(cases["ct_acq2"].voxels("image"), late)
     assert not cases["ct_acq2"].warnings
+    assert "`ctpipe run` makes a case of each" in ctpipe(tmp_path, "convert", "ct", "a.nii").stderr
 
 
 def test_a_shorter_second_pass_is_a_case_too(tmp_path):

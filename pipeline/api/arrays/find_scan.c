@@ -9,10 +9,14 @@ enum { MOST_LISTED = 6 };
 static ctpipe_status refuse_choice(const char *path, const ct_case_list *found, size_t selected,
                                    ctpipe_error *error) {
     ct_text list = {0};
+    const char *advice = "name a folder with only one, or choose by input.select in a config";
     for (size_t i = 0; i < CT_MIN(found->count, MOST_LISTED); i++) {
         const ct_case_input *scan = &found->cases[i];
         const ct_dicom_series *series = scan->image.series;
         ct_text_printf(&list, "%s%s", i > 0 ? "; " : "", scan->image.path);
+        /* Neither a folder nor `select` tells the acquisitions of one series apart. */
+        if (series && series->acquisition > 0 && !scan->skip_reason)
+            advice = "a series has several acquisitions, and `ctpipe run` makes a case of each";
         if (series)
             ct_text_printf(&list, " (series %lld, %s \"%s\", %lld slices)",
                            (long long)series->number, series->modality, series->description,
@@ -21,9 +25,8 @@ static ctpipe_status refuse_choice(const char *path, const ct_case_list *found, 
     char *text;
     CT_TRY(ct_text_finish(&list, &text, error));
     ct_set_error(error, CTPIPE_ERROR_INPUT,
-                 "%s: it holds %zu scans, of which %zu could be meant; name a folder with only "
-                 "one, or choose by input.select in a config: %s%s",
-                 path, found->count, selected, text, found->count > MOST_LISTED ? "; ..." : "");
+                 "%s: it holds %zu scans, of which %zu could be meant; %s: %s%s", path,
+                 found->count, selected, advice, text, found->count > MOST_LISTED ? "; ..." : "");
     ct_free(text);
     return CTPIPE_ERROR_INPUT;
 }
