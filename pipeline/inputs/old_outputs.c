@@ -2,6 +2,7 @@
 #include "pipeline/inputs/old_outputs.h"
 
 #include "io/file/path.h"
+#include "pipeline/results/folder/place.h"
 #include "pipeline/results/record/record.h"
 
 #include <stdlib.h>
@@ -20,16 +21,21 @@ typedef struct sieve {
     size_t count;
 } sieve;
 
+static ctpipe_status add_output(sieve *self, const char *path, const char *folder) {
+    self->outputs =
+        ct_arena_grow(&self->arena, self->outputs, self->count, sizeof(old_output), self->error);
+    if (!self->outputs)
+        return CTPIPE_ERROR_MEMORY;
+    self->outputs[self->count++] = (old_output){path, folder};
+    return CTPIPE_OK;
+}
+
 static ctpipe_status add_record(void *context, const ct_record *record, ctpipe_error *error) {
     sieve *self = context;
     for (size_t i = 0; i < record->output_count; i++) {
         const char *path =
             ct_path_join(&self->arena, self->folder, record->outputs[i].facts.path, error);
-        self->outputs =
-            ct_arena_grow(&self->arena, self->outputs, self->count, sizeof(old_output), error);
-        if (!path || !self->outputs)
-            return CTPIPE_ERROR_MEMORY;
-        self->outputs[self->count++] = (old_output){path, self->folder};
+        CT_TRY(path ? add_output(self, path, self->folder) : CTPIPE_ERROR_MEMORY);
     }
     return CTPIPE_OK;
 }
@@ -55,6 +61,18 @@ static int by_path(const void *a, const void *b) {
     return strcmp(((const old_output *)a)->path, ((const old_output *)b)->path);
 }
 
+/* A batch of `restore` leaves no records, but notes each file in the folder that holds it. */
+static ctpipe_status add_if_restored(sieve *self, const char *path) {
+    const char *name = strrchr(path, '/') + 1;
+    size_t length = (size_t)(name - path);
+    if (strncmp(path, self->written, length) == 0)
+        return CTPIPE_OK;
+    const char *folder = ct_arena_copy(&self->arena, path, length - 1, self->error);
+    if (!folder)
+        return CTPIPE_ERROR_MEMORY;
+    return ct_place_was_used(folder, name) ? add_output(self, path, folder) : CTPIPE_OK;
+}
+
 /* Sets the `folder` of each of `found` that is an output, and counts them. */
 static ctpipe_status mark_outputs(sieve *self, const ct_found_scan *scans, size_t count,
                                   old_output *found, size_t *marked) {
@@ -63,6 +81,7 @@ static ctpipe_status mark_outputs(sieve *self, const ct_found_scan *scans, size_
         if (!found[i].path)
             return ct_failure(self->error);
         CT_TRY(read_folders_above(self, found[i].path, i > 0 ? found[i - 1].path : ""));
+        CT_TRY(add_if_restored(self, found[i].path));
     }
     if (self->count == 0)
         return CTPIPE_OK;
@@ -90,7 +109,8 @@ static ctpipe_status drop(sieve *self, ct_warnings *warnings, const char *writte
     for (size_t i = 0; i < *count; i++) {
         if (!found[i].folder)
             scans[kept++] = scans[i];
-        else if (i == 0 || found[i].folder != found[i - 1].folder)
+        else if (i == 0 || !found[i - 1].folder ||
+                 strcmp(found[i].folder, found[i - 1].folder) != 0)
             CT_TRY(ct_warn(warnings, self->error, "old_outputs",
                            "%s is the output folder of an earlier run, whose results are left "
                            "out; to read them, name that folder as an input",

@@ -160,6 +160,12 @@ bool ct_place_is_unlisted(const ct_folder *folder, const char *name) {
            !has_list;
 }
 
+bool ct_place_was_used(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, list_path(name).text) < (int)sizeof path &&
+           access(path, F_OK) == 0;
+}
+
 ctpipe_status ct_place_adopt(ct_exec *exec, const char *folder, const char *name,
                              const ct_checksum *checksum) {
     ct_placement placement;

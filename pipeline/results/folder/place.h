@@ -32,6 +32,8 @@ ctpipe_status ct_place_withdraw(ct_exec *exec, const char *folder, const char *n
 
 /* Whether the folder has the file `name` but no checksum of it, as when release 0.1.0 wrote it. */
 bool ct_place_is_unlisted(const ct_folder *folder, const char *name);
+/* Whether a file `name` was ever placed in the folder. It costs one system call. */
+bool ct_place_was_used(const char *folder, const char *name);
 /* Notes a file with this checksum as ctpipe's own. */
 ctpipe_status ct_place_adopt(ct_exec *exec, const char *folder, const char *name,
                              const ct_checksum *checksum);

@@ -211,6 +211,20 @@ static void an_old_output_folder_is_read_only_when_asked_for(void **state) {
     }
 }
 
+static void restored_predictions_are_read_only_when_asked_for(void **state) {
+    const char *project = batch_project(2, "[write_nifti]");
+    batch_run(project, 2, 0, 0, "-o", "out");
+    assert_int_equal(
+        test_ctpipe(project, "restore", "out", "out/{case}.nii.gz", "-o", "scans/back").status, 0);
+    batch_scan(project, "scans/back/raw.nii.gz", 9, 5, 9);
+    batch_config(project, "scans", "[write_npy]");
+    const char *warning = strstr(batch_run(project, 3, 0, 0, "-o", "all").err, "[old_outputs]");
+    assert_non_null(warning);
+    assert_null(strstr(warning + 1, "[old_outputs]"));
+    batch_config(project, "scans/back", "[write_npy]");
+    batch_run(project, 3, 0, 0, "-o", "asked");
+}
+
 /* Where locks do not reach other machines, a live shard's staging folder looks like this. */
 static void a_shard_sweeps_only_its_own_cases(void **state) {
     const char *project = batch_project(2, "[write_nifti]");
@@ -235,6 +249,7 @@ int main(void) {
         cmocka_unit_test(the_report_finds_a_shared_file_that_no_run_met),
         cmocka_unit_test(outputs_that_are_set_aside_are_announced),
         cmocka_unit_test(an_old_output_folder_is_read_only_when_asked_for),
+        cmocka_unit_test(restored_predictions_are_read_only_when_asked_for),
         cmocka_unit_test(a_shard_sweeps_only_its_own_cases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
