@@ -288,11 +288,21 @@ static ctpipe_status read_output(const ct_document *document, const ctpipe_value
     return config->output ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
 }
 
+/* Release 0.1.0 let a key like `private` hold anchors. Only a list or a map is taken for that: a
+ * word may be meant as the switch, which must never be passed over in silence. */
+static bool is_private_of_their_own(const ct_member *member) {
+    static const ctpipe_parameter later_keys[] = {{"private", .kind = CTPIPE_PARAMETER_BOOLEAN},
+                                                  {0}};
+    return member->value->kind != CT_NODE_SCALAR &&
+           ct_key_is_misspelt(later_keys, member->key->text);
+}
+
 /* Anchors need somewhere to stand. */
 static bool is_aside(const ct_member *member) {
     const char *key = member->key->text;
     return ct_same_start(key, "x-", 2) ||
-           (member->value->holds_anchor && !ct_key_is_misspelt(ct_config_table, key));
+           (member->value->holds_anchor &&
+            (!ct_key_is_misspelt(ct_config_table, key) || is_private_of_their_own(member)));
 }
 
 static ctpipe_status read_known_keys(const ct_document *document, const ct_node *root,
