@@ -86,7 +86,7 @@ ctpipe_status ctpipe_array_foreground(ctpipe_context *context, const ctpipe_arra
                                       const ctpipe_array *labels, void *values, int64_t room,
                                       int64_t *count, ctpipe_error *error);
 
-/* `count` different numbers below `total`, which is at most 2^32. */
+/* `count` different numbers below `total`, which is at most 2^32. It will never grow. */
 typedef struct ctpipe_draw {
     int64_t total, count;
 } ctpipe_draw;
@@ -125,6 +125,7 @@ const ctpipe_array *ctpipe_result_array(const ctpipe_result *result, const char 
 /* The image's grid as it came in. */
 const ctpipe_grid *ctpipe_result_scan_grid(const ctpipe_result *result);
 
+/* These come in arrays, so it will never grow. */
 typedef struct ctpipe_recorded {
     const char *group, *name; /* `group` may be NULL */
     double value;

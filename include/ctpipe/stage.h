@@ -120,7 +120,7 @@ enum {
      * further channel alone. `measure` is called only the first time: the other calls get its
      * state and grid. Without this flag a stage may not change the grid of a case with channels. */
     CTPIPE_STAGE_MOVES_VOLUMES = 1 << 12,
-    /* It takes all the chosen channels in one call, and replaces none: see ctpipe_call_channels. */
+    /* One call takes all the chosen channels, and replaces none: see ctpipe_call_channel_count. */
     CTPIPE_STAGE_JOINS_CHANNELS = 1 << 13,
     /* It gives the axes the order that the config asks for, so later triples draw no warning. */
     CTPIPE_STAGE_ORDERS_AXES = 1 << 14
@@ -215,10 +215,10 @@ void *ctpipe_call_scratch(ctpipe_call *call, size_t bytes);
 
 /* How many channels the call can reach: the chosen ones with CTPIPE_STAGE_JOINS_CHANNELS, all in
  * the first call with CTPIPE_STAGE_MOVES_VOLUMES, and otherwise 1. */
-int ctpipe_call_channels(const ctpipe_call *call);
+int ctpipe_call_channel_count(const ctpipe_call *call);
 /* Makes one of them, counted from 0, the image that the call reads, until the stage's function
  * returns. Outputs are for channel 0. */
-ctpipe_status ctpipe_call_select(ctpipe_call *call, int channel);
+ctpipe_status ctpipe_call_select_channel(ctpipe_call *call, int channel);
 
 /* An input on the host, read piece by piece. Unlike ctpipe_call_input, this does not make a whole
  * volume of the voxel-wise stages before it: they run on each piece as it is read. */

@@ -61,14 +61,14 @@ const ctpipe_volume *ctpipe_call_output(ctpipe_call *call, ctpipe_role role) {
     return status == CTPIPE_OK ? &held->view.stored : NULL;
 }
 
-int ctpipe_call_channels(const ctpipe_call *call) {
+int ctpipe_call_channel_count(const ctpipe_call *call) {
     return call->item ? call->channel_count : 1;
 }
 
-ctpipe_status ctpipe_call_select(ctpipe_call *call, int channel) {
-    if (channel < 0 || channel >= ctpipe_call_channels(call))
+ctpipe_status ctpipe_call_select_channel(ctpipe_call *call, int channel) {
+    if (channel < 0 || channel >= ctpipe_call_channel_count(call))
         return ctpipe_call_fail(call, NULL, "asked for channel %d of %d", channel,
-                                ctpipe_call_channels(call));
+                                ctpipe_call_channel_count(call));
     if (call->item) {
         call->channel = call->channels[channel];
         call->before.types[CTPIPE_IMAGE] = call->types[ct_call_volume(call, CTPIPE_IMAGE)];

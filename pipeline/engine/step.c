@@ -9,7 +9,8 @@ ctpipe_status ct_step_outcome(ctpipe_call *call, ctpipe_status returned) {
         ctpipe_call_fail(call, NULL, "failed without giving a reason");
     if (returned == CTPIPE_ERROR_DEVICE && call->exec)
         call->error->status = CTPIPE_ERROR_DEVICE;
-    return call->error->status != CTPIPE_OK ? call->error->status : ctpipe_call_select(call, 0);
+    return call->error->status != CTPIPE_OK ? call->error->status
+                                            : ctpipe_call_select_channel(call, 0);
 }
 
 ctpipe_status ct_step_blame(const ctpipe_call *call) {

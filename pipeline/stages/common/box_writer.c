@@ -16,17 +16,17 @@ void ct_plan_boxes(ctpipe_call *call, const ctpipe_grid *box, ct_compression com
 
 ct_box_source *ct_box_sources(ctpipe_call *call) {
     const ct_writer_contents *contents = ctpipe_call_state(call);
-    int count = ctpipe_call_channels(call);
+    int count = ctpipe_call_channel_count(call);
     ctpipe_role role = ct_writer_role(call);
     ct_box_source *sources = ct_host_scratch(ct_call_exec(call), (size_t)count * sizeof *sources);
     for (int i = 0; sources && i < count; i++) {
         const ct_view *held =
-            ctpipe_call_select(call, i) == CTPIPE_OK ? ct_call_view(call, role) : NULL;
+            ctpipe_call_select_channel(call, i) == CTPIPE_OK ? ct_call_view(call, role) : NULL;
         if (!held || ct_convert_view(call, held, contents->type, &sources[i].view) != CTPIPE_OK)
             return NULL;
         sources[i].fill = role == CTPIPE_IMAGE ? sources[i].view.min : 0;
     }
-    return ctpipe_call_select(call, 0) == CTPIPE_OK ? sources : NULL;
+    return ctpipe_call_select_channel(call, 0) == CTPIPE_OK ? sources : NULL;
 }
 
 typedef struct cutting {
@@ -52,7 +52,7 @@ ctpipe_status ct_save_box(ctpipe_call *call, const ct_box_source *sources, const
     ct_outfile *file;
     CT_TRY(ct_call_create(call, output, &file));
     cutting self = {ct_call_exec(call), sources, box};
-    ct_stack stack = {ctpipe_call_channels(call), cut, &self};
+    ct_stack stack = {ctpipe_call_channel_count(call), cut, &self};
     ctpipe_status status =
         ct_save_stack(self.exec, box->header, box->header_size, &stack, box->compression, file);
     return ct_outfile_finish(file, status, &output->facts, ct_call_error(call));

@@ -43,11 +43,11 @@ static ctpipe_type common_type(ctpipe_type a, ctpipe_type b) {
 
 ctpipe_status ct_writer_plan(ctpipe_call *call, ctpipe_type type, ct_compression compression) {
     const ctpipe_layout *layout = ctpipe_call_incoming(call);
-    int count = ctpipe_call_channels(call);
+    int count = ctpipe_call_channel_count(call);
     ctpipe_type common = CTPIPE_ABSENT;
     bool converts = false;
     for (int i = 0; i < count; i++) {
-        CT_TRY(ctpipe_call_select(call, i));
+        CT_TRY(ctpipe_call_select_channel(call, i));
         ctpipe_type held = layout->types[ct_writer_role(call)];
         if (ct_type_is_colour(held) && (type || count > 1))
             return ctpipe_call_fail(
@@ -69,13 +69,13 @@ ctpipe_status ct_writer_plan(ctpipe_call *call, ctpipe_type type, ct_compression
 static ctpipe_status give_volume(void *context, int64_t index, ct_view *view) {
     ctpipe_call *call = context;
     const ct_writer_contents *contents = ctpipe_call_state(call);
-    CT_TRY(ctpipe_call_select(call, (int)index));
+    CT_TRY(ctpipe_call_select_channel(call, (int)index));
     const ct_view *held = ct_call_view(call, ct_writer_role(call));
     return held ? ct_convert_view(call, held, contents->type, view) : ct_call_failure(call);
 }
 
 static ctpipe_status name_channels(ctpipe_call *call, ct_case_output *output) {
-    int count = ctpipe_call_channels(call);
+    int count = ctpipe_call_channel_count(call);
     if (count == 1 && strcmp(ctpipe_call_channel(call), ct_role_name(CTPIPE_IMAGE)) == 0)
         return CTPIPE_OK;
     const char **names =
@@ -83,7 +83,7 @@ static ctpipe_status name_channels(ctpipe_call *call, ct_case_output *output) {
     if (!names)
         return CTPIPE_ERROR_MEMORY;
     for (int i = 0; i < count; i++) {
-        CT_TRY(ctpipe_call_select(call, i));
+        CT_TRY(ctpipe_call_select_channel(call, i));
         names[i] = ctpipe_call_channel(call);
     }
     output->channels = names;
@@ -111,7 +111,7 @@ ctpipe_status ct_writer_save_with(ctpipe_call *call, ct_stack_saver *save, const
 
     ct_outfile *file;
     CT_TRY(ct_call_create(call, output, &file));
-    ct_stack stack = {ctpipe_call_channels(call), give_volume, call};
+    ct_stack stack = {ctpipe_call_channel_count(call), give_volume, call};
     ctpipe_status status = save(ct_call_exec(call), header, header_size, &stack, compression, file);
     return ct_outfile_finish(file, status, &output->facts, ct_call_error(call));
 }

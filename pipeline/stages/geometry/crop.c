@@ -149,8 +149,8 @@ static ctpipe_status grow_box(ctpipe_call *call, ctpipe_role role, box *found) {
 static ctpipe_status find_box(ctpipe_call *call, box *found) {
     ctpipe_role role = CTPIPE_IMAGE;
     bool is_nonzero = !ct_call_role(call, "to", &role) && ctpipe_call_parameter(call, "to");
-    for (int i = is_nonzero ? ctpipe_call_channels(call) - 1 : 0; i >= 0; i--) {
-        CT_TRY(ctpipe_call_select(call, i));
+    for (int i = is_nonzero ? ctpipe_call_channel_count(call) - 1 : 0; i >= 0; i--) {
+        CT_TRY(ctpipe_call_select_channel(call, i));
         CT_TRY(grow_box(call, role, found));
     }
     if (found->end[0] == 0 && ct_call_choice(call, "if_empty") == IF_EMPTY_KEEP)

@@ -25,10 +25,10 @@ static ctpipe_status check(ctpipe_call *call) {
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    int channels = ctpipe_call_channels(call);
+    int channels = ctpipe_call_channel_count(call);
     size_t scratch = 0;
     for (int i = 0; i < channels; i++) {
-        CT_TRY(ctpipe_call_select(call, i));
+        CT_TRY(ctpipe_call_select_channel(call, i));
         ctpipe_type type = ctpipe_call_incoming(call)->types[CTPIPE_IMAGE];
         if (ct_type_is_colour(type))
             return ctpipe_call_fail(call, NULL, "the channel is in colour: put grayscale first");
@@ -89,12 +89,12 @@ static ctpipe_status run(ctpipe_call *call) {
         return ctpipe_call_warn(call, "empty_region", "there is no voxel within the %s",
                                 ct_role_name(role));
 
-    int channels = ctpipe_call_channels(call);
+    int channels = ctpipe_call_channel_count(call);
     ct_label_values *values = ct_host_scratch(exec, channels * survey.count * sizeof *values);
     if (!values)
         return ct_call_failure(call);
     for (int channel = 0; channel < channels; channel++) {
-        CT_TRY(ctpipe_call_select(call, channel));
+        CT_TRY(ctpipe_call_select_channel(call, channel));
         const ct_view *image = ct_call_view(call, CTPIPE_IMAGE);
         CT_TRY(image ? ct_measure_labels(exec, &survey, image, values + channel * survey.count)
                      : ct_call_failure(call));
@@ -104,7 +104,7 @@ static ctpipe_status run(ctpipe_call *call) {
                                ? ct_label_name_of(ct_call_label_names(call), survey.labels[i])
                                : ct_role_name(role);
         for (int channel = 0; channel < channels; channel++) {
-            CT_TRY(ctpipe_call_select(call, channel));
+            CT_TRY(ctpipe_call_select_channel(call, channel));
             CT_TRY(add_row(call, survey.labels[i], name, &survey.shapes[i],
                            &values[channel * survey.count + i]));
         }

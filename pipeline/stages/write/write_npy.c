@@ -102,7 +102,7 @@ static ctpipe_status write_slices(ctpipe_call *call) {
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     CT_TRY(ct_writer_plan(call, CTPIPE_ABSENT, CT_COMPRESSION_NONE));
-    CT_TRY(ctpipe_call_select(call, 0));
+    CT_TRY(ctpipe_call_select_channel(call, 0));
     if (writes_slices(call))
         return plan_slices(call);
     if (parameter_for_slices(call))

@@ -128,7 +128,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
                                 "give the capture another name");
     CT_TRY(warn_of_unused(call));
     CT_TRY(ct_writer_plan(call, CTPIPE_ABSENT, CT_COMPRESSION_NONE));
-    CT_TRY(ctpipe_call_select(call, 0));
+    CT_TRY(ctpipe_call_select_channel(call, 0));
     ct_writer_contents *contents = ctpipe_call_state(call);
     if (!isnan(given_fill(call)) && !ct_type_holds(contents->type, given_fill(call)))
         contents->type = CTPIPE_FLOAT32;

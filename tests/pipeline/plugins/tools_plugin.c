@@ -24,11 +24,11 @@ static void sum_rows(void *user, int64_t begin, int64_t end, int thread) {
 
 static ctpipe_status write_sums(ctpipe_call *call) {
     const int64_t *size = ctpipe_call_incoming(call)->grid.size, rows = size[1] * size[2];
-    int channels = ctpipe_call_channels(call);
+    int channels = ctpipe_call_channel_count(call);
     float *buffers = ctpipe_call_scratch(call, ctpipe_call_threads(call) * size[0] * sizeof(float));
     double *sums = ctpipe_call_scratch(call, channels * rows * sizeof(double));
     for (int c = 0; buffers && sums && c < channels; c++) {
-        ctpipe_call_select(call, c);
+        ctpipe_call_select_channel(call, c);
         summing job = {ctpipe_call_view(call, CTPIPE_IMAGE), size[0], buffers, sums + c * rows};
         if (job.view)
             ctpipe_call_parallel_ranges(call, rows, 2, sum_rows, &job);

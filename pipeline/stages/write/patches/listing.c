@@ -67,8 +67,8 @@ const char *ct_name_patch_contents(ctpipe_call *call) {
     if (ct_writer_role(call) != CTPIPE_IMAGE)
         return ct_role_name(ct_writer_role(call));
     const char *names = "";
-    for (int i = ctpipe_call_channels(call) - 1; names && i >= 0; i--)
-        names = ctpipe_call_select(call, i) != CTPIPE_OK
+    for (int i = ctpipe_call_channel_count(call) - 1; names && i >= 0; i--)
+        names = ctpipe_call_select_channel(call, i) != CTPIPE_OK
                     ? NULL
                     : ct_arena_printf(ct_call_arena(call), ct_call_error(call), "%s%s%s",
                                       ctpipe_call_channel(call), *names ? "+" : "", names);
