@@ -1,7 +1,7 @@
 """Many cases from file to file."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from . import _contexts, _native
 from ._arguments import Path, path_bytes
@@ -12,7 +12,9 @@ from ._progress import Bar
 _POLL_SECONDS = 0.05
 
 
-class Totals(NamedTuple):
+# No tuple, since callers would unpack it, and it could then never gain a member.
+@dataclass(frozen=True)
+class Totals:
     """How many cases were done, were up to date or not selected, and failed."""
 
     done: int

@@ -26,7 +26,7 @@ def test_a_run_counts_goes_past_a_bad_case_and_resumes(tmp_path, capsys):
     assert json.loads((out / "records" / "a.json").read_text())["status"] == "ok"
 
     good = sorted((tmp_path / "scans").glob("*.gz"))
-    assert ctpipe.run(config, good, output=out)[:3] == (0, 2, 0)
+    assert ctpipe.run(config, good, output=out) == ctpipe.Totals(0, 2, 0, {})
     assert ctpipe.run(config, good, output=out, force=True, shard="0/2", memory="1G").done == 1
 
 
