@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 include(cmake/NeedCompiler.cmake)
-project(ctpipe VERSION 0.1.0 DESCRIPTION "Fast CT preprocessing on CPU and GPU" LANGUAGES C)
+project(ctpipe VERSION 0.2.0 DESCRIPTION "Fast CT preprocessing on CPU and GPU" LANGUAGES C)
 
 option(CTPIPE_CUDA "Build the CUDA back end if a CUDA compiler is found" ON)
 option(CTPIPE_ISAL "Use ISA-L for gzip if it is found" ON)
@@ -51,7 +51,7 @@ target_include_directories(ctpipe PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_options(ctpipe PRIVATE
   "LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map")
-set_target_properties(ctpipe PROPERTIES VERSION 1.0.0 SOVERSION 1)
+set_target_properties(ctpipe PROPERTIES VERSION 1.1.0 SOVERSION 1)
 
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(ctpipe_program ${program_sources})
