@@ -45,6 +45,8 @@ static const struct job {
     {"components", MASKED "{components: {keep: 1}}", 2},
     {"morphology", MASKED "{morphology: {op: dilate, radius: 5}}", 2},
     {"body_mask", "body_mask", 3},
+    {"lung_mask", "lung_mask", 3},
+    {"label_stats", MASKED "{label_stats: {volume: mask}}", 3},
 };
 
 static const unsigned shapes[][3] = {{8, 8, 4}, {16, 16, 1}, {32, 8, 1}};

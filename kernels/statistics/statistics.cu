@@ -1,3 +1,4 @@
+#include "kernels/cuda/lanes.cuh"
 #include "kernels/cuda/voxelwise.cuh"
 
 extern "C" {
@@ -18,11 +19,56 @@ struct selector {
     }
 };
 
+/* A volume is aligned to no more than 16 bytes. */
+template <class Voxel>
+struct alignas(CT_MIN(CT_PARTIAL_SUMS / 32 * sizeof(Voxel), 16)) lane_voxels {
+    Voxel voxels[CT_PARTIAL_SUMS / 32];
+};
+
+/* Where every voxel counts, a warp takes a block and each lane keeps neighbouring running sums. It
+ * can then load a vector at a time, and still add in the same order. */
+template <ctpipe_type T>
+static ctpipe_status whole_block_sums(ct_exec *exec, const void *voxels, int64_t blocks,
+                                      double center, bool squared, ct_block_sum *sums) {
+    constexpr int width = CT_PARTIAL_SUMS / 32, depth = 16 / sizeof(ct_voxel<T>);
+    using vector = lane_voxels<ct_voxel<T>>;
+    auto work = [=] __device__(int64_t thread) {
+        const vector *from = (const vector *)voxels + thread / 32 * (CT_SUM_BLOCK / width);
+        double partial[width] = {};
+        for (int row = 0; row < CT_SUM_BLOCK / CT_PARTIAL_SUMS; row += depth) {
+            vector loaded[depth];
+#pragma unroll
+            for (int k = 0; k < depth; k++)
+                loaded[k] = from[(row + k) * 32 + thread % 32];
+#pragma unroll
+            for (int k = 0; k < depth; k++)
+#pragma unroll
+                for (int i = 0; i < width; i++)
+                    partial[i] += ct_summand(loaded[k].voxels[i], center, squared);
+        }
+        for (int lanes = 16; lanes > 0; lanes /= 2)
+#pragma unroll
+            for (int i = 0; i < width; i++)
+                partial[i] += __shfl_down_sync(ct_all_lanes, partial[i], lanes);
+#pragma unroll
+        for (int half = width / 2; half > 0; half /= 2)
+#pragma unroll
+            for (int i = 0; i < half; i++)
+                partial[i] += partial[i + half];
+        if (thread % 32 == 0)
+            sums[thread / 32] = {partial[0], CT_SUM_BLOCK};
+    };
+    return ct_launch_flat(exec, 32 * blocks, work);
+}
+
 template <ctpipe_type T>
 static ctpipe_status block_sums(ct_exec *exec, const void *voxels, int64_t count, selector within,
                                 double center, bool squared, ct_block_sum *sums) {
+    int64_t whole = within.marks ? 0 : count / CT_SUM_BLOCK;
+    CT_TRY(whole_block_sums<T>(exec, voxels, whole, center, squared, sums));
     auto work = [=] __device__(int64_t block, int rank) {
         __shared__ ct_block_sum partial[CT_PARTIAL_SUMS];
+        block += whole;
         int64_t end = CT_MIN((block + 1) * CT_SUM_BLOCK, count);
         double sum = 0;
         int counted = 0;
@@ -44,7 +90,7 @@ static ctpipe_status block_sums(ct_exec *exec, const void *voxels, int64_t count
         if (rank == 0)
             sums[block] = partial[0];
     };
-    return ct_launch_blocks(exec, ct_divide_up(count, CT_SUM_BLOCK), work);
+    return ct_launch_blocks(exec, ct_divide_up(count, CT_SUM_BLOCK) - whole, work);
 }
 
 ctpipe_status ct_block_sums_cuda(ct_exec *exec, const ctpipe_volume *volume,
