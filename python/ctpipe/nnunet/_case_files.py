@@ -25,23 +25,35 @@ def file_names(case: str) -> tuple[str, str, str]:
     return f"{case}_seg.b2nd", f"{case}.pkl", f"{case}.b2nd"
 
 
-def _compression(shuffles: bool, threads: int) -> dict[str, Any]:
-    """nnU-Net's LZ4HC writes the same format as LZ4, a little smaller and many times slower."""
-    shuffle = blosc2.Filter.SHUFFLE if shuffles else blosc2.Filter.NOFILTER
-    return {"codec": blosc2.Codec.LZ4, "clevel": 9, "filters": [shuffle], "nthreads": threads}
+# nnU-Net uses LZ4HC, which writes the same format as LZ4 a little smaller and many times slower.
+# Labels are so repetitive that it is quick on them, and its long matches are the quickest to read.
+_FOR_LABELS = {"codec": blosc2.Codec.LZ4HC, "clevel": 5, "filters": [blosc2.Filter.NOFILTER]}
+_FOR_REPEATING_VALUES = {
+    "codec": blosc2.Codec.LZ4,
+    "clevel": 9,
+    "filters": [blosc2.Filter.NOFILTER],
+}
+_FOR_INTERPOLATED_VALUES = {
+    "codec": blosc2.Codec.LZ4,
+    "clevel": 9,
+    "filters": [blosc2.Filter.SHUFFLE],
+    "splitmode": blosc2.SplitMode.NEVER_SPLIT,
+}
 
 
-def _shuffling_helps(voxels: NDArray[Any], chunk: Sequence[int], block: Sequence[int]) -> bool:
-    """It does after interpolation, and not where values repeat. The middle chunk decides."""
+def _for_image(voxels: NDArray[Any], chunk: Sequence[int], block: Sequence[int]) -> dict[str, Any]:
+    """The compression that does better on the middle chunk."""
     sides = zip(voxels.shape, chunk, strict=True)
     middle = np.ascontiguousarray(
         voxels[tuple(slice((n - m) // 2, (n + m) // 2) for n, m in sides)]
     )
-    plain, shuffled = (
-        blosc2.asarray(middle, chunks=chunk, blocks=block, cparams=_compression(shuffles, 1))
-        for shuffles in (False, True)
-    )
-    return bool(shuffled.schunk.cbytes < plain.schunk.cbytes)
+
+    def size_with(compression: dict[str, Any]) -> int:
+        alone = {**compression, "nthreads": 1}
+        array = blosc2.asarray(middle, chunks=chunk, blocks=block, cparams=alone)
+        return int(array.schunk.cbytes)
+
+    return min(_FOR_REPEATING_VALUES, _FOR_INTERPOLATED_VALUES, key=size_with)
 
 
 def _write_array(
@@ -50,7 +62,8 @@ def _write_array(
     channels = [np.asarray(volume.to("cpu")) for volume in volumes]
     shape = (len(channels), *channels[0].shape)
     blocks, chunks = comp_blosc2_params(shape, tuple(patch), np.dtype(dtype).itemsize)
-    compression = _compression(_shuffling_helps(channels[0], chunks[1:], blocks[1:]), threads)
+    chosen = _FOR_LABELS if dtype == np.int16 else _for_image(channels[0], chunks[1:], blocks[1:])
+    compression = {**chosen, "nthreads": threads}
     array = blosc2.empty(
         shape, dtype, urlpath=str(path), chunks=chunks, blocks=blocks, cparams=compression
     )

@@ -7,11 +7,12 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import _native
-from .._errors import Error, ScanWarning, UsageError
+from .._errors import Error, InputError, ScanWarning, UsageError
 from ._errors import CasesFailedError
 from ._flags import new_parser
 from ._installed import check_version
@@ -59,14 +60,25 @@ def _planner_class(name: str) -> Any:
     return found
 
 
+def _from_first_readable(cases: dict[str, Any], left_out: Collection[str]) -> dict[str, Any]:
+    """The planner reads the first image to choose a reader, and a broken one would stop it."""
+    from ._worker import Workers
+
+    kept = [(name, files) for name, files in cases.items() if name not in left_out]
+    for number, (_, files) in enumerate(kept):
+        with suppress(InputError, IndexError), Workers().lend() as worker:
+            worker.load(files["images"][0])
+            return dict(kept[number:])
+    return dict(kept)
+
+
 def _plan(flags: Namespace, planner_class: Any, number: int, left_out: Collection[str]) -> str:
     """Runs nnU-Net's own planner, and gives the plans' name."""
     from nnunetv2.experiment_planning.plan_and_preprocess_api import plan_experiment_dataset
 
     def new_planner(*arguments: Any, **keywords: Any) -> Any:
         planner = planner_class(*arguments, **keywords)
-        # It reads the first case, which must not be a broken one.
-        planner.dataset = {k: files for k, files in planner.dataset.items() if k not in left_out}
+        planner.dataset = _from_first_readable(planner.dataset, left_out)
         return planner
 
     _, name = plan_experiment_dataset(

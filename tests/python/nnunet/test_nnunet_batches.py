@@ -120,6 +120,9 @@ def test_a_bad_case_is_named_and_counts_once_it_is_mended(study, length):
     assert study.trainable() == CASES
     fingerprint = json.loads((study.preprocessed / "dataset_fingerprint.json").read_text())
     assert len(fingerprint["spacings"]) == 3 and len(fingerprint) == 4
+    path.write_bytes(whole[:length])  # now the fingerprint is kept, and does not meet it
+    study.run("plan_and_preprocess", status=1)
+    assert study.trainable() == CASES[1:]
 
 
 def test_verification_names_every_fault(study):
