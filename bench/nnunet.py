@@ -13,6 +13,7 @@ import re
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -71,6 +72,7 @@ def plans() -> tuple[Any, Any]:
 def prepare(scan: Path, work: Path) -> None:
     """Writes the labels, and a data set of links to the one case."""
     body = ctpipe.Pipeline(["body_mask"])(scan).mask
+    assert body is not None
     z, y, x = np.ogrid[tuple(map(slice, body.shape))]
     nz, ny, nx = body.shape
     blocks = 1 + z * 6 // nz * 4 + y * 2 // ny * 2 + x * 2 // nx
@@ -107,15 +109,27 @@ def preprocess(work: Path, side: str) -> dict[str, float]:
     found = measure(lambda: preprocessor.run_case_save(*arguments), 5 if is_ours else 1)
 
     paths = [work / f"{side}{ending}" for ending in (".b2nd", "_seg.b2nd", ".pkl")]
-    options = {"mode": "r", "mmap_mode": "r", "dparams": {"nthreads": 1}}  # as in training
-    arrays = [blosc2.open(str(path), **options) for path in paths[:2]]
-    corners = np.random.default_rng(0).integers(0, np.array(arrays[0].shape[1:]) - PATCH, (40, 3))
-    boxes = [(0, *(slice(at, at + PATCH) for at in corner)) for corner in corners.tolist()]
-    drawing = measure(lambda: [array[box].shape for box in boxes for array in arrays], 5)
-    return found | {
-        "MB of files": sum(path.stat().st_size for path in paths) / 1e6,
-        "ms to draw a patch": 1000 * drawing["s"] / len(boxes),
-    }
+    return found | {"MB of files": sum(path.stat().st_size for path in paths) / 1e6}
+
+
+def time_patches(stems: list[Path]) -> None:
+    """Reads as training does. The sides take turns, since their times are close."""
+    options = {"mode": "r", "mmap_mode": "r", "dparams": {"nthreads": 1}}
+    endings = ".b2nd", "_seg.b2nd"
+    cases = [[blosc2.open(f"{stem}{ending}", **options) for ending in endings] for stem in stems]
+    corners = np.random.default_rng(0).integers(
+        0, np.array(cases[0][0].shape[1:]) - PATCH, (200, 3)
+    )
+    seconds = np.zeros(len(cases))
+    for turn, corner in enumerate(corners.tolist()):
+        box = (0, *(slice(at, at + PATCH) for at in corner))
+        for side in np.roll(range(len(cases)), turn):
+            began = time.perf_counter()
+            for array in cases[side]:
+                array[box]
+            seconds[side] += time.perf_counter() - began
+    for stem, total in zip(stems, seconds, strict=True):
+        print(f"drawing a patch, {stem.name}: {1000 * total / len(corners):.2f} ms")
 
 
 def fingerprint(work: Path, side: str) -> dict[str, float]:
@@ -135,6 +149,7 @@ def export(work: Path, side: str) -> dict[str, float]:
     _, seg, properties = Preprocessor(verbose=False).run_case(*files, *plans(), DATASET)
     logits = np.empty((len(DATASET["labels"]), *seg.shape[1:]), np.float16)
     random = np.random.default_rng(0)
+    warnings.simplefilter("ignore", ctpipe.ScanWarning)  # a mask does not look like HU
     smooth = ctpipe.Pipeline([{"gaussian": {"sigma": 1.5}}, {"rescale": {"scale": 16}}])
     noise = random.standard_normal(seg.size + len(logits) * 1009, np.float32)
     for label in range(len(logits)):
@@ -192,6 +207,8 @@ def main() -> int:
                     found = process.submit(JOBS[job], work, side).result()
                 print(f"{job}, {side}:", "; ".join(f"{n:.4g} {unit}" for unit, n in found.items()))
                 seconds[side] = found["s"]
+            if job == "preprocess":
+                time_patches([work / side for side in seconds])
             if not flags.alone:
                 print(f"{job}: {seconds['nnU-Net'] / seconds['ctpipe']:.1f} times as fast")
                 agrees &= job not in CHECKS or CHECKS[job](work / "ctpipe", work / "nnU-Net")
