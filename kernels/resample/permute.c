@@ -126,3 +126,54 @@ ctpipe_status ct_permute(ct_exec *exec, const ctpipe_volume *in, const ct_axes *
     ct_view view = ct_view_of(in);
     return ct_permute_view(exec, &view, axes, out);
 }
+
+CT_INLINE void copy_row(const char *from, size_t width, int64_t count, bool reverses, char *to) {
+    if (reverses)
+        reverse_row(from + (count - 1) * width, width, count, to);
+    else
+        memcpy(to, from, count * width);
+}
+
+/* A flip pairs the rows up, and the first of each pair swaps the two. */
+CT_INLINE void swap_rows(const permute_job *job, size_t width, int64_t index, char *buffer) {
+    const ct_walk *walk = &job->walk;
+    int64_t count = walk->size[0], y = index % walk->size[1], z = index / walk->size[1];
+    bool reverses = walk->step[0] < 0;
+    int64_t from =
+        walk->origin + y * walk->step[1] + z * walk->step[2] - (reverses ? count - 1 : 0);
+    char *row = job->out + index * count * width, *partner = job->out + from * width;
+    if (partner < row)
+        return;
+    memcpy(buffer, row, count * width);
+    if (partner != row)
+        copy_row(partner, width, count, reverses, row);
+    copy_row(buffer, width, count, reverses, partner);
+}
+
+CT_TASK(flip_rows) {
+    const permute_job *job = context;
+    char *buffer = job->buffers + thread * BAND * job->pitch;
+    for (int64_t row = begin; row < end; row++)
+        switch (ct_type_size(job->in->stored.type)) {
+        case 1: swap_rows(job, 1, row, buffer); break;
+        case 2: swap_rows(job, 2, row, buffer); break;
+        case 3: swap_rows(job, 3, row, buffer); break;
+        default: swap_rows(job, 4, row, buffer); break;
+        }
+}
+
+ctpipe_status ct_flip_in_place(ct_exec *exec, const ctpipe_volume *volume, const ct_axes *axes) {
+    const int64_t *size = volume->grid.size;
+    ct_view view = ct_view_of(volume);
+    permute_job job = {.in = &view,
+                       .out = volume->voxels,
+                       .walk = make_walk(size, axes),
+                       .pitch = row_pitch(size[0], volume->type)};
+    const struct ct_scratch_entry *mark = exec->scratch;
+    if (!(job.buffers = ct_scratch(exec, job.pitch * BAND * ct_threads(exec))))
+        return ct_failure(exec->error);
+    ctpipe_status status = ct_parallel(exec, size[1] * size[2], ct_divide_up(CT_MIB, job.pitch),
+                                       flip_rows[exec->simd], &job);
+    ct_scratch_release(exec, mark);
+    return status;
+}

@@ -14,6 +14,9 @@ ctpipe_status ct_permute(ct_exec *exec, const ctpipe_volume *in, const ct_axes *
 ctpipe_status ct_permute_view(ct_exec *exec, const ct_view *in, const ct_axes *axes,
                               const ctpipe_volume *out);
 
+/* On the CPU, for axes that are only flipped. It touches no new memory, which is slow to get. */
+ctpipe_status ct_flip_in_place(ct_exec *exec, const ctpipe_volume *volume, const ct_axes *axes);
+
 /* Output voxel (x, y, z) is input voxel origin + x * step[0] + y * step[1] + z * step[2]. */
 typedef struct ct_walk {
     int64_t origin, step[3];

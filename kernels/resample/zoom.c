@@ -28,19 +28,33 @@ static ctpipe_status tabulate_limits(ct_exec *exec, const ct_sampling axes[3], c
     return CTPIPE_OK;
 }
 
+static bool is_cubic(const ct_zoom_job *job) {
+    return job->taps[0].count == CT_CUBIC_TAPS || job->taps[1].count == CT_CUBIC_TAPS ||
+           job->taps[2].count == CT_CUBIC_TAPS;
+}
+
+static ctpipe_status tabulate(ct_exec *exec, const ct_sampling axes[3], bool clamp,
+                              ct_zoom_job *job) {
+    for (int axis = 0; axis < 3; axis++)
+        CT_TRY(ct_sampling_taps(exec, &axes[axis], &job->taps[axis]));
+    return clamp && is_cubic(job) ? tabulate_limits(exec, axes, job) : CTPIPE_OK;
+}
+
+ctpipe_status ct_zoom_begin(ct_exec *exec, const ct_view *in, const ct_sampling axes[3], bool clamp,
+                            const ctpipe_grid *grid, ct_zoom_pass **pass) {
+    ct_zoom_job job = {.in = in, .out = &(ctpipe_volume){*grid, CTPIPE_FLOAT32, NULL}};
+    CT_TRY(tabulate(exec, axes, clamp, &job));
+    return ct_zoom_cpu_begin(exec, &job, pass);
+}
+
 ctpipe_status ct_zoom(ct_exec *exec, const ct_view *in, const ct_sampling axes[3], bool clamp,
                       const ctpipe_volume *out) {
     ct_zoom_job job = {.in = in, .out = out};
-    bool is_cubic = false;
-    for (int axis = 0; axis < 3; axis++) {
-        CT_TRY(ct_sampling_taps(exec, &axes[axis], &job.taps[axis]));
-        is_cubic |= job.taps[axis].count == CT_CUBIC_TAPS;
-    }
-    if (clamp && is_cubic)
-        CT_TRY(tabulate_limits(exec, axes, &job));
+    CT_TRY(tabulate(exec, axes, clamp, &job));
     if (!exec->stream)
         return ct_zoom_cpu(exec, &job);
-    return CT_CUDA(is_cubic ? ct_zoom_cubic_cuda(exec, &job) : ct_zoom_linear_cuda(exec, &job));
+    return CT_CUDA(is_cubic(&job) ? ct_zoom_cubic_cuda(exec, &job)
+                                  : ct_zoom_linear_cuda(exec, &job));
 }
 
 /* Two passes go to scratch: y and x, or else z and whichever of those does not just pick. */

@@ -22,6 +22,19 @@ ctpipe_status ct_zoom_nearest(ct_exec *exec, const ct_view *in, const ct_samplin
 ctpipe_status ct_zoom_labels(ct_exec *exec, const ct_view *labels, const ct_sampling axes[3],
                              ct_interpolation rule, const ctpipe_volume *out);
 
+/* ct_zoom on the CPU a few slices at a time, in order, with the same bits. A pass is scratch. */
+typedef struct ct_zoom_pass ct_zoom_pass;
+ctpipe_status ct_zoom_begin(ct_exec *exec, const ct_view *in, const ct_sampling axes[3], bool clamp,
+                            const ctpipe_grid *grid, ct_zoom_pass **pass);
+ctpipe_status ct_zoom_slices(ct_exec *exec, ct_zoom_pass *pass, int64_t first, int64_t end,
+                             float *out);
+size_t ct_zoom_pass_bytes(const ct_sampling axes[3], int threads);
+/* Threads share a pass by rows alone, so it takes enough of those to keep them busy. */
+bool ct_zoom_pass_suits(const ct_sampling axes[3], int threads);
+/* Along one axis, a voxel is pulled by under twice the largest difference, so it grows under five
+ * times. Nothing in a zoom reaches this many times the largest input. */
+#define CT_ZOOM_GAIN 128
+
 typedef struct ct_zoom_job {
     const ct_view *in;
     const ctpipe_volume *out;
@@ -36,6 +49,8 @@ typedef struct ct_brackets {
 } ct_brackets;
 
 ctpipe_status ct_zoom_cpu(ct_exec *exec, const ct_zoom_job *job);
+/* Copies the job and its output's grid. */
+ctpipe_status ct_zoom_cpu_begin(ct_exec *exec, const ct_zoom_job *job, ct_zoom_pass **pass);
 ctpipe_status ct_zoom_linear_cuda(ct_exec *exec, const ct_zoom_job *job);
 ctpipe_status ct_zoom_cubic_cuda(ct_exec *exec, const ct_zoom_job *job);
 ctpipe_status ct_zoom_labels_cuda(ct_exec *exec, const ctpipe_volume *in, ct_brackets brackets,

@@ -1,6 +1,7 @@
 /* A task makes a band of output rows, slice after slice. It resamples the band of each input slice
  * along y and x once, keeps the last few in a ring that stays in cache, and blends them along z.
- * All three passes blend whole lines, so x is done on the band turned on its side. */
+ * All three passes blend whole lines, so x is done on the band turned on its side.
+ * Where the slices are asked for a few at a time, each band keeps its ring from call to call. */
 #include "kernels/resample/zoom.h"
 
 /* The rows of a band, and the voxels of a line that are blended in registers. */
@@ -24,7 +25,18 @@ typedef struct zoom_work {
     int ring_size;
     thread_layout layout;
     float *memory;
+    int64_t first_z, end_z; /* the slices to make */
+    float *out;             /* where the first of them goes */
+    /* In a pass, each band's own ring and the last input slice in it. Else NULL. */
+    float *rings;
+    int64_t *newest;
 } zoom_work;
+
+struct ct_zoom_pass {
+    ctpipe_volume out;
+    ct_zoom_job job;
+    zoom_work work;
+};
 
 static reach reach_of(const ct_taps *taps, int64_t begin, int64_t end) {
     return (reach){CT_MIN(taps->nearest[begin], taps->first[begin]),
@@ -145,9 +157,10 @@ CT_INLINE void resample_band(const zoom_work *work, float *memory, int64_t z, in
     turn(memory + at->blended, BAND, out_nx, end - begin, out, out_nx);
 }
 
-CT_INLINE void limit_row(const ct_zoom_job *job, int64_t y, int64_t z) {
+CT_INLINE void limit_row(const zoom_work *work, int64_t y, int64_t z) {
+    const ct_zoom_job *job = work->job;
     const int64_t *size = job->out->grid.size;
-    float *restrict row = (float *)job->out->voxels + (z * size[1] + y) * size[0];
+    float *restrict row = work->out + ((z - work->first_z) * size[1] + y) * size[0];
     if (job->limit_axis == 0) {
         for (int64_t x = 0; x < size[0]; x++)
             row[x] = ct_limit(row[x], job->low[x], job->high[x]);
@@ -164,12 +177,16 @@ CT_INLINE void zoom_band(const zoom_work *work, float *memory, int64_t band, int
     const int64_t *size = job->out->grid.size;
     const ct_taps *taps = &job->taps[2];
     int64_t begin = band * BAND, end = CT_MIN(begin + BAND, size[1]), area = size[0] * size[1];
-    int64_t last_z = size[2] * (part + 1) / work->parts, newest = -1;
+    int64_t depth = work->end_z - work->first_z;
+    int64_t last_z = work->first_z + depth * (part + 1) / work->parts;
+    int64_t newest = work->rings ? work->newest[band] : -1;
+    float *ring = work->rings ? work->rings + band * work->ring_size * work->layout.plane_pitch
+                              : memory + work->layout.ring;
     /* A short band is blended along x as a whole one. */
     memset(memory + work->layout.turned, 0,
            (work->layout.blended - work->layout.turned) * sizeof *memory);
 
-    for (int64_t z = size[2] * part / work->parts, next; z < last_z; z = next) {
+    for (int64_t z = work->first_z + depth * part / work->parts, next; z < last_z; z = next) {
         /* Output slices between the same two inputs share one trip to the ring. */
         reach zs = reach_of(taps, z, z + 1);
         for (next = z + 1; next < last_z && reach_of(taps, z, next + 1).end == zs.end;)
@@ -177,18 +194,25 @@ CT_INLINE void zoom_band(const zoom_work *work, float *memory, int64_t band, int
         const float *planes[CT_CUBIC_TAPS];
         for (int64_t k = zs.begin; k < zs.end; k++) {
             int64_t slice = ct_clamp_index(k, job->in->stored.grid.size[2]);
-            float *plane =
-                memory + work->layout.ring + slice % work->ring_size * work->layout.plane_pitch;
-            if (slice > newest)
-                resample_band(work, memory, newest = slice, begin, end, plane);
+            float *plane = ring + slice % work->ring_size * work->layout.plane_pitch;
+            if (slice > newest) {
+                /* A band's own ring may be in another core's cache, where scattered writes are
+                 * slow. So the plane is made in this thread's, and copied. */
+                float *made = work->rings ? memory + work->layout.ring : plane;
+                resample_band(work, memory, newest = slice, begin, end, made);
+                if (made != plane)
+                    memcpy(plane, made, (end - begin) * size[0] * sizeof *made);
+            }
             planes[k - zs.begin] = plane;
         }
-        float *out = (float *)job->out->voxels + z * area + begin * size[0];
+        float *out = work->out + (z - work->first_z) * area + begin * size[0];
         blend[work->simd](&(blend_pass){taps, z, next, (end - begin) * size[0], planes, out, area});
         for (int64_t made = z; job->low && made < next; made++)
             for (int64_t y = begin; y < end; y++)
-                limit_row(job, y, made);
+                limit_row(work, y, made);
     }
+    if (work->rings)
+        work->newest[band] = newest;
 }
 
 CT_TASK(zoom_bands) {
@@ -219,27 +243,76 @@ static thread_layout lay_out(const int64_t in_size[3], const int64_t out_size[3]
     return at;
 }
 
+static int most_in_ring(const ct_sampling axes[3]) {
+    return axes[2].method > CT_LINEAR ? CT_CUBIC_TAPS : 2;
+}
+
 size_t ct_zoom_scratch_bytes(const ct_sampling axes[3], int threads) {
     const int64_t in_size[3] = {axes[0].in_size, axes[1].in_size, axes[2].in_size};
     const int64_t out_size[3] = {axes[0].out_size, axes[1].out_size, axes[2].out_size};
     double rows = BAND * axes[1].numerator / axes[1].denominator + CT_CUBIC_TAPS + 1;
-    thread_layout at = lay_out(in_size, out_size, (int64_t)fmin(rows, (double)in_size[1]),
-                               axes[2].method > CT_LINEAR ? CT_CUBIC_TAPS : 2);
+    thread_layout at =
+        lay_out(in_size, out_size, (int64_t)fmin(rows, (double)in_size[1]), most_in_ring(axes));
     return at.total * sizeof(float) * threads;
 }
 
-ctpipe_status ct_zoom_cpu(ct_exec *exec, const ct_zoom_job *job) {
+size_t ct_zoom_pass_bytes(const ct_sampling axes[3], int threads) {
+    int64_t plane = spread(CT_MIN(BAND, axes[1].out_size) * axes[0].out_size);
+    return ct_zoom_scratch_bytes(axes, threads) +
+           ct_divide_up(axes[1].out_size, BAND) * most_in_ring(axes) * plane * sizeof(float);
+}
+
+bool ct_zoom_pass_suits(const ct_sampling axes[3], int threads) {
+    return 2 * ct_divide_up(axes[1].out_size, BAND) > threads;
+}
+
+static ctpipe_status prepare(ct_exec *exec, const ct_zoom_job *job, zoom_work *work) {
     const int64_t *size = job->out->grid.size, *in_size = job->in->stored.grid.size;
-    int64_t bands = ct_divide_up(size[1], BAND), rows = 0, threads = ct_threads(exec);
+    int64_t rows = 0;
     for (int64_t y = 0; y < size[1]; y += BAND) {
         reach ys = reach_of(&job->taps[1], y, CT_MIN(y + BAND, size[1]));
         rows = CT_MAX(rows, ys.end - ys.begin);
     }
-    zoom_work work = {.job = job, .simd = exec->simd, .ring_size = CT_MAX(job->taps[2].count, 2)};
-    work.layout = lay_out(in_size, size, rows, work.ring_size);
-    work.memory = ct_scratch(exec, work.layout.total * sizeof(float) * threads);
-    if (!work.memory)
+    *work = (zoom_work){job, exec->simd, .parts = 1, .ring_size = CT_MAX(job->taps[2].count, 2)};
+    work->layout = lay_out(in_size, size, rows, work->ring_size);
+    work->memory = ct_scratch(exec, work->layout.total * sizeof(float) * ct_threads(exec));
+    return work->memory ? CTPIPE_OK : ct_failure(exec->error);
+}
+
+ctpipe_status ct_zoom_cpu_begin(ct_exec *exec, const ct_zoom_job *job, ct_zoom_pass **pass) {
+    ct_zoom_pass *self = *pass = ct_scratch(exec, sizeof *self);
+    if (!self)
         return ct_failure(exec->error);
+    *self = (ct_zoom_pass){.out = *job->out, .job = *job};
+    self->job.out = &self->out;
+    zoom_work *work = &self->work;
+    CT_TRY(prepare(exec, &self->job, work));
+    int64_t bands = ct_divide_up(self->out.grid.size[1], BAND);
+    work->rings =
+        ct_scratch(exec, bands * work->ring_size * work->layout.plane_pitch * sizeof(float));
+    if (!work->rings || !(work->newest = ct_scratch(exec, bands * sizeof *work->newest)))
+        return ct_failure(exec->error);
+    for (int64_t band = 0; band < bands; band++)
+        work->newest[band] = -1;
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_zoom_slices(ct_exec *exec, ct_zoom_pass *pass, int64_t first, int64_t end,
+                             float *out) {
+    pass->work.first_z = first;
+    pass->work.end_z = end;
+    pass->work.out = out;
+    return ct_parallel(exec, ct_divide_up(pass->out.grid.size[1], BAND), 1, zoom_bands[exec->simd],
+                       &pass->work);
+}
+
+ctpipe_status ct_zoom_cpu(ct_exec *exec, const ct_zoom_job *job) {
+    const int64_t *size = job->out->grid.size, *in_size = job->in->stored.grid.size;
+    int64_t bands = ct_divide_up(size[1], BAND), threads = ct_threads(exec);
+    zoom_work work;
+    CT_TRY(prepare(exec, job, &work));
+    work.end_z = size[2];
+    work.out = job->out->voxels;
     /* Each cut along z fills a ring anew, so there are only as many as keep the threads busy. */
     int64_t worthwhile = CT_MIN(in_size[2] / work.ring_size + 1, size[2]);
     work.parts = CT_MIN(ct_divide_up(4 * threads, bands), worthwhile);

@@ -9,6 +9,7 @@
 #include "pipeline/config/parameters/parameter.h"
 #include "pipeline/config/rows.h"
 #include "pipeline/config/template.h"
+#include "pipeline/engine/deferred.h"
 #include "pipeline/engine/outputs.h"
 
 /* For the kernels. NULL in `check` and `plan`. */
@@ -65,6 +66,26 @@ const ct_view *ct_call_view(ctpipe_call *call, ctpipe_role role);
 ctpipe_status ct_call_within(ctpipe_call *call, const ctpipe_volume **within);
 /* Does what CTPIPE_STAGE_BLENDS does, for a stage that blends only with some parameters. */
 ctpipe_status ct_call_before_blending(ctpipe_call *call);
+
+/* For `plan`: on the CPU, the stage changes each volume where it lies if it may. */
+void ct_call_expect_in_place(ctpipe_call *call);
+/* The stored voxels of an input, for that. NULL, without a failure, if it may not. Pending maps
+ * stay pending. */
+const ctpipe_volume *ct_call_in_place(ctpipe_call *call, ctpipe_role role);
+
+/* What a call needs of its image, which decides whether an earlier one is deferred (deferred.h). */
+typedef enum ct_image_use {
+    CT_USE_WHOLE,   /* unless `plan` says otherwise */
+    CT_USE_NOTHING, /* not even the range. A map has to be monotonic, and to keep float32 */
+    CT_USE_IN_ORDER /* one pass, through ct_call_deferred where that gives something */
+} ct_image_use;
+void ct_call_declare_use(ctpipe_call *call, ct_image_use use);
+/* For `plan`: the stage can leave its image to be made like this. */
+void ct_call_offer_maker(ctpipe_call *call, const ct_slice_maker *maker);
+/* For `run`: whether the engine has taken that offer. The stage then leaves the image alone. */
+bool ct_call_defers(const ctpipe_call *call);
+/* NULL unless the volume is deferred. Else `view` gets its grid, type and maps. */
+ct_deferred *ct_call_deferred(const ctpipe_call *call, ctpipe_role role, ct_view *view);
 
 /* Fails unless a volume file lies on the current grid, in whatever storage order. */
 ctpipe_status ct_call_check_file_grid(ctpipe_call *call, const char *name);

@@ -37,6 +37,9 @@ struct ctpipe_call {
     ctpipe_layout before, after;
     bool grid_was_provisional, grid_is_provisional, type_is_provisional;
     bool is_monotonic;
+    bool works_in_place, defers;
+    ct_image_use image_use;
+    ct_slice_maker maker; /* all 0 if none is offered */
     size_t scratch_bytes, device_bytes;
     double core_seconds;
 

@@ -33,6 +33,35 @@ const ctpipe_volume *ctpipe_call_input(ctpipe_call *call, ctpipe_role role) {
     return ct_case_volume(call->item, call->exec, ct_call_volume(call, role));
 }
 
+void ct_call_expect_in_place(ctpipe_call *call) {
+    call->works_in_place = true;
+}
+
+const ctpipe_volume *ct_call_in_place(ctpipe_call *call, ctpipe_role role) {
+    const ct_held_volume *held = ct_call_held(call, role);
+    bool may = call->works_in_place && !call->exec->stream && held->owner && !held->stream &&
+               !held->deferred;
+    return may ? &held->view.stored : NULL;
+}
+
+void ct_call_declare_use(ctpipe_call *call, ct_image_use use) {
+    call->image_use = use;
+}
+
+void ct_call_offer_maker(ctpipe_call *call, const ct_slice_maker *maker) {
+    call->maker = *maker;
+}
+
+bool ct_call_defers(const ctpipe_call *call) {
+    return call->defers;
+}
+
+ct_deferred *ct_call_deferred(const ctpipe_call *call, ctpipe_role role, ct_view *view) {
+    const ct_held_volume *held = ct_call_held(call, role);
+    *view = held->view;
+    return held->deferred;
+}
+
 ctpipe_status ct_call_within(ctpipe_call *call, const ctpipe_volume **within) {
     ctpipe_role role;
     *within = NULL;

@@ -22,6 +22,21 @@ const ctpipe_volume *ct_case_volume(ct_case *item, ct_exec *exec, int volume) {
     return is_ready ? &held->view.stored : NULL;
 }
 
+bool ct_case_is_deferred(const ct_case *item, int volume) {
+    return item->volumes[volume].deferred != NULL;
+}
+
+ctpipe_status ct_case_middle_slices(ct_case *item, ct_exec *exec, int volume, ct_view slices[3]) {
+    ct_held_volume *held = &item->volumes[volume];
+    CT_TRY(ct_deferred_survey(exec, held->deferred));
+    ct_deferred_range(held->deferred, &held->view);
+    for (int axis = 0; axis < 3; axis++) {
+        slices[axis] = held->view;
+        slices[axis].stored = held->deferred->middles[axis];
+    }
+    return CTPIPE_OK;
+}
+
 void ct_case_release(ct_case *item) {
     for (int volume = 0; volume < item->volume_count; volume++)
         ct_held_release(&item->volumes[volume]);

@@ -57,8 +57,9 @@ typedef struct ct_step_report {
 
 /* What the plan expects, for admission and for --device auto. */
 typedef struct ct_case_cost {
-    size_t cpu_host_bytes;    /* peak of a run on the CPU */
-    size_t cpu_certain_bytes; /* the same, up to the first stage whose grid is provisional */
+    size_t cpu_host_bytes;      /* peak of a run on the CPU */
+    size_t cpu_certain_bytes;   /* the same, up to the first stage whose grid is provisional */
+    size_t cpu_unwritten_bytes; /* of a run that writes no files, and so defers nothing */
     size_t cuda_host_bytes, cuda_device_bytes; /* peaks of a run on a device */
     size_t device_load_bytes;   /* peak of ct_case_load_on_device; 0 if that cannot serve */
     double read_seconds;        /* on one core */
@@ -96,6 +97,7 @@ typedef struct ct_case {
 
     /* The engine's own. */
     const char *staging_folder;
+    const ct_step *deferring_step; /* see deferred.h; NULL if there is none */
     bool is_padded;
     double padding_value, padding_limit;
 } ct_case;
@@ -131,6 +133,10 @@ ctpipe_status ct_case_run(ct_case *item, ct_exec *exec, const char *staging_fold
 const ct_view *ct_case_view(ct_case *item, ct_exec *exec, int volume);
 /* The same with the pending maps applied. */
 const ctpipe_volume *ct_case_volume(ct_case *item, ct_exec *exec, int volume);
+/* For pictures of a deferred channel, which these leave as it is: its middle slice across each
+ * axis, with the whole channel's range. */
+bool ct_case_is_deferred(const ct_case *item, int volume);
+ctpipe_status ct_case_middle_slices(ct_case *item, ct_exec *exec, int volume, ct_view slices[3]);
 bool ct_case_has(const ct_case *item, int volume);
 /* "image", "labels", "mask" or a channel's. */
 const char *ct_case_volume_name(const ct_case *item, int volume);

@@ -90,7 +90,7 @@ bool ct_case_load_on_device(ct_case *item, ct_exec *exec) {
     if (!item->scans[0].source.file.path ||
         !ct_scan_read_on_device(exec, &item->scans[0].scan, &view))
         return false;
-    item->volumes[CTPIPE_IMAGE] = (ct_held_volume){view, exec->device, exec->stream};
+    item->volumes[CTPIPE_IMAGE] = (ct_held_volume){view, exec->device, .stream = exec->stream};
     return true;
 }
 

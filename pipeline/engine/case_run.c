@@ -6,7 +6,8 @@
  * new volumes, which take the place of the old ones when it has returned.
  *
  * Between calls, the minimum and maximum of every volume are known. Stages rely on that for their
- * fills and windows, and it is how NaN and infinity are caught. */
+ * fills and windows, and it is how NaN and infinity are caught. A deferred channel
+ * (deferred.h) has only bounds, and is made whole wherever those would not do. */
 #include "core/base/system.h"
 #include "kernels/intensity/intensity.h"
 #include "kernels/statistics/range.h"
@@ -14,6 +15,8 @@
 #include "pipeline/engine/cost.h"
 #include "pipeline/engine/label_loss.h"
 #include "pipeline/engine/step.h"
+
+#include <float.h>
 
 /* What the calls of one step hand on to each other. */
 typedef struct step_run {
@@ -49,7 +52,8 @@ static ctpipe_status run_map(ctpipe_call *call) {
     ct_held_volume *image = ct_call_held(call, CTPIPE_IMAGE);
     ct_map map = {call->step->stage->map, call->state, call->after.types[CTPIPE_IMAGE]};
     ct_view before = image->view;
-    CT_TRY(ct_held_bring(call->exec, image));
+    if (!image->deferred)
+        CT_TRY(ct_held_bring(call->exec, image));
     CT_TRY(call->exec->stream ? map_on_device(call, &map)
                               : ct_view_push(&image->view, &map, &item->arena, call->error));
     if (!call->is_monotonic || ct_type_is_colour(before.type))
@@ -58,12 +62,36 @@ static ctpipe_status run_map(ctpipe_call *call) {
     ct_map_range(&map, before.type, &before.min, &before.max);
     image->view.min = before.min;
     image->view.max = before.max;
+    /* A bound that overflows does not tell whether any voxel does. */
+    if (image->deferred && !(isfinite(before.min) && isfinite(before.max)))
+        CT_TRY(ct_held_bring(call->exec, image));
     if (item->is_padded && call->channel == 0)
         follow_padding(item, &map, before.type);
     return CTPIPE_OK;
 }
 
 /* ---- Stages that make whole volumes ---- */
+
+/* Of the result's distance from 0. */
+static double deferred_bound(const ctpipe_call *call) {
+    const ct_view *input = &ct_call_held(call, CTPIPE_IMAGE)->view;
+    return call->maker.gain * fmax(-input->min, input->max);
+}
+
+static ctpipe_status defer_image(ctpipe_call *call) {
+    ct_held_volume *held = ct_call_held(call, CTPIPE_IMAGE);
+    double bound = deferred_bound(call);
+    CT_TRY(ct_held_bring(call->exec, held));
+    held->deferred = ct_deferred_new(&call->maker, &held->view, &call->after.grid,
+                                     &call->item->arena, call->error);
+    if (!held->deferred)
+        return CTPIPE_ERROR_MEMORY;
+    held->view = (ct_view){.stored = {call->after.grid, CTPIPE_FLOAT32, NULL},
+                           .type = CTPIPE_FLOAT32,
+                           .min = -bound,
+                           .max = bound};
+    return CTPIPE_OK;
+}
 
 static ctpipe_status adopt_output(ctpipe_call *call, ctpipe_role role) {
     ct_held_volume *held = ct_call_held(call, role), *made = &call->outputs[role];
@@ -105,7 +133,7 @@ static ctpipe_status run_whole(step_run *step, ctpipe_call *call, bool is_last) 
     ctpipe_status (*run)(ctpipe_call *) = call->exec->stream ? stage->run_cuda : stage->run;
     if (run)
         CT_TRY(ct_step_outcome(call, run(call)));
-    CT_TRY(adopt_output(call, CTPIPE_IMAGE));
+    CT_TRY(call->defers ? defer_image(call) : adopt_output(call, CTPIPE_IMAGE));
     if (call->follows)
         return CTPIPE_OK;
     ct_distinct labels;
@@ -144,6 +172,8 @@ static ctpipe_status measure(step_run *step, ctpipe_call *call) {
 static ctpipe_status run_planned(step_run *step, ctpipe_call *call, bool is_last) {
     const ctpipe_stage *stage = call->step->stage;
     ct_case *item = call->item;
+    call->defers = call->defers && item->staging_folder && !call->exec->stream &&
+                   deferred_bound(call) < FLT_MAX;
     if (item->host_limit > 0)
         CT_TRY(ct_check_call_memory(call));
     CT_TRY(measure(step, call));

@@ -100,13 +100,28 @@ static void count_on_device(const ctpipe_call *call, const ct_footprint *footpri
                      (ct_stage_writes(stage) ? CT_MIN(call->scratch_bytes, 64 * CT_MIB) : 0));
 }
 
+/* The volumes of a case in memory may be the caller's, which have to be copied. */
+static bool works_in_place(const ctpipe_call *call) {
+    return call->works_in_place && call->item->input;
+}
+
+static size_t pass_bytes(const ctpipe_grid *grid, const ct_slice_maker *maker, int threads) {
+    return ct_deferred_bytes(grid, threads) + maker->scratch_bytes;
+}
+
 static void count_on_cpu(const ctpipe_call *call, ct_footprint *footprint, ct_case_cost *cost) {
     const ctpipe_stage *stage = call->step->stage;
     size_t held = 0;
     for (int volume = 0; volume < call->item->volume_count; volume++)
         held += footprint->volumes[volume].stored;
-    if (stage->map) {
+    if (stage->map || works_in_place(call)) {
         raise_to(&cost->cpu_host_bytes, held + call->scratch_bytes + file_bytes(call));
+        return;
+    }
+    if (call->defers) {
+        raise_to(&cost->cpu_host_bytes,
+                 held + made_bytes(call) - planned_bytes(call, CTPIPE_IMAGE) +
+                     pass_bytes(&call->after.grid, &call->maker, call->threads));
         return;
     }
     /* Built-in stages that leave the image as it is read it through its pending maps. Any other
@@ -137,9 +152,16 @@ void ct_count_call(const ctpipe_call *call, ct_footprint *footprint, ct_case_cos
         cost->core_seconds += map_seconds_per_voxel * (double)ct_voxel_count(&call->after.grid);
         return;
     }
-    for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++)
+    if (works_in_place(call))
+        return;
+    for (ctpipe_role role = CTPIPE_IMAGE; role < CTPIPE_ROLE_COUNT; role++) {
+        volume_footprint *volume = &footprint->volumes[ct_call_volume(call, role)];
+        size_t input = volume->stored;
         if (may_replace(call, role))
-            footprint->volumes[ct_call_volume(call, role)] = settled(planned_bytes(call, role));
+            *volume = settled(planned_bytes(call, role));
+        if (call->defers && role == CTPIPE_IMAGE)
+            volume->stored = input + pass_bytes(&call->after.grid, &call->maker, call->threads);
+    }
 }
 
 ctpipe_status ct_check_call_memory(const ctpipe_call *call) {
@@ -150,6 +172,11 @@ ctpipe_status ct_check_call_memory(const ctpipe_call *call) {
         footprint.volumes[volume] = (volume_footprint){
             ct_volume_bytes(&view->stored.grid, view->stored.type),
             ct_volume_bytes(&view->stored.grid, view->type), view->map_count > 0};
+        const ct_deferred *deferred = item->volumes[volume].deferred;
+        if (deferred)
+            footprint.volumes[volume].stored =
+                ct_volume_bytes(&deferred->input.stored.grid, deferred->input.stored.type) +
+                pass_bytes(&deferred->grid, &deferred->maker, call->threads);
     }
     ct_case_cost cost = {0};
     count_on_cpu(call, &footprint, &cost);

@@ -9,14 +9,15 @@ ctpipe_status ct_held_new(ct_exec *exec, const ctpipe_grid *grid, ctpipe_type ty
     void *voxels = owner->take(owner, ct_volume_bytes(grid, type), exec->error);
     if (!voxels)
         return ct_failure(exec->error);
-    *held =
-        (ct_held_volume){ct_view_of(&(ctpipe_volume){*grid, type, voxels}), owner, exec->stream};
+    *held = (ct_held_volume){ct_view_of(&(ctpipe_volume){*grid, type, voxels}), owner,
+                             .stream = exec->stream};
     return CTPIPE_OK;
 }
 
 void ct_held_release(ct_held_volume *held) {
     if (held->owner)
-        held->owner->give(held->owner, held->view.stored.voxels);
+        held->owner->give(held->owner, held->deferred ? held->deferred->input.stored.voxels
+                                                      : held->view.stored.voxels);
     *held = (ct_held_volume){0};
 }
 
@@ -103,7 +104,23 @@ ctpipe_status ct_apply_maps(ct_exec *exec, const ct_view *view, void *out) {
                        &(settle_job){view, out});
 }
 
+static ctpipe_status make_whole(ct_exec *exec, ct_held_volume *held) {
+    if (!held->deferred)
+        return CTPIPE_OK;
+    ct_exec host = ct_exec_on_host(exec);
+    ct_held_volume whole;
+    CT_TRY(ct_held_new(&host, &held->view.stored.grid, CTPIPE_FLOAT32, &whole));
+    void *voxels = whole.view.stored.voxels;
+    ctpipe_status status = ct_deferred_make_whole(&host, held->deferred, voxels);
+    if (status == CTPIPE_OK)
+        ct_deferred_range(held->deferred, &held->view);
+    whole.view = held->view;
+    whole.view.stored.voxels = voxels;
+    return adopt_copy(held, &whole, status);
+}
+
 ctpipe_status ct_held_settle(ct_exec *exec, ct_held_volume *held) {
+    CT_TRY(make_whole(exec, held));
     if (held->view.map_count == 0)
         return CTPIPE_OK;
     const ctpipe_grid *grid = &held->view.stored.grid;
@@ -115,6 +132,7 @@ ctpipe_status ct_held_settle(ct_exec *exec, ct_held_volume *held) {
 }
 
 ctpipe_status ct_held_bring(ct_exec *exec, ct_held_volume *held) {
+    CT_TRY(make_whole(exec, held));
     if (held->stream == exec->stream)
         return CTPIPE_OK;
     CT_TRY(ct_held_settle(exec, held));

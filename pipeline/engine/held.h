@@ -4,11 +4,15 @@
 
 #include "core/volume/grid.h"
 #include "io/formats/scan.h"
+#include "pipeline/engine/deferred.h"
 
 typedef struct ct_held_volume {
     ct_view view;        /* type CTPIPE_ABSENT if there is none */
     ct_allocator *owner; /* NULL if the voxels are borrowed */
     ct_stream *stream;   /* NULL while they are on the host */
+    /* If set, the view has no voxels and the owner's are this one's input. Bringing or settling it
+     * makes it whole. */
+    ct_deferred *deferred;
 } ct_held_volume;
 
 /* A new volume where `exec` runs, not cleared. */

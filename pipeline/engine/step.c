@@ -85,6 +85,9 @@ static ctpipe_status plan(ctpipe_call *call) {
         return CTPIPE_ERROR_MEMORY;
     if (stage->flags & CTPIPE_STAGE_MAKES_MASK)
         call->after.types[CTPIPE_MASK] = CTPIPE_UINT8;
+    if (!call->step->plugin && !ct_stage_reads(stage, CTPIPE_IMAGE) &&
+        !ct_stage_replaces(stage, CTPIPE_IMAGE))
+        call->image_use = CT_USE_NOTHING;
     if (stage->plan)
         CT_TRY(ct_step_outcome(call, stage->plan(call, &call->after)));
     /* A plugin that picks a new type is taken to pick it whatever comes in. */
@@ -92,6 +95,7 @@ static ctpipe_status plan(ctpipe_call *call) {
         call->type_is_provisional = false;
     if (call->follows && stage->measure)
         call->after.grid = call->report->layout.grid;
+    call->defers = call->step == call->item->deferring_step && call->maker.make;
     return ct_step_check_layout(call);
 }
 

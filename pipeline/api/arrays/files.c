@@ -19,7 +19,7 @@ static ctpipe_status read_on_host(ct_exec *exec, ct_scan *scan, ctpipe_array **a
     ctpipe_status status = ct_scan_read_frames(&host, scan, &volume);
     ct_scratch_release(&host, NULL);
     CT_TRY(status);
-    held = (ct_held_volume){ct_view_of(&volume), host.host, NULL};
+    held = (ct_held_volume){ct_view_of(&volume), .owner = host.host};
     status = ct_held_bring(exec, &held);
     held.view.stored.grid = scan->grid;
     if (status == CTPIPE_OK)
@@ -91,7 +91,7 @@ static ctpipe_status save(ct_array_call *call, const ctpipe_array *array, const 
     ct_view view = ct_view_of(&array->volume);
     if (array->frames == 1)
         return ct_save_file(exec, &view, path, &call->warnings);
-    ct_stack stack = {array->frames, view_of_frame, &(frames){exec, array}};
+    ct_stack stack = {array->frames, view_of_frame, &(frames){exec, array}, NULL};
     return ct_save_stack_file(exec, &array->volume.grid, view.type, &stack, path, &call->warnings);
 }
 

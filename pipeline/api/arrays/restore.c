@@ -39,7 +39,7 @@ static ctpipe_status restore(ct_exec *exec, const ct_tensor *tensor, ctpipe_orde
     ct_allocator *owner = ct_exec_allocator(exec);
     ct_restored restored;
     CT_TRY(ct_restore(exec, route, &tensor->array, &options, owner, &restored));
-    ct_held_volume held = {ct_view_of(&restored.volume), owner, exec->stream};
+    ct_held_volume held = {ct_view_of(&restored.volume), owner, .stream = exec->stream};
     return ct_array_adopt(&held, restored.count, array, exec->error);
 }
 

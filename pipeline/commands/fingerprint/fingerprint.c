@@ -22,7 +22,7 @@ static ctpipe_status measure(data_survey *survey, ct_turn *turn, ct_case *item) 
     CT_TRY(ct_case_open(item, &survey->config, &survey->list.cases[turn->index], ct_threads(exec),
                         exec->error));
     size_t counts = (size_t)(ct_threads(exec) + 1) * sizeof(ct_foreground_histogram);
-    ct_share_reserve(turn->share, item->cost.cpu_host_bytes + counts);
+    ct_share_reserve(turn->share, item->cost.cpu_unwritten_bytes + counts);
     ct_share_take_core(turn->share);
     CT_TRY(ct_case_load(item, exec));
     CT_TRY(ct_case_run(item, exec, NULL));

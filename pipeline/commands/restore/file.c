@@ -140,7 +140,7 @@ static ctpipe_status restore_scores(ct_exec *exec, const ct_prediction_file *fil
     ctpipe_status status = ct_box_reader_open(exec, scan, destination, &self.reader);
     if (status == CTPIPE_OK)
         status = is_image ? ct_save_stack_file(exec, &file->route.grids[0], CTPIPE_FLOAT32,
-                                               &(ct_stack){scan->frames, next_class, &self},
+                                               &(ct_stack){scan->frames, next_class, &self, NULL},
                                                destination, scan->warnings)
                           : restore_classes(&self, 0, scan->frames);
     status = ct_box_reader_close(exec, &self.reader, status);

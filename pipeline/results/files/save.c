@@ -4,8 +4,25 @@
 #include "io/formats/nifti/write_header.h"
 #include "io/formats/npy/npy.h"
 #include "io/formats/nrrd/write_header.h"
+#include "pipeline/engine/deferred.h"
 #include "pipeline/results/files/save/chunks.h"
 #include "pipeline/results/files/save/from_device.h"
+
+/* A slab is a whole number of chunks and comes with the window before it, so the bytes are those
+ * of a volume that exists whole. */
+static ctpipe_status write_deferred(ct_exec *exec, ct_deferred *deferred, ct_view slab,
+                                    ct_packer *packers, ct_member *out) {
+    int64_t total = ct_voxel_count(&slab.stored.grid);
+    int64_t step = ct_deferred_slab_voxels(ct_threads(exec));
+    for (int64_t first = 0; first < total; first += step) {
+        int64_t history = CT_MIN(first, (int64_t)(CT_DEFLATE_WINDOW / sizeof(float)));
+        int64_t count = CT_MIN(step, total - first);
+        CT_TRY(
+            ct_deferred_read(exec, deferred, first - history, first + count, &slab.stored.voxels));
+        CT_TRY(ct_save_chunks(exec, &slab, history, history + count, packers, out));
+    }
+    return CTPIPE_OK;
+}
 
 static ctpipe_status write_volume(ct_exec *exec, const ct_stack *stack, int64_t index,
                                   ct_packer *packers, ct_member *out) {
@@ -13,6 +30,8 @@ static ctpipe_status write_volume(ct_exec *exec, const ct_stack *stack, int64_t 
     CT_TRY(stack->volume(stack->context, index, &view));
     if (exec->stream)
         return ct_save_from_device(exec, &view, packers, out);
+    if (!view.stored.voxels)
+        return write_deferred(exec, stack->deferred(stack->context), view, packers, out);
     return ct_save_chunks(exec, &view, 0, ct_voxel_count(&view.stored.grid), packers, out);
 }
 
@@ -54,7 +73,7 @@ static ctpipe_status view_from_array(void *views, int64_t index, ct_view *view) 
 }
 
 ct_stack ct_stack_of(const ct_view *views, int64_t count) {
-    return (ct_stack){count, view_from_array, (void *)views};
+    return (ct_stack){count, view_from_array, (void *)views, NULL};
 }
 
 ctpipe_status ct_save_voxels(ct_exec *exec, const void *header, size_t header_size,

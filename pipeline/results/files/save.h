@@ -41,6 +41,8 @@ typedef struct ct_stack {
     int64_t count;
     ctpipe_status (*volume)(void *context, int64_t index, ct_view *view);
     void *context;
+    /* Where `volume` has given a view without voxels: what makes them, as float32. */
+    struct ct_deferred *(*deferred)(void *context);
 } ct_stack;
 /* For volumes that all exist already; keeps the pointer. */
 ct_stack ct_stack_of(const ct_view *views, int64_t count);

@@ -1,5 +1,6 @@
 #include "pipeline/results/files/thumbnail.h"
 
+#include "kernels/resample/gather.h"
 #include "pipeline/results/files/picture.h"
 
 /* The palette has at most the grays and a cube of colours: 248 entries. */
@@ -85,25 +86,61 @@ static ctpipe_status to_base64(ct_arena *arena, const uint8_t *bytes, size_t siz
     return CTPIPE_OK;
 }
 
-static ctpipe_status paint_images(ct_exec *exec, const ct_view *const *images, int count,
-                                  const ct_view *overlay, int side, ct_text *png) {
+/* For each plane, a volume whose middle slice is to be shown. */
+typedef struct three_planes {
+    ct_view images[3], overlays[3]; /* an overlay may be absent */
+} three_planes;
+
+static three_planes planes_of(const ct_view *image, const ct_view *overlay) {
+    ct_view marks = overlay ? *overlay : (ct_view){0};
+    return (three_planes){{*image, *image, *image}, {marks, marks, marks}};
+}
+
+/* Only the middle slices of a deferred channel exist, so the overlay is cut down to them too. */
+static ctpipe_status planes_of_deferred(ct_case *item, ct_exec *exec, int volume,
+                                        const ct_view *overlay, three_planes *planes) {
+    static const int through[3] = {[CT_AXIAL] = 2, [CT_CORONAL] = 1, [CT_SAGITTAL] = 0};
+    ct_view slices[3];
+    CT_TRY(ct_case_middle_slices(item, exec, volume, slices));
+    ct_axes axes;
+    ct_grid_axes_to(&slices->stored.grid, "RAS", &axes);
+    for (int plane = 0; plane < 3; plane++) {
+        int axis = axes.from[through[plane]];
+        planes->images[plane] = slices[axis];
+        planes->overlays[plane] = overlay ? *overlay : (ct_view){0};
+        if (!overlay)
+            continue;
+        int64_t start[3] = {0};
+        start[axis] = ct_middle_slice(&overlay->stored.grid, axis);
+        ctpipe_volume *cut = &planes->overlays[plane].stored;
+        cut->grid.size[axis] = 1;
+        if (!(cut->voxels = ct_scratch(exec, ct_volume_bytes(&cut->grid, cut->type))))
+            return ct_failure(exec->error);
+        CT_TRY(ct_gather_box(exec, overlay, start, 0, cut));
+    }
+    return CTPIPE_OK;
+}
+
+static ctpipe_status paint_images(ct_exec *exec, const three_planes *images, int count, int side,
+                                  ct_text *png) {
     size_t bytes = 3 * (size_t)side * (size_t)side;
     uint8_t *pixels = ct_alloc(1 + (size_t)count, bytes, exec->error);
     if (!pixels)
         return CTPIPE_ERROR_MEMORY;
     thumbnail self = {side, 3 * side * count, pixels, pixels + bytes, .palette_size = 1};
     ctpipe_status status = CTPIPE_OK;
-    for (int i = 0; i < count; i++) {
-        const ct_view *image = images[i];
+    for (int square = 0; square < 3 * count && status == CTPIPE_OK; square++) {
+        ct_plane plane = (ct_plane)(square % 3);
+        const ct_view *image = &images[square / 3].images[plane];
+        const ct_view *overlay = &images[square / 3].overlays[plane];
         ct_scene scene = {
             .volume = image,
-            .overlay = overlay,
+            .overlay = overlay->type != CTPIPE_ABSENT ? overlay : NULL,
             .style = {.paint = ct_type_is_colour(image->type) ? CT_PAINT_COLOUR : CT_PAINT_WINDOW,
                       .windows = {ct_auto_window(image)},
                       .window_count = 1,
                       .bits = 8}};
-        for (int plane = 0; plane < 3 && status == CTPIPE_OK; plane++)
-            status = paint_plane(&self, exec, &scene, (ct_plane)plane, 3 * i + plane);
+        status = paint_plane(&self, exec, &scene, plane, square);
     }
     if (status == CTPIPE_OK)
         status = encode(&self, png, exec->error);
@@ -113,20 +150,30 @@ static ctpipe_status paint_images(ct_exec *exec, const ct_view *const *images, i
 
 ctpipe_status ct_three_planes(ct_exec *exec, const ct_view *image, const ct_view *overlay, int side,
                               ct_text *png) {
-    return paint_images(exec, &image, 1, overlay, side, png);
+    three_planes planes = planes_of(image, overlay);
+    return paint_images(exec, &planes, 1, side, png);
 }
 
 ctpipe_status ct_case_thumbnail(ct_case *item, ct_exec *exec, const char **base64) {
     ctpipe_role role = ct_case_has(item, CTPIPE_LABELS) ? CTPIPE_LABELS : CTPIPE_MASK;
-    const ct_view *images[CT_THUMBNAIL_CHANNELS], *overlay = NULL;
-    int count = CT_MIN(item->channels.count, CT_THUMBNAIL_CHANNELS);
-    for (int channel = 0; channel < count; channel++)
-        if (!(images[channel] = ct_case_view(item, exec, ct_channel_volume(channel))))
-            return ct_failure(exec->error);
+    const ct_view *overlay = NULL;
     if (ct_case_has(item, role) && !(overlay = ct_case_view(item, exec, role)))
         return ct_failure(exec->error);
+    three_planes images[CT_THUMBNAIL_CHANNELS] = {0};
+    int count = CT_MIN(item->channels.count, CT_THUMBNAIL_CHANNELS);
+    for (int channel = 0; channel < count; channel++) {
+        int volume = ct_channel_volume(channel);
+        if (ct_case_is_deferred(item, volume)) {
+            CT_TRY(planes_of_deferred(item, exec, volume, overlay, &images[channel]));
+            continue;
+        }
+        const ct_view *image = ct_case_view(item, exec, volume);
+        if (!image)
+            return ct_failure(exec->error);
+        images[channel] = planes_of(image, overlay);
+    }
     ct_text file = {0};
-    ctpipe_status status = paint_images(exec, images, count, overlay, CT_THUMBNAIL_SIDE, &file);
+    ctpipe_status status = paint_images(exec, images, count, CT_THUMBNAIL_SIDE, &file);
     if (status == CTPIPE_OK)
         status = to_base64(&item->arena, (uint8_t *)file.data, file.length, base64, exec->error);
     ct_text_free(&file);

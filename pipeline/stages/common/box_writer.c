@@ -52,7 +52,7 @@ ctpipe_status ct_save_box(ctpipe_call *call, const ct_box_source *sources, const
     ct_outfile *file;
     CT_TRY(ct_call_create(call, output, &file));
     cutting self = {ct_call_exec(call), sources, box};
-    ct_stack stack = {ctpipe_call_channel_count(call), cut, &self};
+    ct_stack stack = {ctpipe_call_channel_count(call), cut, &self, NULL};
     ctpipe_status status =
         ct_save_stack(self.exec, box->header, box->header_size, &stack, box->compression, file);
     return ct_outfile_finish(file, status, &output->facts, ct_call_error(call));

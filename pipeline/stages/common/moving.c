@@ -62,7 +62,8 @@ double ct_call_fill(ctpipe_call *call) {
 
 ctpipe_status ct_move_volumes(ctpipe_call *call, ct_mover *move) {
     for (ctpipe_role role = 0; role < CTPIPE_ROLE_COUNT; role++) {
-        if (ctpipe_call_incoming(call)->types[role] == CTPIPE_ABSENT)
+        if (ctpipe_call_incoming(call)->types[role] == CTPIPE_ABSENT ||
+            (role == CTPIPE_IMAGE && ct_call_defers(call)))
             continue;
         const ct_view *in = ct_call_view(call, role);
         const ctpipe_volume *out = in ? ctpipe_call_output(call, role) : NULL;

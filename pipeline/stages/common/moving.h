@@ -28,7 +28,7 @@ double ct_call_fill(ctpipe_call *call);
 /* Fills `out` from one of the case's volumes. */
 typedef ctpipe_status ct_mover(ctpipe_call *call, ctpipe_role role, const ct_view *in,
                                const ctpipe_volume *out);
-/* Runs `move` for each volume that the case has, and frees the scratch in between. */
+/* Runs `move` for each volume that is to be made now, and frees the scratch in between. */
 ctpipe_status ct_move_volumes(ctpipe_call *call, ct_mover *move);
 /* The same once their pending maps have been applied, for movers that read voxels in any order. */
 ctpipe_status ct_move_stored_volumes(ctpipe_call *call, ct_mover *move);

@@ -57,7 +57,7 @@ ctpipe_status ct_writer_plan(ctpipe_call *call, ctpipe_type type, ct_compression
         common = common_type(common, held);
     }
     ct_writer_contents *contents = ctpipe_call_state(call);
-    *contents = (ct_writer_contents){type ? type : common, count > 1 ? count : 0};
+    *contents = (ct_writer_contents){type ? type : common, count > 1 ? count : 0, converts};
 
     size_t bytes = ct_volume_bytes(&layout->grid, contents->type);
     ct_save_cost cost = ct_save_expect(bytes, compression, ctpipe_call_threads(call));
@@ -66,12 +66,27 @@ ctpipe_status ct_writer_plan(ctpipe_call *call, ctpipe_type type, ct_compression
     return CTPIPE_OK;
 }
 
+void ct_writer_plan_one_pass(ctpipe_call *call) {
+    const ct_writer_contents *contents = ctpipe_call_state(call);
+    if (ct_writer_role(call) != CTPIPE_IMAGE)
+        ct_call_declare_use(call, CT_USE_NOTHING);
+    else if (!contents->converts) /* the warnings of a conversion need the range first */
+        ct_call_declare_use(call, CT_USE_IN_ORDER);
+}
+
 static ctpipe_status give_volume(void *context, int64_t index, ct_view *view) {
     ctpipe_call *call = context;
     const ct_writer_contents *contents = ctpipe_call_state(call);
     CT_TRY(ctpipe_call_select_channel(call, (int)index));
+    if (ct_call_deferred(call, ct_writer_role(call), view))
+        return CTPIPE_OK;
     const ct_view *held = ct_call_view(call, ct_writer_role(call));
     return held ? ct_convert_view(call, held, contents->type, view) : ct_call_failure(call);
+}
+
+static ct_deferred *give_deferred(void *context) {
+    ct_view view;
+    return ct_call_deferred(context, ct_writer_role(context), &view);
 }
 
 static ctpipe_status name_channels(ctpipe_call *call, ct_case_output *output) {
@@ -111,7 +126,7 @@ ctpipe_status ct_writer_save_with(ctpipe_call *call, ct_stack_saver *save, const
 
     ct_outfile *file;
     CT_TRY(ct_call_create(call, output, &file));
-    ct_stack stack = {ctpipe_call_channel_count(call), give_volume, call};
+    ct_stack stack = {ctpipe_call_channel_count(call), give_volume, call, give_deferred};
     ctpipe_status status = save(ct_call_exec(call), header, header_size, &stack, compression, file);
     return ct_outfile_finish(file, status, &output->facts, ct_call_error(call));
 }

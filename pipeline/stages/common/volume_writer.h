@@ -25,11 +25,14 @@ ctpipe_status ct_writer_check(ctpipe_call *call);
 typedef struct ct_writer_contents {
     ctpipe_type type;
     int stacked; /* how many channels; 0 for one volume, which gets no axis for them */
+    bool converts;
 } ct_writer_contents;
 
 /* For `plan`: fills in the stage's state, which is a ct_writer_contents, and gives the cost.
  * Without a `type`, the file takes the narrowest that holds the types of all its channels. */
 ctpipe_status ct_writer_plan(ctpipe_call *call, ctpipe_type type, ct_compression compression);
+/* After that, for a stage whose `run` reads its volume only through ct_writer_save. */
+void ct_writer_plan_one_pass(ctpipe_call *call);
 /* Stages the file as one of the case's outputs. */
 ctpipe_status ct_writer_save(ctpipe_call *call, const void *header, size_t header_size,
                              ct_compression compression);

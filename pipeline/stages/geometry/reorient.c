@@ -16,24 +16,37 @@ static ctpipe_status check(ctpipe_call *call) {
                             ctpipe_call_parameter(call, "to")->text);
 }
 
+static bool only_flips(const ct_axes *axes) {
+    return axes->from[0] == 0 && axes->from[1] == 1;
+}
+
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     ct_axes *axes = ctpipe_call_state(call);
     find_axes(call, &layout->grid, axes);
     layout->grid = ct_grid_permuted(&layout->grid, axes);
+    if (only_flips(axes))
+        ct_call_expect_in_place(call);
     if (!ct_axes_are_identity(axes))
         ctpipe_call_expect(call, ct_permute_scratch_bytes(&layout->grid, ctpipe_call_threads(call)),
                            ct_copy_seconds(layout) * (axes->from[0] == 0 ? 1 : 3));
     return CTPIPE_OK;
 }
 
-static ctpipe_status permute(ctpipe_call *call, ctpipe_role role, const ct_view *in,
-                             const ctpipe_volume *out) {
-    return ct_permute_view(ct_call_exec(call), in, ctpipe_call_state(call), out);
+static ctpipe_status reorder(ctpipe_call *call, ctpipe_role role, const ct_axes *axes) {
+    const ctpipe_volume *own = ct_call_in_place(call, role);
+    if (own)
+        return ct_flip_in_place(ct_call_exec(call), own, axes);
+    const ct_view *in = ct_call_view(call, role);
+    const ctpipe_volume *out = in ? ctpipe_call_output(call, role) : NULL;
+    return out ? ct_permute_view(ct_call_exec(call), in, axes, out) : ct_call_failure(call);
 }
 
 static ctpipe_status run(ctpipe_call *call) {
-    return ct_axes_are_identity(ctpipe_call_state(call)) ? CTPIPE_OK
-                                                         : ct_move_volumes(call, permute);
+    const ct_axes *axes = ctpipe_call_state(call);
+    for (ctpipe_role role = 0; role < CTPIPE_ROLE_COUNT && !ct_axes_are_identity(axes); role++)
+        if (ctpipe_call_incoming(call)->types[role] != CTPIPE_ABSENT)
+            CT_TRY(reorder(call, role, axes));
+    return CTPIPE_OK;
 }
 
 static const ctpipe_parameter parameters[] = {

@@ -18,7 +18,8 @@ typedef struct resample_state {
     ct_sampling axes[3]; /* of a zoom */
     int separate;        /* the axis that takes nearest, or -1 */
     double sigma[3];     /* in input voxels */
-    bool needs_float_copy;
+    bool needs_float_copy, clamps;
+    ct_zoom_pass *pass; /* of a zoom that is deferred */
 } resample_state;
 
 static ctpipe_status check(ctpipe_call *call) {
@@ -146,6 +147,29 @@ static void expect(ctpipe_call *call, const resample_state *state, const ctpipe_
     ctpipe_call_expect(call, bytes, ns * 1e-9);
 }
 
+static ctpipe_status begin_slices(ct_exec *exec, void *context, const ct_view *in,
+                                  const ctpipe_grid *grid) {
+    resample_state *state = context;
+    return ct_zoom_begin(exec, in, state->axes, state->clamps, grid, &state->pass);
+}
+
+static ctpipe_status make_slices(ct_exec *exec, void *context, int64_t first, int64_t end,
+                                 float *out) {
+    const resample_state *state = context;
+    return ct_zoom_slices(exec, state->pass, first, end, out);
+}
+
+static void offer_slices(ctpipe_call *call, resample_state *state) {
+    int threads = ctpipe_call_threads(call);
+    state->clamps = ct_call_flag(call, "clamp");
+    if (!state->is_warp && !state->needs_float_copy &&
+        ct_call_choice(call, "interpolation") != CT_NEAREST &&
+        ct_zoom_pass_suits(state->axes, threads))
+        ct_call_offer_maker(call, &(ct_slice_maker){begin_slices, make_slices, state,
+                                                    ct_zoom_pass_bytes(state->axes, threads),
+                                                    CT_ZOOM_GAIN});
+}
+
 static ctpipe_status warn_of_idle_parameters(ctpipe_call *call) {
     int method = ct_call_choice(call, "interpolation");
     if (ctpipe_call_parameter(call, "like"))
@@ -184,6 +208,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     else if (layout->types[CTPIPE_IMAGE] != ctpipe_call_incoming(call)->types[CTPIPE_IMAGE])
         state->needs_float_copy = true; /* for a `fill` that the type cannot hold */
     expect(call, state, layout);
+    offer_slices(call, state);
     return CTPIPE_OK;
 }
 

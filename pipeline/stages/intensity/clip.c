@@ -46,6 +46,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     if (!ctpipe_call_parameter(call, "percentiles")) {
         double min = ctpipe_call_number(call, "min"), max = ctpipe_call_number(call, "max");
         *type = clipped_type(*type, min, max);
+        ct_call_declare_use(call, CT_USE_NOTHING);
         if (!are_whole(min, max))
             ct_call_set_type_provisional(call, false);
         return CTPIPE_OK;

@@ -33,7 +33,10 @@ static ctpipe_status check(ctpipe_call *call) {
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    if (ctpipe_call_parameter(call, "mean") && ctpipe_call_parameter(call, "std"))
+    bool is_given = ctpipe_call_parameter(call, "mean") && ctpipe_call_parameter(call, "std");
+    if (is_given && !ct_call_flag(call, "nonzero"))
+        ct_call_declare_use(call, CT_USE_NOTHING);
+    if (is_given)
         CT_TRY(ct_warn_if_given(call, "within", "when 'mean' and 'std' are both given"));
     ctpipe_call_expect(call, ct_measure_scratch_bytes(call), 0);
     return ct_plan_float_image(call, layout);

@@ -20,7 +20,7 @@ const ctpipe_stage ct_stage_rescale = {
     .flags = CTPIPE_STAGE_MONOTONIC,
     .reads = CTPIPE_USES_IMAGE,
     .replaces = CTPIPE_USES_IMAGE,
-    .plan = ct_plan_float_image,
+    .plan = ct_plan_fixed_formula,
     .measure = measure,
     CT_POINTWISE,
 };

@@ -67,7 +67,7 @@ const ctpipe_stage ct_stage_window = {
     .reads = CTPIPE_USES_IMAGE,
     .replaces = CTPIPE_USES_IMAGE,
     .check = check,
-    .plan = ct_plan_float_image,
+    .plan = ct_plan_fixed_formula,
     .measure = measure,
     CT_POINTWISE,
 };

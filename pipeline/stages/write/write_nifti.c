@@ -40,8 +40,10 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     if (compression_of(call) == CT_COMPRESSION_NONE)
         CT_TRY(ct_warn_if_given(call, "compression", "unless the path ends in .nii.gz"));
     int choice = ct_call_choice(call, "type");
-    return ct_writer_plan(call, choice < 0 ? CTPIPE_ABSENT : (ctpipe_type)(CTPIPE_UINT8 + choice),
-                          compression_of(call));
+    CT_TRY(ct_writer_plan(call, choice < 0 ? CTPIPE_ABSENT : (ctpipe_type)(CTPIPE_UINT8 + choice),
+                          compression_of(call)));
+    ct_writer_plan_one_pass(call);
+    return CTPIPE_OK;
 }
 
 static ctpipe_status run(ctpipe_call *call) {

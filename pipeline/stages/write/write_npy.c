@@ -109,6 +109,7 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
         return ctpipe_call_fail(call, NULL,
                                 "the input captures {slice}, so that cannot number the slices: "
                                 "give the capture another name");
+    ct_writer_plan_one_pass(call);
     return announce(call, ct_call_output_path(call, "path", NULL));
 }
 

@@ -31,8 +31,10 @@ static ctpipe_status check(ctpipe_call *call) {
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     int choice = ct_call_choice(call, "type");
-    return ct_writer_plan(call, choice < 0 ? CTPIPE_ABSENT : (ctpipe_type)(CTPIPE_UINT8 + choice),
-                          compression_of(call));
+    CT_TRY(ct_writer_plan(call, choice < 0 ? CTPIPE_ABSENT : (ctpipe_type)(CTPIPE_UINT8 + choice),
+                          compression_of(call)));
+    ct_writer_plan_one_pass(call);
+    return CTPIPE_OK;
 }
 
 static ctpipe_status run(ctpipe_call *call) {

@@ -71,7 +71,7 @@ static void a_speckled_mask_stays_under_the_limit(void **state) {
 }
 
 static void a_case_that_fits_nowhere_fails_alone(void **state) {
-    const char *project = batch_project(2, "[{resample: {spacing: 0.1}}, write_nifti]");
+    const char *project = batch_project(2, "[{resample: {spacing: 0.1}}, max, write_nifti]");
     batch_scan(project, "scans/big.nii", 64, 64, 1);
     const char *log = batch_run(project, 2, 0, 1, "--memory", "100M").err;
     assert_contains(log, "scans/big.nii: needs ");

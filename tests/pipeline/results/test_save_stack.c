@@ -35,9 +35,9 @@ static ctpipe_status save(const char *path, const ctpipe_volume *all, int64_t fa
     ctpipe_grid grid = all->grid;
     grid.size[2] = NZ;
     ct_arena arena = {0};
-    ctpipe_status status =
-        ct_save_stack_file(from.exec, &grid, all->type, &(ct_stack){COUNT, next_volume, &from},
-                           path, &(ct_warnings){.arena = &arena});
+    ctpipe_status status = ct_save_stack_file(from.exec, &grid, all->type,
+                                              &(ct_stack){COUNT, next_volume, &from, NULL}, path,
+                                              &(ct_warnings){.arena = &arena});
     ct_arena_free(&arena);
     test_exec_free(from.exec);
     return status;
@@ -81,8 +81,9 @@ static void small_compression_starts_anew_with_each_volume(void **state) {
     ctpipe_error *error = from.exec->error;
     ct_outfile *file;
     assert_ok(ct_outfile_create(path, path, &file, error), error);
-    ctpipe_status status = ct_save_stack(
-        from.exec, "odd", 3, &(ct_stack){COUNT, next_volume, &from}, CT_COMPRESSION_SMALL, file);
+    ctpipe_status status =
+        ct_save_stack(from.exec, "odd", 3, &(ct_stack){COUNT, next_volume, &from, NULL},
+                      CT_COMPRESSION_SMALL, file);
     assert_ok(ct_outfile_finish(file, status, NULL, error), error);
     test_exec_free(from.exec);
     assert_ends_in(path, 3, &all);
