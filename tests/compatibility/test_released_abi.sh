@@ -10,8 +10,9 @@ folder=$CTPIPE_SOURCE_DIR/tests/compatibility
 # A suppression file cannot say that: in libabigail 2.2, has_data_member_inserted_at hides every
 # other change to the struct too, and to the types that it points to.
 is_only_growth() {
-    awk '/^$/ || /^[^ ].* summary: / { next }
-         /^.struct ctpipe_(stage|parameter|value|event)[ \047].*changed:$/ { old_size = 0; next }
+    awk -v growing='stage|parameter|value|event|array|step|source|compare_options|restore_options' '
+         /^$/ || /^[^ ].* summary: / { next }
+         $0 ~ "^.struct ctpipe_(" growing ")[ \047].*changed:$" { old_size = 0; next }
          /^  type size changed from / { old_size = $5; next }
          /^  [0-9]+ data member insertions?:$/ { next }
          old_size && sub(/^    .*, at offset /, "") && $1 >= old_size { ++added; next }

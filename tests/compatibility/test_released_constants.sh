@@ -8,9 +8,9 @@ cd "$work"
 
 for release in "$CTPIPE_SOURCE_DIR"/tests/compatibility/*/; do
     {
-        printf '#include <%s>\n' ctpipe/ctpipe.h ctpipe/stage.h stdio.h
+        (cd "$release/include" && printf '#include <%s>\n' ctpipe/*.h stdio.h)
         echo 'int main(void) {'
-        grep -ohP '\bCTPIPE_\w+(?= =)|^#define \KCTPIPE_\w+(?= \d)' "$release"/include/ctpipe/*.h |
+        grep -ohP '\bCTPIPE_\w+(?= =)|^#define \KCTPIPE_\w+(?= \(?-?\d)' "$release"/include/ctpipe/*.h |
             sed 's/.*/printf("& %lld\\n", (long long)&);/'
         echo '}'
     } >constants.c

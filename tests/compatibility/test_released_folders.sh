@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Today's program takes up the output folders that each release wrote: it redoes no case, reports
 # on them and restores from them. Made again, they hold the same voxels, and their records and
-# summary have at least the same members and columns.
+# tables have at least the same members and columns.
 set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -30,7 +30,7 @@ for release in "$CTPIPE_SOURCE_DIR"/tests/compatibility/*/; do
     cp -r "$release/study/." .
     for config in *.yaml; do
         out=${config%.yaml}.out
-        [[ $config != dicom.yaml || $("$CTPIPE" --version) == *dicom* ]] || continue
+        [[ $config != dicom* || $("$CTPIPE" --version) == *dicom* ]] || continue
         cases=$(find "$out/records" -name '*.json' | wc -l)
         "$CTPIPE" run "$config" --device cpu 2>&1 | tee log
         grep -qF "0 done, $cases skipped (up to date), 0 failed" log
@@ -41,7 +41,12 @@ for release in "$CTPIPE_SOURCE_DIR"/tests/compatibility/*/; do
         while read -r file; do
             cmp <(zcat -f "$out/$file") <(zcat -f "again/$out/$file")
         done < <(cd "$out" && find . -name '*.nii.gz' -o -name '*.npy')
-        keeps columns "$release/study/$out/summary.csv" "again/$out/summary.csv"
+        while read -r file; do
+            "$CTPIPE" compare "$out/$file" "again/$out/$file"
+        done < <(cd "$out" && find . -name '*.nrrd')
+        for table in "$release/study/$out"/*.csv; do
+            keeps columns "$table" "again/$out/${table##*/}"
+        done
         for record in "$out"/records/*.json; do
             keeps members "$release/study/$record" "again/$record"
         done
