@@ -1,11 +1,13 @@
-"""ctpipe-nnunet against the unmodified nnUNetv2_ commands, from raw data to predictions."""
+"""ctpipe-nnunet against the nnUNetv2_ commands, from raw data to predictions."""
 
 import json
+import multiprocessing.dummy
 import os
 import pickle
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +19,12 @@ studies.need_nnunet()
 
 import SimpleITK  # noqa: E402
 import torch  # noqa: E402
+from nnunetv2.experiment_planning.dataset_fingerprint.fingerprint_extractor import (  # noqa: E402
+    DatasetFingerprintExtractor,
+)
 from nnunetv2.inference.predict_from_raw_data import nnUNetPredictor  # noqa: E402
 
-from ctpipe.nnunet import CasesFailedError, Predictor  # noqa: E402
+from ctpipe.nnunet import CasesFailedError, Predictor, _fingerprint  # noqa: E402
 from ctpipe.nnunet._command import main  # noqa: E402
 
 ONE, TWO = "Dataset001_Organs", "Dataset002_Regions"
@@ -39,11 +44,37 @@ class Brief(nnUNetTrainer):
 
 
 def stock(command, *flags, **environment):
-    program = Path(sys.executable).with_name(f"nnUNetv2_{command}")
-    done = subprocess.run(
-        [program, *map(str, flags)], env=os.environ | environment, capture_output=True, text=True
-    )
+    """The installed command, in this process and with threads for its pools. Each process that it
+    would spawn takes seconds to import PyTorch."""
+    (entry,) = metadata.entry_points(group="console_scripts", name=f"nnUNetv2_{command}")
+    run = entry.load()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", [entry.name, *map(str, flags)])
+        patch.setattr(multiprocessing, "get_context", lambda method: multiprocessing.dummy)
+        for name, value in environment.items():
+            patch.setenv(name, value)
+        run()
+
+
+def train(*flags):
+    program = Path(sys.executable).with_name("nnUNetv2_train")
+    # On a busy machine, PyTorch's threads spend nearly all their time waiting for each other.
+    environment = os.environ | {"nnUNet_n_proc_DA": "0", "OMP_WAIT_POLICY": "PASSIVE"}
+    done = subprocess.run([program, *flags], env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def draw_fewer_samples(patch):
+    """On both sides, since 100 million for each channel take a minute."""
+    initialize, full = DatasetFingerprintExtractor.__init__, _fingerprint.SAMPLES
+
+    def with_fewer(self, *arguments, **keywords):
+        initialize(self, *arguments, **keywords)
+        assert self.num_foreground_voxels_for_intensitystats == full
+        self.num_foreground_voxels_for_intensitystats = 4e6
+
+    patch.setattr(DatasetFingerprintExtractor, "__init__", with_fewer)
+    patch.setattr(_fingerprint, "SAMPLES", 4_000_000)
 
 
 def ours(*arguments):
@@ -70,12 +101,7 @@ def root(tmp_path_factory):
         for name in ("raw", "preprocessed", "results"):
             patch.setenv(f"nnUNet_{name}", str(root / name))
         patch.setenv("nnUNet_extTrainer", str(root / "trainers"))
-        # nnU-Net starts many processes, each of which would compile PyTorch where pip has not.
-        patch.setenv("PYTHONPYCACHEPREFIX", sys.pycache_prefix or str(root / "bytecode"))
-        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        # On a busy machine, PyTorch's threads spend nearly all their time waiting for each other.
-        patch.setenv("OMP_WAIT_POLICY", "PASSIVE")
-        patch.setenv("nnUNet_def_n_proc", "1")
+        draw_fewer_samples(patch)
         torch.set_num_threads(1)
         patch.setattr(torch, "set_num_threads", lambda count: None)
         ours("plan_and_preprocess", *PLANNING, "--verify_dataset_integrity")
@@ -105,8 +131,14 @@ def test_plan_and_preprocess_leaves_the_same_files(root):
 @pytest.fixture(scope="module")
 def model(root):
     """Trained from our folder, with a second fold that differs, and two scans to predict."""
-    stock("train", 1, "3d_fullres", "all", "-tr", "Brief", "-device", "cpu", nnUNet_n_proc_DA="0")
-    model = root / "results" / ONE / "Brief__nnUNetPlans__3d_fullres"
+    plans = json.loads((root / "preprocessed" / ONE / "nnUNetPlans.json").read_text())
+    network = plans["configurations"]["3d_fullres"]["architecture"]["arch_kwargs"]
+    network["features_per_stage"] = [4] * network["n_stages"]
+    thin = root / "preprocessed" / ONE / "Thin.json"
+    thin.write_text(json.dumps(plans | {"plans_name": "Thin"}))
+    train("1", "3d_fullres", "all", "-p", "Thin", "-tr", "Brief", "-device", "cpu")
+    thin.unlink()
+    model = root / "results" / ONE / "Brief__Thin__3d_fullres"
     checkpoint = torch.load(model / "fold_all/checkpoint_final.pth", weights_only=False)
     assert np.isfinite(checkpoint["logging"]["train_losses"]).all()
     torch.manual_seed(0)
@@ -129,7 +161,7 @@ def assert_same_labels(mine, theirs):
 
 def test_predict_agrees_on_a_model_trained_from_our_folder(root, model):
     flags = "-i", root / "new", "-d", 1, "-c", "3d_fullres", "-tr", "Brief", "-f", 0, "all"
-    flags += "-device", "cpu", "--save_probabilities", "-npp", 0, "-nps", 0
+    flags += "-p", "Thin", "-device", "cpu", "--save_probabilities", "-npp", 0, "-nps", 0
     mine, theirs = root / "predicted", root / "predicted_by_stock"
     theirs.mkdir()
     stock("predict", *flags, "-o", theirs)
