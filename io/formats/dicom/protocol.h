@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define CT_DICOM_PROTOCOL 6
+#define CT_DICOM_PROTOCOL 7
 #define CT_DICOM_MAX_FRAMES (1 << 20)
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
@@ -53,7 +53,8 @@ enum {
     CT_DICOM_IS_STRUCTURE_SET = 1 << 11,
     CT_DICOM_IS_SEGMENTATION = 1 << 12,
     CT_DICOM_IS_DOSE = 1 << 13,
-    CT_DICOM_IS_DEFLATED = 1 << 14 /* so `pixel_offset` is no place in the file */
+    CT_DICOM_IS_DEFLATED = 1 << 14, /* so `pixel_offset` is no place in the file */
+    CT_DICOM_IS_JPEG_2000 = 1 << 15
 };
 
 /* 0 where the file does not say. */

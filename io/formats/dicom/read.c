@@ -8,7 +8,9 @@
 
 #include <string.h>
 
-#define FILES_FOR_A_WORKER 8
+/* A worker takes as long to start as to decode some 20 slices, or a third of one in JPEG 2000. */
+#define FILES_FOR_A_WORKER 24
+#define SLOW_FILES_FOR_A_WORKER 4
 /* A worker holds GDCM, and a file's pixels a few times over. */
 #define WORKER_BYTES (16 * CT_MIB)
 #define WORKER_COPIES 4
@@ -33,6 +35,13 @@ static size_t largest_file(const ct_dicom_stack *stack, size_t file_count) {
     for (size_t i = 0; i < file_count; i++)
         largest = CT_MAX(largest, pixel_bytes(&stack->storage[i]));
     return (size_t)largest;
+}
+
+static int worker_count(const ct_scan *scan, int threads) {
+    const ct_dicom_stack *stack = scan->format_state;
+    bool is_slow = stack->storage[0].flags & CT_DICOM_IS_JPEG_2000;
+    return ct_dicom_worker_count(threads, scan->file_count,
+                                 is_slow ? SLOW_FILES_FOR_A_WORKER : FILES_FOR_A_WORKER);
 }
 
 static ct_encoding encoding_of(const ct_dicom_stack *stack, const ct_dicom_slice *slice) {
@@ -120,8 +129,7 @@ static ctpipe_status open_series(const ct_opening *opening, ct_scan *scan, ctpip
     scan->peak_bytes += buffer + padding_bytes;
     if (scan->compressed)
         scan->peak_bytes +=
-            (size_t)ct_dicom_worker_count(ct_usable_cores(), scan->file_count, FILES_FOR_A_WORKER) *
-            (WORKER_BYTES + WORKER_COPIES * buffer);
+            (size_t)worker_count(scan, ct_usable_cores()) * (WORKER_BYTES + WORKER_COPIES * buffer);
     return warn(stack, flags, scan, error);
 }
 
@@ -248,8 +256,7 @@ static ctpipe_status read_series(ct_exec *exec, ct_scan *scan, const ct_voxel_ob
     series_reader self = {.exec = exec,
                           .scan = scan,
                           .stack = scan->format_state,
-                          .worker_count = ct_dicom_worker_count(ct_threads(exec), scan->file_count,
-                                                                FILES_FOR_A_WORKER)};
+                          .worker_count = worker_count(scan, ct_threads(exec))};
     self.pixels =
         exec->host->take(exec->host, largest_file(self.stack, scan->file_count), exec->error);
     if (!self.pixels)

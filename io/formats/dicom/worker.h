@@ -7,7 +7,7 @@
 
 #include <sys/types.h>
 
-#define CT_DICOM_MAX_WORKERS 8
+#define CT_DICOM_MAX_WORKERS 16
 
 /* Starts as {0}. CTPIPE_ERROR_INPUT from these functions is a cause that names no file; the
  * worker has then been stopped, and the next request starts it again. */

@@ -228,12 +228,12 @@ static void every_codec_is_read_by_several_workers(void **state) {
         test_dicom model = test_dicom_slice(0);
         model.is_signed = i % 2;
         model.photometric = i % 2 ? "MONOCHROME1" : "MONOCHROME2";
-        const char *folder = series_like(model, 9);
+        const char *folder = series_like(model, 25);
         compress(folder, codecs[i / 2]);
         model.z = 4;
         model.position = test_dicom_slice(4).position;
         test_dicom_write(test_format("%s/s4", folder), &model);
-        assert_series(folder, &model, 9);
+        assert_series(folder, &model, 25);
     }
 }
 

@@ -212,6 +212,8 @@ void describe(const gdcm::File &file, ct_dicom_reply &reply) {
     flag(CT_DICOM_IS_BIG_ENDIAN, syntax == gdcm::TransferSyntax::ExplicitVRBigEndian);
     flag(CT_DICOM_NEEDS_DECODING, syntax != gdcm::TransferSyntax::ImplicitVRLittleEndian &&
                                       syntax != gdcm::TransferSyntax::ExplicitVRLittleEndian);
+    flag(CT_DICOM_IS_JPEG_2000, syntax == gdcm::TransferSyntax::JPEG2000Lossless ||
+                                    syntax == gdcm::TransferSyntax::JPEG2000);
     read_padding(set, reply);
     read_references(set, reply);
 }
