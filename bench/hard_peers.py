@@ -93,7 +93,12 @@ def with_medrs(job: str, source: str, target: str, spacing: float, threads: int)
     image = medrs.load(source)
     if job == "normalize":
         slices = normalized(image.to_numpy_native())
-    else:
-        image = image.reorient("RAS").resample([spacing] * 3)
-        slices = windowed(image.to_numpy().T)
-    save(target, slices, image.shape, np.array(image.affine), threads)
+        save(target, slices, image.shape, np.array(image.affine), threads)
+        return
+    # medrs's own reorient takes longer than all the rest, so NumPy turns a view of the result.
+    image = image.resample([spacing] * 3)
+    to_ras = nib.io_orientation(np.array(image.affine))
+    affine = np.array(image.affine) @ nib.orientations.inv_ornt_aff(to_ras, image.shape)
+    voxels = nib.apply_orientation(image.to_numpy(), to_ras)
+    slices = windowed(np.ascontiguousarray(one) for one in voxels.T)
+    save(target, slices, voxels.shape, affine, threads)

@@ -39,7 +39,8 @@ def medrs_isal(job: str, scan: str) -> Work:
     from hard_peers import with_medrs
 
     # medrs would import these if it found them, and be charged with their memory.
-    sys.modules.update(dict.fromkeys(("torch", "monai")))
+    for name in ("torch", "monai"):
+        sys.modules[name] = None  # type: ignore[assignment]
     import_module("medrs")
     threads = int(os.environ["OMP_NUM_THREADS"])
     return lambda source, target: with_medrs(job, source, target, SPACING, threads)
