@@ -31,11 +31,17 @@ ONE, TWO = "Dataset001_Organs", "Dataset002_Regions"
 # So little memory makes the patches small, and so gives even these scans a 3d_lowres.
 PLANNING = "-d", 1, 2, "-gpu_memory_target", 0.03, "-np", 1, "-npfp", 1, "--no_pbar"
 TRAINER = """
+import random
+
+import numpy
+import torch
 from nnunetv2.training.nnUNetTrainer.nnUNetTrainer import nnUNetTrainer
 
 class Brief(nnUNetTrainer):
     def on_train_start(self):
         self.num_epochs, self.num_iterations_per_epoch, self.num_val_iterations_per_epoch = 1, 5, 1
+        for seed in (random.seed, numpy.random.seed, torch.manual_seed):
+            seed(0)
         super().on_train_start()
 
     def perform_actual_validation(self, save_probabilities=False):
@@ -141,10 +147,10 @@ def model(root):
     model = root / "results" / ONE / "Brief__Thin__3d_fullres"
     checkpoint = torch.load(model / "fold_all/checkpoint_final.pth", weights_only=False)
     assert np.isfinite(checkpoint["logging"]["train_losses"]).all()
-    torch.manual_seed(0)
+    # Five steps teach it little. Giving each class a feature of its own makes them all appear.
     for name, weights in checkpoint["network_weights"].items():
-        if "seg_layers" in name:
-            weights += torch.randn_like(weights)
+        if "seg_layers" in name and name.endswith("weight"):
+            weights += 3 * torch.eye(*weights.shape[:2]).reshape(weights.shape)
     (model / "fold_0").mkdir()
     torch.save(checkpoint, model / "fold_0/checkpoint_final.pth")
     for name, spacing in (("fine", (1.2, 0.8, 0.8)), ("thick", (3.0, 0.7, 0.7))):
