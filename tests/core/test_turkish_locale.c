@@ -8,6 +8,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* glibc never frees the copy of LOCPATH that it makes for each locale. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void) {
+    return "leak:__argz_add_sep";
+}
+
 /* Only the letters' part of the locale, which compiles quickly. */
 static bool enter_turkish_locale(void) {
     const char *folder = test_folder();
