@@ -53,14 +53,15 @@ CT_SHARED bool ct_element_is_finite(double value) {
 
 /* What a value becomes. A label that is not whole is left for the survey to refuse. */
 CT_SHARED double ct_element_mend(ct_import_rule rule, double value) {
-    double kept = rule.replaces_non_finite & !ct_element_is_finite(value) ? rule.non_finite : value;
+    double kept =
+        (rule.replaces_non_finite & !ct_element_is_finite(value)) ? rule.non_finite : value;
     double label = rint(kept);
-    return rule.as_labels & (fabs(label - kept) <= CT_LABEL_TOLERANCE) ? label : kept;
+    return (rule.as_labels & (fabs(label - kept) <= CT_LABEL_TOLERANCE)) ? label : kept;
 }
 
 /* 0 for a value that int32 does not hold, since casting that is undefined. */
 CT_SHARED int32_t ct_element_whole(double value) {
-    return (int32_t)((value >= INT32_MIN) & (value <= INT32_MAX) ? value : 0);
+    return (int32_t)(((value >= INT32_MIN) & (value <= INT32_MAX)) ? value : 0);
 }
 
 CT_SHARED void ct_survey_add(ct_survey *survey, ct_import_rule rule, double given, int64_t index) {

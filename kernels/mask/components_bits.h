@@ -22,7 +22,7 @@ CT_SHARED int ct_lowest_bit(uint64_t bits) {
 
 /* Bits 0 to `last`. */
 CT_SHARED uint64_t ct_bits_up_to(int last) {
-    return UINT64_MAX >> (63 - last);
+    return UINT64_MAX >> ((63 - last) & 63);
 }
 
 CT_SHARED uint64_t ct_run_starts(uint64_t bits) {

@@ -24,9 +24,10 @@ CT_INLINE void add_tile(ct_key_set set, tile_and_earlier tile, ctpipe_type type,
     uint8_t any = 0;
     for (int i = 0; i < count; i++) {
         int32_t key = ct_load_key(tile.here, type, i);
-        is_new[i] = (key != 0) & (key != ct_load_key(tile.earlier[0], type, i)) &
-                    (key != ct_load_key(tile.earlier[1], type, i)) &
-                    (key != ct_load_key(tile.earlier[2], type, i));
+        int32_t first = ct_load_key(tile.earlier[0], type, i);
+        int32_t second = ct_load_key(tile.earlier[1], type, i);
+        int32_t third = ct_load_key(tile.earlier[2], type, i);
+        is_new[i] = (key != 0) & (key != first) & (key != second) & (key != third);
         any |= is_new[i];
     }
     const uint8_t *at = is_new, *end = is_new + count;

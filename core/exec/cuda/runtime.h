@@ -29,10 +29,10 @@ void ct_cuda_end_visit(const ct_cuda_visit *visit);
  * where the driver cannot do that. */
 bool ct_cuda_record_all_work(cudaEvent_t event);
 
-/* The library's own memory pool on a device, which its streams share. `*pool` is NULL on a device
+/* The library's own memory pool on a device, which its streams share. `*handle` is NULL on a device
  * that has no pools; any other goes back with ct_cuda_pool_release. */
-ctpipe_status ct_cuda_pool_acquire(int device, cudaMemPool_t *pool, ctpipe_error *error);
-void ct_cuda_pool_release(cudaMemPool_t pool);
+ctpipe_status ct_cuda_pool_acquire(int device, cudaMemPool_t *handle, ctpipe_error *error);
+void ct_cuda_pool_release(cudaMemPool_t handle);
 
 const void *ct_cuda_probe_kernel(void);
 
