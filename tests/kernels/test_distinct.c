@@ -14,7 +14,7 @@ static void assert_finds(const ctpipe_volume *volume, uint32_t limit, const doub
         assert_ok(ct_find_distinct(exec, &view, limit, &found), exec->error);
         assert_int_equal(found.are_too_many, count > limit);
         assert_int_equal(found.count, count > limit ? 0 : count);
-        for (size_t i = 0; i < found.count; i++)
+        for (size_t i = 0; i < count && !found.are_too_many; i++)
             assert_true(ct_key_value(found.keys[i], volume->type) == values[i]);
         test_exec_free(exec);
     }

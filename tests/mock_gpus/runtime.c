@@ -275,7 +275,8 @@ static cudaError_t allocate(void **buffer, size_t bytes, int device, bool is_fro
     if (result != cudaSuccess)
         return result;
     mock_gpu *gpu = &mock.gpus[device];
-    size_t in_use = gpu->in_use += bytes, most = gpu->most_in_use;
+    size_t in_use = atomic_fetch_add(&gpu->in_use, bytes) + bytes;
+    size_t most = atomic_load(&gpu->most_in_use);
     while (most < in_use && !atomic_compare_exchange_weak(&gpu->most_in_use, &most, in_use))
         continue;
     header *block = new_object(sizeof *block + bytes);
