@@ -288,12 +288,12 @@ static ctpipe_status read_output(const ct_document *document, const ctpipe_value
     return config->output ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;
 }
 
-/* Release 0.1.0 let a key like `private` hold anchors. Only a list or a map is taken for that: a
- * word may be meant as the switch, which must never be passed over in silence. */
+/* Release 0.1.0 let a key like `private` hold anchors. It still may, unless it holds a word for
+ * true or false: that may be meant as the switch, which must never be passed over in silence. */
 static bool is_private_of_their_own(const ct_member *member) {
     static const ctpipe_parameter later_keys[] = {{"private", .kind = CTPIPE_PARAMETER_BOOLEAN},
                                                   {0}};
-    return member->value->kind != CT_NODE_SCALAR &&
+    return !ct_boolean_word(member->value->text) &&
            ct_key_is_misspelt(later_keys, member->key->text);
 }
 

@@ -28,8 +28,7 @@ static void set_members(ctpipe_value *value, ctpipe_value_kind kind, ctpipe_valu
     value->count = count;
 }
 
-/* "true", "false", or NULL for any other word. */
-static const char *boolean_word(const char *text) {
+const char *ct_boolean_word(const char *text) {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
     for (size_t i = 0; i < CT_COUNT(words); i++)
         if (ct_same_word(text, words[i]))
@@ -39,7 +38,7 @@ static const char *boolean_word(const char *text) {
 
 static bool read_boolean(const char *text, ctpipe_value *value) {
     value->kind = CTPIPE_VALUE_BOOLEAN;
-    value->text = boolean_word(text);
+    value->text = ct_boolean_word(text);
     value->number = value->text && *value->text == 't';
     return value->text != NULL;
 }
@@ -62,7 +61,7 @@ static bool find_choice(const ctpipe_parameter *row, const char *text, ct_choice
     for (*choice = (ct_choice){0}; ct_choice_next(row, choice);)
         if (ct_choice_is(choice, text))
             return true;
-    const char *truth = boolean_word(text);
+    const char *truth = ct_boolean_word(text);
     double given, offered;
     bool is_number = ct_parse_number(text, &given);
     for (*choice = (ct_choice){0}; ct_choice_next(row, choice);)

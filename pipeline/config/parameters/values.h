@@ -17,4 +17,7 @@ ctpipe_status ct_read_default(const ct_document *document, const ctpipe_paramete
  * otherwise NULL. */
 const char *ct_home_of(const char *path, const char **rest);
 
+/* "true", "false", or NULL for any other word. */
+const char *ct_boolean_word(const char *text);
+
 #endif

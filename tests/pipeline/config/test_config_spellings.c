@@ -115,6 +115,7 @@ static void anchors_and_merges(void **state) {
                  "probe{level=1} probe{level=1} probe{count=1}");
     assert_steps("private: &a {level: 1}\nprivates: [&b 2]\nstages: [probe: {<<: *a, count: *b}]",
                  "probe{count=2 level=1}");
+    assert_steps("private: &a 3\nstages: [probe: {count: *a}]", "probe{count=3}");
     assert_contains(test_config_error("privat: &a true\nstages: [probe]"), "mean 'private'");
     assert_steps("shared: &a {level: 1, count: 2}\n"
                  "x-more: [&b {<<: *a, count: 3, note: b}, &m {1: 1, 2: 2}]\n"
