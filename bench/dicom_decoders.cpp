@@ -32,7 +32,8 @@ int main(int count, char **arguments) {
             return reader.GetImage().GetBuffer(pixels.data());
         });
         double ours = best_ms([&] {
-            return helper::decode_usual_pixels(helper::Request().open(arguments[i]), pixels);
+            return helper::decode_usual_pixels(helper::Request().open(arguments[i]), pixels.data(),
+                                               pixels.size());
         });
         printf("%s\t%.2f\t%.2f\t%.1f\n", arguments[i], theirs, ours, theirs / ours);
     }

@@ -83,6 +83,13 @@ static void flood_from_edge(slice *self) {
     }
 }
 
+void ct_dicom_add_padding_count(ct_dicom_padding_count *total, const ct_dicom_padding_count *more) {
+    if (more->replaced > 0)
+        *total = (ct_dicom_padding_count){total->replaced + more->replaced, total->kept,
+                                          more->highest, more->air};
+    total->kept += more->kept;
+}
+
 size_t ct_dicom_padding_bytes(const ct_dicom_storage *storage) {
     size_t pixel_count = (size_t)storage->layout.rows * storage->layout.columns;
     return storage->flags & CT_DICOM_HAS_PADDING ? pixel_count * sizeof(uint32_t) : 0;

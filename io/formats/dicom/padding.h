@@ -13,6 +13,7 @@ typedef struct ct_dicom_padding_count {
     double highest, air; /* in HU */
 } ct_dicom_padding_count;
 
+void ct_dicom_add_padding_count(ct_dicom_padding_count *total, const ct_dicom_padding_count *more);
 /* What ct_dicom_padding_to_air may allocate. */
 size_t ct_dicom_padding_bytes(const ct_dicom_storage *storage);
 /* Changes one frame of stored pixels, which are aligned and in this machine's byte order. */

@@ -6,10 +6,14 @@
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define CT_DICOM_PROTOCOL 7
+#define CT_DICOM_PROTOCOL 8
 #define CT_DICOM_MAX_FRAMES (1 << 20)
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
+
+/* The helper's descriptor of a file in memory, which the library has open too. Pixels that went
+ * through the socket would be copied twice, in many small pieces. */
+#define CT_DICOM_PIXEL_FILE 3
 
 #define CT_DICOM_TAG_END '\x1f'
 #define CT_DICOM_MAX_PAYLOAD_BYTES ((int64_t)1 << 36)
@@ -17,8 +21,9 @@
 /* Each X(NAME, function) is the request CT_DICOM_ASK_NAME, which that function of helper/ answers.
  * SERIES reads only as much of the header as tells the series. The argument of HEADER is keywords,
  * each ending in a zero byte. Its payload is a ct_dicom_frame for each frame, and then for each
- * keyword a ct_tag_kind in one byte, the text, and CT_DICOM_TAG_END. That of PIXELS has
- * `pixel_bytes`. The requests about labels are described in labels/payloads.h. */
+ * keyword a ct_tag_kind in one byte, the text, and CT_DICOM_TAG_END. PIXELS has no payload, but
+ * leaves `pixel_bytes` at the start of CT_DICOM_PIXEL_FILE. The requests about labels are described
+ * in labels/payloads.h. */
 #define CT_DICOM_REQUESTS(X)                                                                       \
     X(SERIES, answer_series)                                                                       \
     X(HEADER, answer_header)                                                                       \

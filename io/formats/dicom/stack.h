@@ -1,7 +1,7 @@
 /* Between the files of the DICOM reader: headers.c reads each file's header, strays.c deals with
  * files that do not tell their series, group.c sorts the files into series, repeats.c deals with
- * positions that occur twice, stack.c orders a series' slices and gives its grid, and read.c reads
- * them. */
+ * positions that occur twice, stack.c orders a series' slices and gives its grid, read.c opens
+ * the series as a scan, and slices.c reads its pixels. */
 #ifndef CT_IO_FORMATS_DICOM_STACK_H
 #define CT_IO_FORMATS_DICOM_STACK_H
 

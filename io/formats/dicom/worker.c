@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -68,7 +69,8 @@ static ctpipe_status find_helper(char path[PATH_MAX], ctpipe_error *error) {
 
 /* In a process group of its own, so that Ctrl-C cancels a case and does not look like a crash. It
  * ends when its socket closes. Returns an errno value. */
-static int spawn(char *path, int socket, posix_spawn_file_actions_t *actions, pid_t *process) {
+static int spawn(char *path, int socket, posix_spawn_file_actions_t *actions,
+                 ct_dicom_worker *worker) {
     posix_spawnattr_t attributes;
     int cause = posix_spawnattr_init(&attributes);
     if (cause != 0)
@@ -81,10 +83,13 @@ static int spawn(char *path, int socket, posix_spawn_file_actions_t *actions, pi
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
                                               POSIX_SPAWN_SETSIGDEF);
     cause = posix_spawn_file_actions_adddup2(actions, socket, STDIN_FILENO);
+    if (cause == 0)
+        cause = posix_spawn_file_actions_adddup2(actions, worker->pixel_file, CT_DICOM_PIXEL_FILE);
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO && cause == 0; stream++)
         cause = posix_spawn_file_actions_addopen(actions, stream, "/dev/null", O_WRONLY, 0);
     if (cause == 0)
-        cause = posix_spawn(process, path, actions, &attributes, (char *[]){path, NULL}, environ);
+        cause = posix_spawn(&worker->process, path, actions, &attributes, (char *[]){path, NULL},
+                            environ);
     posix_spawnattr_destroy(&attributes);
     return cause;
 }
@@ -96,19 +101,21 @@ static ctpipe_status start(ct_dicom_worker *worker, ctpipe_error *error) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "start", path);
     posix_spawn_file_actions_t actions;
-    pid_t process = 0;
-    int cause = posix_spawn_file_actions_init(&actions);
+    ct_dicom_worker started = {0, ends[0], memfd_create("pixels", MFD_CLOEXEC)};
+    int cause = started.pixel_file < 0 ? errno : posix_spawn_file_actions_init(&actions);
     if (cause == 0) {
-        cause = spawn(path, ends[1], &actions, &process);
+        cause = spawn(path, ends[1], &actions, &started);
         posix_spawn_file_actions_destroy(&actions);
     }
     close(ends[1]);
     if (cause != 0) {
-        close(ends[0]);
+        close(started.socket);
+        if (started.pixel_file >= 0)
+            close(started.pixel_file);
         errno = cause;
         return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "start", path);
     }
-    *worker = (ct_dicom_worker){process, ends[0]};
+    *worker = started;
     return CTPIPE_OK;
 }
 
@@ -119,6 +126,7 @@ static int stop(ct_dicom_worker *worker) {
         return status;
     kill(worker->process, SIGKILL);
     close(worker->socket);
+    close(worker->pixel_file);
     while (waitpid(worker->process, &status, 0) < 0 && errno == EINTR)
         continue;
     *worker = (ct_dicom_worker){0};
@@ -191,6 +199,17 @@ ctpipe_status ct_dicom_receive(ct_exec *exec, ct_dicom_worker *worker, void *byt
             poll(&(struct pollfd){.fd = worker->socket, .events = POLLIN}, 1, POLL_MILLISECONDS);
         else
             return explain_end(worker, exec->error);
+    }
+    return CTPIPE_OK;
+}
+
+ctpipe_status ct_dicom_take_pixels(ct_dicom_worker *worker, void *pixels, size_t size,
+                                   ctpipe_error *error) {
+    for (size_t got = 0; got < size;) {
+        ssize_t count = pread(worker->pixel_file, (char *)pixels + got, size - got, (off_t)got);
+        if (count <= 0)
+            return explain_end(worker, error);
+        got += (size_t)count;
     }
     return CTPIPE_OK;
 }

@@ -1,4 +1,4 @@
-/* A running helper program. Several decode side by side while one thread asks each in turn. */
+/* A running helper program. It serves one thread at a time. */
 #ifndef CT_IO_FORMATS_DICOM_WORKER_H
 #define CT_IO_FORMATS_DICOM_WORKER_H
 
@@ -13,7 +13,7 @@
  * worker has then been stopped, and the next request starts it again. */
 typedef struct ct_dicom_worker {
     pid_t process; /* 0 while it is not running */
-    int socket;
+    int socket, pixel_file;
 } ct_dicom_worker;
 
 /* How many are worth starting, when starting one takes as long as `files_each` files do. */
@@ -24,6 +24,9 @@ ctpipe_status ct_dicom_ask(ct_dicom_worker *worker, uint32_t kind, const char *p
 ctpipe_status ct_dicom_hear(ct_exec *exec, ct_dicom_worker *worker, ct_dicom_reply *reply);
 /* What follows a reply. */
 ctpipe_status ct_dicom_receive(ct_exec *exec, ct_dicom_worker *worker, void *bytes, size_t size);
+/* What a PIXELS request has left. */
+ctpipe_status ct_dicom_take_pixels(ct_dicom_worker *worker, void *pixels, size_t size,
+                                   ctpipe_error *error);
 void ct_dicom_stop(ct_dicom_worker *workers, int count);
 
 /* Any request, from its start to its end. */

@@ -16,7 +16,7 @@ static const char *flaw_of(const char *path) {
     std::vector<char> theirs(size), ours(size);
     if (!reader.GetImage().GetBuffer(theirs.data()))
         return "GDCM does not decode it";
-    if (!helper::decode_usual_pixels(helper::Request().open(path), ours))
+    if (!helper::decode_usual_pixels(helper::Request().open(path), ours.data(), size))
         return "the short way does not take it";
     unsigned stored = (1U << reader.GetImage().GetPixelFormat().GetBitsStored()) - 1;
     for (size_t at = 0; at < size; at += 2) {

@@ -69,10 +69,11 @@ uint32_t word_at(std::istream &stream, int64_t offset, bool is_big_endian = fals
 /* Adds to the payload the tags that the request's argument names. */
 void add_tags(const Request &request, const gdcm::File &file, Answer &answer);
 
-/* ---- usual_pixels.cpp ---- */
+/* ---- pixels.cpp and usual_pixels.cpp: `size` is that of all frames ---- */
 
-/* `pixels` has the size of all frames. False for a file that GDCM has to decode. */
-bool decode_usual_pixels(const Input &input, std::vector<char> &pixels);
+void decode_pixels(const Input &input, char *pixels, size_t size);
+/* False for a file that GDCM has to decode. */
+bool decode_usual_pixels(const Input &input, char *pixels, size_t size);
 
 /* ---- text.cpp ---- */
 

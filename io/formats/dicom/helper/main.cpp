@@ -3,6 +3,7 @@
 
 #include <gdcmTrace.h>
 
+#include <csignal>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -54,6 +55,7 @@ extern "C" int opj_get_num_cpus() {
 int main() {
     rlimit no_core = {0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
+    signal(SIGXFSZ, SIG_IGN); /* `ulimit -f` holds for files in memory too */
     /* Each slice's buffers would otherwise go back to the system, and come again as fresh pages. */
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
     mallopt(M_TRIM_THRESHOLD, 16 << 20);

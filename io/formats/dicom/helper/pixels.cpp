@@ -7,8 +7,10 @@
 #include <gdcmSequenceOfFragments.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 #include <sstream>
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace helper {
@@ -66,8 +68,7 @@ void check_compressed_size(const gdcm::Image &image) {
     }
 }
 
-void decode_with_gdcm(std::istream &stream, std::vector<char> &pixels) {
-    size_t size = pixels.size();
+void decode_with_gdcm(std::istream &stream, char *pixels, size_t size) {
     gdcm::ImageReader reader;
     reader.SetStream(stream);
     if (!reader.Read())
@@ -77,21 +78,45 @@ void decode_with_gdcm(std::istream &stream, std::vector<char> &pixels) {
     if (image.GetBufferLength() != size || image.GetColumns() != short_of(set, COLUMNS))
         throw std::runtime_error(WRONG_SIZE);
     check_compressed_size(image);
-    bool is_decoded = image.GetBuffer(pixels.data());
+    memset(pixels, 0, size); /* so that nothing of the file before can show through */
+    bool is_decoded = image.GetBuffer(pixels);
     check_printed();
     if (!is_decoded || image.GetBufferLength() != size)
         throw std::runtime_error("its pixel data is damaged, or in a form that GDCM cannot decode");
 }
 
+/* The mapping stays from request to request, and so do its pages. */
+char *pixel_file(size_t size) {
+    static void *mapped = nullptr;
+    static size_t mapped_size = 0;
+    if (size <= mapped_size)
+        return static_cast<char *>(mapped);
+    void *larger =
+        ftruncate(CT_DICOM_PIXEL_FILE, static_cast<off_t>(size)) == 0
+            ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, CT_DICOM_PIXEL_FILE, 0)
+            : MAP_FAILED;
+    if (larger == MAP_FAILED)
+        throw std::runtime_error(std::string("there is no room for its pixels: ") +
+                                 strerror(errno));
+    if (mapped)
+        munmap(mapped, mapped_size);
+    mapped = larger;
+    mapped_size = size;
+    return static_cast<char *>(mapped);
+}
+
 } // namespace
 
-void answer_pixels(const Request &request, Answer &answer) {
-    Input input = request.open(request.path);
-    answer.payload.resize(request.pixel_bytes);
-    if (decode_usual_pixels(input, answer.payload))
+void decode_pixels(const Input &input, char *pixels, size_t size) {
+    if (decode_usual_pixels(input, pixels, size))
         return;
     input.stream->clear();
-    decode_with_gdcm(input.stream->seekg(0), answer.payload);
+    decode_with_gdcm(input.stream->seekg(0), pixels, size);
+}
+
+void answer_pixels(const Request &request, Answer &) {
+    Input input = request.open(request.path);
+    decode_pixels(input, pixel_file(request.pixel_bytes), request.pixel_bytes);
 }
 
 } // namespace helper

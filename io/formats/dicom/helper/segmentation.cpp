@@ -208,7 +208,9 @@ void answer_segment_pixels(const Request &request, Answer &answer) {
             throw std::runtime_error("GDCM cannot decode compressed frames of one bit; export it "
                                      "uncompressed, or deflated");
     }
-    answer_pixels(request, answer);
+    Input input = request.open(request.path);
+    answer.payload.resize(request.pixel_bytes);
+    decode_pixels(input, answer.payload.data(), answer.payload.size());
 }
 
 } // namespace helper

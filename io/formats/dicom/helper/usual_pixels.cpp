@@ -29,7 +29,7 @@ Decoder decoder_for(gdcm::TransferSyntax::TSType syntax) {
 
 } // namespace
 
-bool decode_usual_pixels(const Input &input, std::vector<char> &pixels) {
+bool decode_usual_pixels(const Input &input, char *pixels, size_t size) {
     Decoder decode = decoder_for(gdcm::TransferSyntax::GetTSType(input.syntax.c_str()));
     gdcm::Reader reader;
     reader.SetStream(*input.stream);
@@ -42,13 +42,12 @@ bool decode_usual_pixels(const Input &input, std::vector<char> &pixels) {
     const gdcm::SequenceOfFragments *fragments =
         set.FindDataElement(PIXEL_DATA) ? set.GetDataElement(PIXEL_DATA).GetSequenceOfFragments()
                                         : nullptr;
-    if (!fragments || frame_bytes == 0 || pixels.size() % frame_bytes != 0 ||
-        short_of(set, SAMPLES) != 1 || short_of(set, BITS_ALLOCATED) != 16 ||
-        short_of(set, HIGH_BIT) != frame.bits_stored - 1)
+    if (!fragments || frame_bytes == 0 || size % frame_bytes != 0 || short_of(set, SAMPLES) != 1 ||
+        short_of(set, BITS_ALLOCATED) != 16 || short_of(set, HIGH_BIT) != frame.bits_stored - 1)
         return false;
 
     /* A single frame may come in several fragments. Of several frames, each must have one. */
-    size_t frames = pixels.size() / frame_bytes, count = fragments->GetNumberOfFragments();
+    size_t frames = size / frame_bytes, count = fragments->GetNumberOfFragments();
     if (frames != 1 && frames != count)
         return false;
     std::string coded;
