@@ -139,14 +139,22 @@ static void the_tightest_cgroup_above_the_process_counts(void **state) {
     assert_float_equal(ct_cgroup_cores(v1), 3, 0);
 }
 
-static void a_cgroup_gives_what_is_left_below_its_lower_limit(void **state) {
+static void the_lower_of_a_cgroups_two_limits_counts(void **state) {
+    const char *v2 = test_folder();
+    put(v2, "proc/self/cgroup", "0::/job\n");
+    put(v2, "sys/fs/cgroup/job/memory.max", "9000\n");
+    put(v2, "sys/fs/cgroup/job/memory.high", "8000\n");
+    assert_float_equal(ct_cgroup_memory(v2), 8000, 0);
+    put(v2, "sys/fs/cgroup/job/memory.max", "max\n");
+    assert_float_equal(ct_cgroup_memory(v2), 8000, 0);
+    put(v2, "sys/fs/cgroup/job/memory.max", "7000\n");
+    assert_float_equal(ct_cgroup_memory(v2), 7000, 0);
+}
+
+static void a_cgroup_gives_what_is_left_below_its_limit(void **state) {
     const char *v2 = test_folder(), *v1 = test_folder();
     put(v2, "proc/self/cgroup", "0::/job/step\n");
-    put(v2, "sys/fs/cgroup/job/step/memory.max", "max\n");
-    put(v2, "sys/fs/cgroup/job/step/memory.high", "8000\n");
-    assert_float_equal(ct_cgroup_memory(v2), 8000, 0);
-    put(v2, "sys/fs/cgroup/job/step/memory.max", "9000\n");
-    assert_float_equal(ct_cgroup_memory(v2), 8000, 0);
+    put(v2, "sys/fs/cgroup/job/step/memory.max", "8000\n");
     put(v2, "sys/fs/cgroup/job/step/memory.current", "7000\n");
     put(v2, "sys/fs/cgroup/job/step/memory.stat",
         "anon 1000\nfile 5700\nshmem 700\ninactive_file 3000\nactive_file 2000\n"
@@ -196,7 +204,8 @@ int main(void) {
         cmocka_unit_test(populating_keeps_the_contents_and_stays_within_bounds),
         cmocka_unit_test(numbers_and_names_are_spelled_safely),
         cmocka_unit_test(the_tightest_cgroup_above_the_process_counts),
-        cmocka_unit_test(a_cgroup_gives_what_is_left_below_its_lower_limit),
+        cmocka_unit_test(the_lower_of_a_cgroups_two_limits_counts),
+        cmocka_unit_test(a_cgroup_gives_what_is_left_below_its_limit),
         cmocka_unit_test(every_storage_order_keeps_its_voxels_in_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,6 +13,7 @@ int __wrap_fsync(int file) {
 typedef struct outcome {
     ctpipe_totals cases;
     ctpipe_status run, phantom;
+    ctpipe_error run_error;
 } outcome;
 
 static outcome write_everything(const char *project, int failure) {
@@ -25,7 +26,7 @@ static outcome write_everything(const char *project, int failure) {
     assert_ok(ctpipe_pipeline_load(context, batch_path(project, "config.yaml"), &pipeline, &error),
               &error);
     sync_failure = failure;
-    result.run = ctpipe_pipeline_run(pipeline, &result.cases, &error);
+    result.run = ctpipe_pipeline_run(pipeline, &result.cases, &result.run_error);
     result.phantom = ctpipe_write_phantom(context, (int64_t[]){16, 16, 16},
                                           batch_path(project, "phantom.nii"), NULL, &error);
     ctpipe_pipeline_free(pipeline);
@@ -38,7 +39,9 @@ static void being_unable_to_sync_fails_nothing_and_a_lost_write_everything(void 
     outcome lost = write_everything(project, EIO);
     assert_true(lost.cases.failed == 1 && lost.run != CTPIPE_OK && lost.phantom != CTPIPE_OK);
     outcome unable = write_everything(project, EINVAL);
-    assert_true(unable.cases.done == 1 && unable.run == CTPIPE_OK && unable.phantom == CTPIPE_OK);
+    assert_int_equal(unable.cases.done, 1);
+    assert_ok(unable.run, &unable.run_error);
+    assert_int_equal(unable.phantom, CTPIPE_OK);
     assert_contains(test_read(batch_path(project, "out/summary.csv"), NULL), "\nc000,ok,");
 }
 

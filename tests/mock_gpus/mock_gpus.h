@@ -27,9 +27,15 @@ struct mock_queue {
     atomic_uint follows;
 };
 
+struct mock_pool {
+    int device;
+    _Atomic uint64_t release_threshold;
+};
+
 typedef struct mock_gpu {
     size_t free_bytes;
     bool cannot_start, lacks_code, lacks_pools;
+    struct mock_pool shared_pool;
 
     atomic_bool is_started, is_poisoned;
     atomic_size_t in_use, most_in_use;

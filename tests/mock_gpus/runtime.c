@@ -12,7 +12,7 @@ static _Thread_local cudaError_t last_error;
 void mock_install(int count, size_t free_bytes) {
     mock = (struct mock){.count = count, .stage_core_seconds = 100};
     for (int i = 0; i < count; i++)
-        mock.gpus[i].free_bytes = free_bytes;
+        mock.gpus[i] = (mock_gpu){.free_bytes = free_bytes, .shared_pool.device = i};
     current = NULL;
 }
 
@@ -100,6 +100,8 @@ cudaError_t cudaGetDeviceCount(int *count) {
 
 /* As since CUDA 12, this starts the device. */
 cudaError_t cudaSetDevice(int device) {
+    if (mock.was_started_by_parent)
+        return answer(cudaErrorInitializationError);
     if (device >= mock.count)
         return answer(cudaErrorInvalidDevice);
     if (mock.gpus[device].cannot_start)
@@ -236,16 +238,17 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 /* ---- Memory ---- */
 
-struct mock_pool {
-    int device;
-};
-
 /* Stands before a buffer's bytes. */
 typedef struct header {
     _Alignas(64) size_t bytes;
     int device;
     bool is_from_pool;
 } header;
+
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device) {
+    *pool = &mock.gpus[device].shared_pool;
+    return answer(mock.gpus[device].lacks_pools ? cudaErrorNotSupported : cudaSuccess);
+}
 
 cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const struct cudaMemPoolProps *properties) {
     mock_gpu *gpu = &mock.gpus[properties->location.id];
@@ -263,6 +266,7 @@ cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
 }
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, enum cudaMemPoolAttr name, void *value) {
+    pool->release_threshold = *(uint64_t *)value;
     return on_device(pool->device);
 }
 

@@ -166,8 +166,14 @@ static void compare_tells_a_thick_slice_from_a_thin_one(void **state) {
     write_scan("thick.nii", &nifti, test_ramp(20, 0, 1));
     assert_exit(test_ctpipe(folder, "compare", "thin.nii", "near.nii"), 0, "grids: same");
     assert_exit(test_ctpipe(folder, "compare", "thin.nii", "thick.nii"), 1, "differ in spacing");
+}
 
-    /* 2D labels say 1 mm for a thickness that they do not know. */
+static void two_dimensional_labels_pair_with_a_slice_of_any_thickness(void **state) {
+    test_nifti nifti = test_nifti_default();
+    nifti.dim[3] = 1;
+    nifti.pixdim[3] = nifti.sform[2][2] = 5;
+    write_scan("thick.nii", &nifti, test_ramp(20, 0, 1));
+    /* They say 1 mm for a thickness that they do not know. */
     nifti.dim[0] = 2;
     nifti.pixdim[3] = nifti.sform[2][2] = 1;
     write_scan("flat.nii", &nifti, test_ramp(20, 0, 1));
@@ -188,6 +194,7 @@ int main(void) {
         cmocka_unit_test(compare_sees_nan_frames_and_channels),
         cmocka_unit_test(compare_tells_how_grids_differ),
         cmocka_unit_test(compare_tells_a_thick_slice_from_a_thin_one),
+        cmocka_unit_test(two_dimensional_labels_pair_with_a_slice_of_any_thickness),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

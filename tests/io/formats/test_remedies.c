@@ -86,15 +86,6 @@ static void one_hot_labels(void **state) {
     assert_contains(refusal.err, "labels: {1: FILE, 2: FILE}");
     assert_null(strstr(refusal.err, "frame"));
 
-    /* A config that sets it anyway still runs, and is told. Labels of a 4D image are not. */
-    test_process picked = run_writing("{image: a.nii, labels: hot.nii, frame: 0}", "labels");
-    assert_writes(picked, "out/a.nii", CTPIPE_UINT8, classes);
-    assert_contains(picked.err, "only volume 0 of its 2 is read");
-    write_scan("b.nii", 2, image_values());
-    picked = run_writing("{image: b.nii, labels: hot.nii, frame: 1}", "labels");
-    assert_writes(picked, "out/b.nii", CTPIPE_UINT8, classes + COUNT);
-    assert_null(strstr(picked.err, "labels_frame"));
-
     write_scan("one.nii", 1, classes);
     write_scan("two.nii", 1, classes + COUNT);
     assert_writes(run_writing("{image: a.nii, labels: {1: one.nii, 2: two.nii}}", "labels"),
@@ -102,6 +93,20 @@ static void one_hot_labels(void **state) {
     write_scan("map.nii", 1, map);
     assert_writes(run_writing("{image: a.nii, labels: map.nii}", "labels"), "out/a.nii",
                   CTPIPE_UINT8, map);
+}
+
+/* A config that sets `frame` anyway still runs, and is told. Labels of a 4D image are not. */
+static void a_frame_of_one_hot_labels_is_announced(void **state) {
+    double classes[2 * COUNT] = {[3] = 1, [COUNT + 7] = 1};
+    write_scan("a.nii", 1, image_values());
+    write_scan("hot.nii", 2, classes);
+    test_process picked = run_writing("{image: a.nii, labels: hot.nii, frame: 0}", "labels");
+    assert_writes(picked, "out/a.nii", CTPIPE_UINT8, classes);
+    assert_contains(picked.err, "only volume 0 of its 2 is read");
+    write_scan("b.nii", 2, image_values());
+    picked = run_writing("{image: b.nii, labels: hot.nii, frame: 1}", "labels");
+    assert_writes(picked, "out/b.nii", CTPIPE_UINT8, classes + COUNT);
+    assert_null(strstr(picked.err, "labels_frame"));
 }
 
 static void nan_in_an_image(void **state) {
@@ -287,6 +292,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_frame_of_a_4d_image, new_folder),
         cmocka_unit_test_setup(one_hot_labels, new_folder),
+        cmocka_unit_test_setup(a_frame_of_one_hot_labels_is_announced, new_folder),
         cmocka_unit_test_setup(nan_in_an_image, new_folder),
         cmocka_unit_test_setup(nan_in_labels, new_folder),
         cmocka_unit_test_setup(a_spacing_in_doubt, new_folder),

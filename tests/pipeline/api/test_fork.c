@@ -115,15 +115,23 @@ static pid_t fork_beside_busy_threads(void) {
 
 typedef enum child_kind { ONLY_FREES, APPLIES, RUNS, STARTS_AFRESH, FORKS_AGAIN, KINDS } child_kind;
 
+static const char *const deeds[KINDS] = {"only frees", "applies", "runs a batch", "starts afresh",
+                                         "forks again"};
+
 typedef struct family {
     const char *config, *threads;
     const float *expected;
     user parent, busy[BUSY_THREADS];
 } family;
 
-static bool succeeds(pid_t child) {
+/* NULL if the child succeeded. */
+static const char *fault_of(pid_t child) {
     int status;
-    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+    if (child < 0 || waitpid(child, &status, 0) != child)
+        return "was not started";
+    if (WIFSIGNALED(status))
+        return WTERMSIG(status) == SIGALRM ? "hung" : "crashed";
+    return status == 0 ? NULL : "failed";
 }
 
 static void be_child(family *all, child_kind kind) {
@@ -142,7 +150,7 @@ static void be_child(family *all, child_kind kind) {
         pid_t grandchild = fork_beside_busy_threads();
         alarm(SECONDS_UNTIL_HUNG); /* a fork does not pass it on */
         is_well &=
-            grandchild == 0 ? applies_to_give(inherited, all->expected) : succeeds(grandchild);
+            grandchild == 0 ? applies_to_give(inherited, all->expected) : !fault_of(grandchild);
     }
     _exit(is_well && end(inherited) ? 0 : 1);
 }
@@ -151,7 +159,7 @@ static const char *new_config(void) {
     return batch_path(batch_project(CASES, STAGES), "config.yaml");
 }
 
-static void fork_with(const char *threads, int busy_count) {
+static void fork_with(const char *threads, int busy_count, child_kind from, child_kind to) {
     family all = {.config = new_config(), .threads = threads};
     user first;
     assert_true(begin(&first, all.config, "1") && apply(&first));
@@ -164,13 +172,14 @@ static void fork_with(const char *threads, int busy_count) {
         assert_int_equal(pthread_create(&busy->thread, NULL, keep_busy, busy), 0);
     }
 
-    int failed_kind = -1;
-    for (int i = 0; i < FORKS_OF_EACH_KIND * KINDS && failed_kind < 0; i++) {
+    const char *fault = NULL;
+    child_kind kind = from;
+    for (int i = 0, kinds = (int)(to - from) + 1; i < FORKS_OF_EACH_KIND * kinds && !fault; i++) {
+        kind = (child_kind)(from + i % kinds);
         pid_t child = fork_beside_busy_threads();
         if (child == 0)
-            be_child(&all, (child_kind)(i % KINDS));
-        if (!succeeds(child))
-            failed_kind = i % KINDS;
+            be_child(&all, kind);
+        fault = fault_of(child);
     }
 
     stops = true;
@@ -178,7 +187,8 @@ static void fork_with(const char *threads, int busy_count) {
         pthread_join(busy->thread, NULL);
         end(busy);
     }
-    assert_int_equal(failed_kind, -1);
+    if (fault)
+        fail_msg("with %s threads, a child that %s %s", threads, deeds[kind], fault);
     assert_int_equal(busy_failures, 0);
     assert_true(applies_to_give(&all.parent, all.expected));
     end(&all.parent);
@@ -187,14 +197,24 @@ static void fork_with(const char *threads, int busy_count) {
 
 static const char *const thread_counts[] = {"2", "8", "16"};
 
-static void children_of_an_idle_parent(void **state) {
+static void a_child_applies_the_pipeline_of_its_parent(void **state) {
     for (size_t i = 0; i < CT_COUNT(thread_counts); i++)
-        fork_with(thread_counts[i], 0);
+        fork_with(thread_counts[i], 0, APPLIES, APPLIES);
+}
+
+static void a_child_frees_what_it_inherited(void **state) {
+    for (size_t i = 0; i < CT_COUNT(thread_counts); i++)
+        fork_with(thread_counts[i], 0, ONLY_FREES, ONLY_FREES);
+}
+
+static void other_children_of_an_idle_parent(void **state) {
+    for (size_t i = 0; i < CT_COUNT(thread_counts); i++)
+        fork_with(thread_counts[i], 0, RUNS, FORKS_AGAIN);
 }
 
 static void children_of_a_parent_that_is_busy_in_other_contexts(void **state) {
     for (size_t i = 0; i < CT_COUNT(thread_counts); i++)
-        fork_with(thread_counts[i], BUSY_THREADS);
+        fork_with(thread_counts[i], BUSY_THREADS, ONLY_FREES, FORKS_AGAIN);
     assert_true(busy_calls > 0);
 }
 
@@ -205,7 +225,9 @@ int main(void) {
     for (int64_t i = 0; i < ct_voxel_count(&scan.grid); i++)
         ((int16_t *)scan.voxels)[i] = (int16_t)test_uniform(&seed, -1000, 1000);
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(children_of_an_idle_parent),
+        cmocka_unit_test(a_child_applies_the_pipeline_of_its_parent),
+        cmocka_unit_test(a_child_frees_what_it_inherited),
+        cmocka_unit_test(other_children_of_an_idle_parent),
         cmocka_unit_test(children_of_a_parent_that_is_busy_in_other_contexts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

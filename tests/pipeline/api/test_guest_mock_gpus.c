@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,6 +49,16 @@ static ctpipe_status apply(user *caller) {
 
 /* ---- The current device ---- */
 
+static void the_current_device_stays_the_callers(void **state) {
+    mock_install(3, MOCK_PLENTY);
+    cudaSetDevice(2);
+    user caller = user_of(batch_project(0, STAGES), "cuda:1");
+    assert_ok(apply(&caller), &error);
+    assert_int_equal(mock.gpus[1].cases, 1);
+    assert_int_equal(mock_current_device(), 2);
+    free_user(&caller);
+}
+
 static void the_current_device_is_put_back_whatever_fails(void **state) {
     ctpipe_status (*const calls[])(user *) = {apply, run};
     for (size_t i = 0; i < CT_COUNT(calls); i++) {
@@ -79,6 +90,22 @@ static void a_thread_without_a_device_is_left_without_one(void **state) {
 }
 
 /* ---- Devices that lack something ---- */
+
+static void a_gpu_without_code_fails_no_case_and_moves_no_output(void **state) {
+    const char *project = batch_project(2, STAGES);
+    mock_install(1, MOCK_PLENTY);
+    mock.gpus[0].lacks_code = true;
+    user earlier = user_of(project, "cpu"), caller = user_of(project, "cuda");
+    assert_ok(run(&earlier), &error);
+    assert_ok(ctpipe_context_set(caller.context, "force", "true", &error), &error);
+    ctpipe_status status = run(&caller);
+    if (caller.totals.failed > 0 || !batch_has(project, "out/c000.npy"))
+        fail_msg("%d of 2 cases failed, and the folder holds:\n%s", (int)caller.totals.failed,
+                 batch_files(project, "out"));
+    assert_int_equal(status, CTPIPE_ERROR_USAGE);
+    free_user(&earlier);
+    free_user(&caller);
+}
 
 static void a_gpu_without_code_is_found_out_at_its_start(void **state) {
     const char *project = batch_project(2, STAGES);
@@ -113,6 +140,16 @@ static void a_gpu_without_memory_pools_works(void **state) {
     assert_int_equal(mock.gpus[0].cases, 3);
     free_user(&caller);
     mock_assert_clean();
+}
+
+static void the_pool_of_the_process_keeps_its_release_threshold(void **state) {
+    mock_install(1, MOCK_PLENTY);
+    mock.gpus[0].shared_pool.release_threshold = 64 * CT_MIB;
+    user caller = user_of(batch_project(1, STAGES), "cuda");
+    assert_ok(apply(&caller), &error);
+    assert_ok(run(&caller), &error);
+    assert_int_equal(mock.gpus[0].shared_pool.release_threshold, 64 * CT_MIB);
+    free_user(&caller);
 }
 
 static void contexts_share_one_pool_of_the_librarys_own(void **state) {
@@ -218,6 +255,27 @@ static int use_in_child(const char *project, user *inherited, ct_shared_buffer *
     return mock.calls == calls ? 0 : 4;
 }
 
+static void a_forked_child_is_told_why_it_has_no_cuda(void **state) {
+    mock_install(1, MOCK_PLENTY);
+    user parent = user_of(batch_project(0, STAGES), "cuda");
+    assert_ok(apply(&parent), &error);
+    ctpipe_error *told =
+        mmap(NULL, sizeof *told, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_true(told != MAP_FAILED);
+    pid_t child = fork();
+    if (child == 0) {
+        mock.was_started_by_parent = true;
+        if (apply(&parent) != CTPIPE_OK)
+            *told = error;
+        _exit(0);
+    }
+    assert_int_equal(waitpid(child, NULL, 0), child);
+    assert_contains(told->message, "forked");
+    assert_contains(told->message, "spawn");
+    munmap(told, sizeof *told);
+    free_user(&parent);
+}
+
 static void a_forked_child_is_refused_and_never_calls_cuda(void **state) {
     mock_install(1, MOCK_PLENTY);
     const char *project = batch_project(1, STAGES);
@@ -250,13 +308,17 @@ static void a_fork_is_suggested_where_other_code_had_started_cuda(void **state) 
 int main(void) {
     test_folders_in_memory();
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_current_device_stays_the_callers),
         cmocka_unit_test(the_current_device_is_put_back_whatever_fails),
         cmocka_unit_test(a_thread_without_a_device_is_left_without_one),
+        cmocka_unit_test(a_gpu_without_code_fails_no_case_and_moves_no_output),
         cmocka_unit_test(a_gpu_without_code_is_found_out_at_its_start),
         cmocka_unit_test(a_gpu_without_memory_pools_works),
+        cmocka_unit_test(the_pool_of_the_process_keeps_its_release_threshold),
         cmocka_unit_test(contexts_share_one_pool_of_the_librarys_own),
         cmocka_unit_test(streams_wait_for_each_other_and_the_host_does_not),
         cmocka_unit_test(an_exported_buffer_is_freed_only_after_all_work_on_it),
+        cmocka_unit_test(a_forked_child_is_told_why_it_has_no_cuda),
         cmocka_unit_test(a_forked_child_is_refused_and_never_calls_cuda),
         cmocka_unit_test(a_fork_is_suggested_where_other_code_had_started_cuda),
     };

@@ -49,12 +49,12 @@ static void peak_memory_stays_under_the_limit_on_mixed_sizes(void **state) {
 }
 
 /* Every second voxel is set, which is the most pieces that a mask can have. */
-static void a_speckled_mask_stays_under_the_limit(void **state) {
+static void assert_limit_holds_on_speckles(const char *stage) {
     if (IS_SANITIZED)
         skip();
     enum { SIDE = 256, SLICES = 160 };
-    const char *project = batch_project(0, "[{threshold: {min: 0}}, fill_holes, {threshold: {min: "
-                                           "0}}, {components: {keep: 5}}, write_npy]");
+    const char *project =
+        batch_project(0, test_format("[{threshold: {min: 0}}, %s, write_npy]", stage));
     ctpipe_volume scan = test_volume(CTPIPE_INT16, SIDE, SIDE, SLICES);
     for (int i = 0; i < SIDE * SIDE * SLICES; i++)
         ((int16_t *)scan.voxels)[i] = (i + i / SIDE + i / SIDE / SIDE) % 2 ? 100 : -1000;
@@ -64,10 +64,18 @@ static void a_speckled_mask_stays_under_the_limit(void **state) {
                      0);
     size_t unlimited = peak_mib(project, (const char *[]){"--jobs", "1", NULL});
     size_t limited =
-        peak_mib(project, (const char *[]){"--jobs", "1", "--force", "--memory", "96M", NULL});
-    print_message("peak: %zu MiB without a limit, %zu MiB under 96 MiB\n", unlimited, limited);
-    assert_true(unlimited > 96);
-    assert_in_range(limited, 30, 95);
+        peak_mib(project, (const char *[]){"--jobs", "1", "--force", "--memory", "89M", NULL});
+    print_message("peak: %zu MiB without a limit, %zu MiB under 89 MiB\n", unlimited, limited);
+    assert_in_range(limited, 30, 88);
+    assert_true(unlimited > 89);
+}
+
+static void components_of_a_speckled_mask_stay_under_the_limit(void **state) {
+    assert_limit_holds_on_speckles("{components: {keep: 5}}");
+}
+
+static void filling_a_speckled_mask_stays_under_the_limit(void **state) {
+    assert_limit_holds_on_speckles("fill_holes");
 }
 
 static void a_case_that_fits_nowhere_fails_alone(void **state) {
@@ -149,7 +157,8 @@ static void a_disk_without_room_for_a_record_leaves_finished_cases_whole(void **
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(peak_memory_stays_under_the_limit_on_mixed_sizes),
-        cmocka_unit_test(a_speckled_mask_stays_under_the_limit),
+        cmocka_unit_test(components_of_a_speckled_mask_stay_under_the_limit),
+        cmocka_unit_test(filling_a_speckled_mask_stays_under_the_limit),
         cmocka_unit_test(a_case_that_fits_nowhere_fails_alone),
         cmocka_unit_test(after_a_crop_only_what_is_left_has_to_fit),
         cmocka_unit_test(a_file_size_limit_fails_one_case),

@@ -20,20 +20,29 @@ static const char *warnings_of(const char *stages, ctpipe_type type, const doubl
 
 static const double small[] = {5, 3, 7};
 
-static void each_geometry_stage_names_what_it_lost(void **state) {
-    const char *const rows[][2] = {
-        {"[{resample: {spacing: 2}}]", "resample: no voxel is left of labels 3, 7"},
-        {"[{resample: {spacing: [0, 0, 1.5], label_interpolation: argmax}}]", "labels 3, 7"},
-        {"[{fit: {size: 10}}]", "fit: no voxel is left of label 7"},
-        {"[{crop: {above: 0}}]", "crop: no voxel is left of label 7"},
-        {"[{crop: {start: 0, size: 2}}]", "crop: no voxel is left of labels 3, 5"},
-        {"[project]", "project: no voxel is left of label 3"},
-    };
-    for (size_t i = 0; i < CT_COUNT(rows); i++) {
-        const char *warnings = warnings_of(rows[i][0], CTPIPE_UINT8, small);
-        assert_contains(warnings, "labels_lost: ");
-        assert_contains(warnings, test_format("%s\n", rows[i][1]));
-    }
+static void assert_loses(const char *stages, const char *message) {
+    const char *warnings = warnings_of(stages, CTPIPE_UINT8, small);
+    assert_contains(warnings, "labels_lost: ");
+    assert_contains(warnings, test_format("%s\n", message));
+}
+
+static void resample_names_what_it_lost(void **state) {
+    assert_loses("[{resample: {spacing: 2}}]", "resample: no voxel is left of labels 3, 7");
+    assert_loses("[{resample: {spacing: [0, 0, 1.5], label_interpolation: argmax}}]",
+                 "labels 3, 7");
+}
+
+static void fit_names_what_it_lost(void **state) {
+    assert_loses("[{fit: {size: 10}}]", "fit: no voxel is left of label 7");
+}
+
+static void crop_names_what_it_lost(void **state) {
+    assert_loses("[{crop: {above: 0}}]", "crop: no voxel is left of label 7");
+    assert_loses("[{crop: {start: 0, size: 2}}]", "crop: no voxel is left of labels 3, 5");
+}
+
+static void project_names_what_it_lost(void **state) {
+    assert_loses("[project]", "project: no voxel is left of label 3");
 }
 
 static void a_loss_is_laid_at_the_stage_that_caused_it(void **state) {
@@ -71,7 +80,10 @@ static void stages_that_keep_or_remove_labels_on_purpose_are_silent(void **state
 int main(void) {
     test_devices();
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_geometry_stage_names_what_it_lost),
+        cmocka_unit_test(resample_names_what_it_lost),
+        cmocka_unit_test(fit_names_what_it_lost),
+        cmocka_unit_test(crop_names_what_it_lost),
+        cmocka_unit_test(project_names_what_it_lost),
         cmocka_unit_test(a_loss_is_laid_at_the_stage_that_caused_it),
         cmocka_unit_test(labels_of_any_value_are_followed),
         cmocka_unit_test(a_long_list_is_cut_short),

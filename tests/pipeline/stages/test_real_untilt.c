@@ -13,7 +13,9 @@ static void every_order_keeps_the_eight_slices(void **state) {
     /* Seven steps of 2.5 mm drift by 17.5 sin(18.5) = 5.55 mm, or 11.5 pixels of 0.482 mm. */
     ctpipe_grid grid =
         test_apply("[{reorient: {to: RSA}}, untilt, reorient]", &image, NULL).volumes[0].grid;
-    assert_true(grid.size[0] == 512 && grid.size[1] == 524 && grid.size[2] == 8);
+    assert_string_equal(
+        test_format("%dx%dx%d", (int)grid.size[0], (int)grid.size[1], (int)grid.size[2]),
+        "512x524x8");
     ctpipe_volume strip = test_apply("[{fit: {size: [16, 0, 0]}}]", &image, NULL).volumes[0];
     test_assert_untilts_alike(&strip, NULL);
     test_outcome first = test_apply("[untilt, {reorient: {to: IRP}}]", &strip, NULL);

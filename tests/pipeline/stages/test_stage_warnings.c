@@ -1,4 +1,5 @@
 /* Configs that work, but hardly as their writers meant. */
+#include "tests/support/batch.h"
 #include "tests/support/geometry.h"
 
 static ctpipe_volume sample(void) {
@@ -58,6 +59,17 @@ static void rounding_a_narrow_range_is_warned_of(void **state) {
     assert_string_equal(warnings_of("{window: {preset: lung}}, {cast: {type: float32}}"), "");
 }
 
+/* Writers run only in a batch. */
+static const char *log_of_writing(const char *stages) {
+    return batch_run(batch_project(1, test_format("[%s]", stages)), 1, 0, 0, NULL).err;
+}
+
+static void writing_fractions_as_int16_is_warned_of(void **state) {
+    assert_contains(log_of_writing("{window: {preset: lung}}, {write_nifti: {type: int16}}"),
+                    "[fractions_lost]");
+    assert_null(strstr(log_of_writing("{window: {preset: lung}}, write_nifti"), "fractions_lost"));
+}
+
 static void a_fixed_box_that_the_edge_cuts_is_warned_of(void **state) {
     assert_contains(warnings_of("{crop: {start: 4, size: 6}}"), "6x6x4, not 6x6x6");
     assert_string_equal(warnings_of("{crop: {start: 2, size: 6, margin: 9}}"), "");
@@ -67,32 +79,44 @@ static void a_fixed_box_that_the_edge_cuts_is_warned_of(void **state) {
     assert_true(grid.size[0] == 6 && grid.size[1] == 6 && grid.size[2] == 6);
 }
 
-static void a_parameter_without_effect_is_named(void **state) {
+/* `stage` is its YAML up to the last parameter. */
+static void assert_has_no_effect(const char *stage, const char *parameter) {
     ctpipe_volume image = sample();
-    image.grid.affine[0][3] = 30;
+    ctpipe_volume labels = test_filled(CTPIPE_UINT8, image.grid, 1);
+    test_outcome with = test_apply(test_format("[{%s, %s}}]", stage, parameter), &image, &labels);
+    test_outcome without = test_apply(test_format("[{%s}}]", stage), &image, NULL);
+    test_assert_same_volume(&with.volumes[CTPIPE_IMAGE], &without.volumes[CTPIPE_IMAGE]);
+    assert_contains(with.warnings, "no_effect: ");
+    assert_contains(with.warnings, test_format("'%.*s'", (int)strcspn(parameter, ":"), parameter));
+    assert_string_equal(without.warnings, "");
+}
+
+static void a_fill_that_resample_never_uses_is_named(void **state) {
+    assert_has_no_effect("resample: {spacing: 2", "fill: 0");
+}
+
+static void a_grid_that_resample_never_uses_is_named(void **state) {
+    ctpipe_volume image = sample();
     const char *like = test_save(test_format("%s/like.nii", test_folder()), &image);
-    /* A stage up to its last parameter, and that parameter. */
-    const char *const rows[][2] = {
-        {"resample: {spacing: 2", "fill: 0"},
-        {"resample: {size: 5", "grid: center"},
-        {test_format("resample: {like: %s", like), "grid: extent"},
-        {"resample: {spacing: 2, interpolation: nearest", "clamp: true"},
-        {"resample: {spacing: [1, 1, 4], interpolation: nearest", "separate_z: auto"},
-        {"crop: {above: 0", "fill: 0.5"},
-        {"fit: {multiple_of: 5", "pad_only: true"},
-        {"normalize: {method: zscore, mean: 0, std: 9", "within: labels"},
-    };
-    for (size_t i = 0; i < CT_COUNT(rows); i++) {
-        test_outcome with = test_apply(test_format("[{%s, %s}}]", rows[i][0], rows[i][1]), &image,
-                                       (ctpipe_volume[]){test_filled(CTPIPE_UINT8, image.grid, 1)});
-        test_outcome without = test_apply(test_format("[{%s}}]", rows[i][0]), &image, NULL);
-        assert_contains(with.warnings, "no_effect: ");
-        assert_contains(with.warnings,
-                        test_format("'%.*s'", (int)strcspn(rows[i][1], ":"), rows[i][1]));
-        assert_string_equal(without.warnings, "");
-        test_assert_same_volume(&with.volumes[CTPIPE_IMAGE], &without.volumes[CTPIPE_IMAGE]);
-    }
+    assert_has_no_effect("resample: {size: 5", "grid: center");
+    assert_has_no_effect(test_format("resample: {like: %s", like), "grid: extent");
     assert_string_equal(warnings_of("{resample: {size: 5, grid: extent, clamp: false}}"), "");
+}
+
+static void a_plane_beside_ortho_is_named(void **state) {
+    const char *log = log_of_writing("{write_png: {layout: ortho, plane: axial}}");
+    assert_contains(log, "[no_effect]");
+    assert_contains(log, "'plane'");
+    assert_null(strstr(log_of_writing("{write_png: {layout: ortho}}"), "no_effect"));
+}
+
+static void other_parameters_without_effect_are_named(void **state) {
+    assert_has_no_effect("resample: {spacing: 2, interpolation: nearest", "clamp: true");
+    assert_has_no_effect("resample: {spacing: [1, 1, 4], interpolation: nearest",
+                         "separate_z: auto");
+    assert_has_no_effect("crop: {above: 0", "fill: 0.5");
+    assert_has_no_effect("fit: {multiple_of: 5", "pad_only: true");
+    assert_has_no_effect("normalize: {method: zscore, mean: 0, std: 9", "within: labels");
 }
 
 /* A header keeps 0.7 as 0.699999988, and 0.3 as 0.300000012. */
@@ -129,8 +153,12 @@ int main(void) {
         cmocka_unit_test(an_unequal_triple_needs_axes_in_order),
         cmocka_unit_test(an_empty_mask_blanks_the_image),
         cmocka_unit_test(rounding_a_narrow_range_is_warned_of),
+        cmocka_unit_test(writing_fractions_as_int16_is_warned_of),
         cmocka_unit_test(a_fixed_box_that_the_edge_cuts_is_warned_of),
-        cmocka_unit_test(a_parameter_without_effect_is_named),
+        cmocka_unit_test(a_fill_that_resample_never_uses_is_named),
+        cmocka_unit_test(a_grid_that_resample_never_uses_is_named),
+        cmocka_unit_test(a_plane_beside_ortho_is_named),
+        cmocka_unit_test(other_parameters_without_effect_are_named),
         cmocka_unit_test(lengths_do_not_gain_a_voxel_from_a_rounded_spacing),
         cmocka_unit_test(bounds_that_no_voxel_can_hold_are_refused),
     };
