@@ -23,6 +23,7 @@ typedef struct ct_found_scan {
     const ct_origin *origin;
     ct_source source;
     size_t root; /* where in the path the part that names it starts */
+    bool yields; /* to other scans that its pattern or row finds: see ct_scan_yields */
     const char *skip_reason;
     const char *tag_name; /* what `case` makes of its tags, or NULL */
     bool hides_place;     /* its name may hold nothing of its path; set by ct_name_scans */

@@ -30,7 +30,6 @@ typedef struct finder {
     scan_array scans, dicom_files, foreign_scans, archives;
     ct_origin *picks; /* the rows that pick a series */
     size_t pick_count;
-    scan_array yielding; /* see ct_scan_yields; of the pattern or row being searched */
 } finder;
 
 static ctpipe_status append(finder *self, scan_array *array, ct_found_scan scan) {
@@ -59,9 +58,8 @@ static ctpipe_status add_file(void *context, const ct_match *file) {
         return ct_search_is_dicom(&self->search, file->path)
                    ? append(self, &self->dicom_files, scan)
                    : ct_poll(self->search.exec);
-    if (ct_scan_yields(name) && !file->is_spelled_out)
-        return append(self, &self->yielding, scan);
-    if (ct_scan_extension(name) > 0)
+    scan.yields = ct_scan_yields(name) && !file->is_spelled_out;
+    if (scan.yields || ct_scan_extension(name) > 0)
         return append(self, &self->scans, scan);
     CT_TRY(ct_poll(self->search.exec));
     if (ct_search_is_dicom(&self->search, file->path))
@@ -139,30 +137,26 @@ static ctpipe_status found_nothing(finder *self, const char *cause, bool allow_e
     return ct_blame_pattern(self->config, pattern, self->error);
 }
 
-/* Of what `written` has added to the first `scans_before` scans and `dicom_before` DICOM files. */
-static ctpipe_status drop_old_outputs(finder *self, const char *written, size_t scans_before,
-                                      size_t dicom_before) {
+/* Decides which of the scans that `written` has added to the first `scans_before` become cases. Old
+ * results go first, so that they are neither counted as scans left out nor make others yield. */
+static ctpipe_status settle_finds(finder *self, const char *written, size_t scans_before,
+                                  size_t dicom_before) {
     size_t count = self->scans.count - scans_before;
     if (count == 0)
         return CTPIPE_OK;
-    bool has_other_scans = self->dicom_files.count > dicom_before || self->yielding.count > 0;
-    CT_TRY(ct_drop_old_outputs(&self->search, written, has_other_scans,
-                               self->scans.items + scans_before, &count));
-    self->scans.count = scans_before + count;
+    ct_found_scan *finds = self->scans.items + scans_before;
+    bool has_others = self->dicom_files.count > dicom_before;
+    CT_TRY(ct_drop_old_outputs(&self->search, written, has_others, finds, &count));
+    for (size_t i = 0; i < count; i++)
+        has_others |= !finds[i].yields;
+    self->scans.count = scans_before;
+    for (size_t i = 0; i < count; i++) {
+        if (finds[i].yields && has_others)
+            CT_TRY(append(self, &self->foreign_scans, finds[i]));
+        else
+            self->scans.items[self->scans.count++] = finds[i];
+    }
     return CTPIPE_OK;
-}
-
-/* Decides which of those finds become cases. */
-static ctpipe_status settle_finds(finder *self, const char *written, size_t scans_before,
-                                  size_t dicom_before) {
-    CT_TRY(drop_old_outputs(self, written, scans_before, dicom_before));
-    bool has_others = found_count(self) > scans_before + dicom_before;
-    drop_repeats(&self->yielding, 0);
-    for (size_t i = 0; i < self->yielding.count; i++)
-        CT_TRY(append(self, has_others ? &self->foreign_scans : &self->scans,
-                      self->yielding.items[i]));
-    self->yielding = (scan_array){0};
-    return has_others ? CTPIPE_OK : drop_old_outputs(self, written, scans_before, dicom_before);
 }
 
 static ctpipe_status add_pattern(finder *self, const ct_pattern *pattern, bool allow_empty) {

@@ -22,6 +22,49 @@ static void assert_quiet(test_process run) {
         fail_msg("%s", run.err);
 }
 
+/* The run into `output` has to put a new file at `path`, keep the one that is there, and say so. */
+static void assert_run_keeps(const char *project, const char *output, const char *path) {
+    const char *place = test_format("%s/%s", output, path);
+    const char *kept = test_format("%s/.ctpipe/replaced/1/%s", output, path);
+    const char *before = checksum_at(project, place);
+    const char *log = batch_run(project, 1, 0, 0, "-o", output).err;
+    assert_string_not_equal(checksum_at(project, place), before);
+    if (!batch_has(project, kept))
+        fail_msg("%s was overwritten, and no copy was kept", path);
+    assert_string_equal(checksum_at(project, kept), before);
+    assert_contains(log, "[replaced_file]");
+    assert_contains(log, test_format(".ctpipe/replaced/1/%s", path));
+}
+
+static void ground_truth_in_the_working_folder_is_kept(void **state) {
+    const char *project = batch_project(1, "[{write_nifti: {path: 'labels/{case}.nii.gz'}}]");
+    batch_scan(project, "labels/c000.nii.gz", 9, 5, 7);
+    assert_run_keeps(project, ".", "labels/c000.nii.gz");
+}
+
+static void a_raw_scan_in_the_output_folder_is_kept(void **state) {
+    const char *project = batch_project(1, "[write_nifti]");
+    batch_scan(project, "raw/c000.nii.gz", 9, 5, 7);
+    assert_run_keeps(project, "raw", "c000.nii.gz");
+}
+
+static void a_users_own_summary_is_kept(void **state) {
+    const char *project = batch_project(1, "[write_nifti]");
+    test_write_text(batch_path(project, "out/summary.csv"), "patient,age\n");
+    assert_run_keeps(project, "out", "summary.csv");
+}
+
+static void a_mask_corrected_by_hand_is_kept(void **state) {
+    const char *project =
+        batch_project(1, "[{threshold: {min: 0}}, {write_nifti: {path: mask.nii, volume: mask}}]");
+    batch_run(project, 1, 0, 0, NULL);
+    ctpipe_volume mask = test_load(batch_path(project, "out/mask.nii"));
+    ((uint8_t *)mask.voxels)[40] ^= 1;
+    test_save(batch_path(project, "out/mask.nii"), &mask);
+    batch_touch(project, "out/mask.nii", 5);
+    assert_run_keeps(project, "out", "mask.nii");
+}
+
 static void a_users_files_are_kept_and_never_overwritten(void **state) {
     const char *project = batch_project(1, "[{write_nifti: {path: 'truth/{case}.nii.gz'}}]");
     test_write_text(batch_path(project, "truth/c000.nii.gz"), "ground truth");
@@ -158,7 +201,9 @@ static void two_cases_are_not_both_ok_with_one_file(void **state) {
     const char *project = batch_project(2, "[write_nifti, {write_npy: {path: result.npy}}]");
     batch_run(project, 1, 0, 0, "scans/c000.nii.gz");
     const char *first = checksum_at(project, "out/result.npy");
-    assert_contains(batch_run(project, 1, 0, 0, "scans/c001.nii.gz").err, "shared_output");
+    const char *log = batch_run(project, 1, 0, 0, "scans/c001.nii.gz").err;
+    assert_string_equal(ct_record_status_name(batch_record(project, "c000").status), "incomplete");
+    assert_contains(log, "shared_output");
     assert_string_equal(checksum_at(project, "out/.ctpipe/replaced/1/result.npy"), first);
     assert_contains(text_at(project, "out/summary.csv"),
                     "\nc000,incomplete,\"the case \"\"c001\"\" has");
@@ -211,6 +256,29 @@ static void an_old_output_folder_is_read_only_when_asked_for(void **state) {
     }
 }
 
+static void old_nrrd_results_are_not_counted_as_scans_left_out(void **state) {
+    const char *project = batch_project(2, "[write_nrrd]");
+    batch_run(project, 2, 0, 0, "-o", "scans/old");
+    const char *log = batch_run(project, 2, 0, 0, NULL).err;
+    if (strstr(log, "foreign_scans"))
+        fail_msg("%s", log);
+    assert_contains(log, "[old_outputs]");
+
+    test_write_text(batch_path(project, "scans/old/drawn.nrrd"), "");
+    log = batch_run(project, 0, 2, 0, NULL).err;
+    assert_contains(log, "1 scan is left out");
+    assert_contains(log, "old/drawn.nrrd");
+}
+
+static void old_nrrd_results_are_no_reason_to_leave_out_the_others(void **state) {
+    const char *project = batch_project(2, "[write_nifti, write_nrrd]");
+    batch_run(project, 2, 0, 0, "-o", "results/old");
+    batch_config(project, "results", "[write_npy]");
+    const char *log = batch_run(project, 2, 0, 0, NULL).err;
+    assert_contains(batch_record(project, "old_c000").inputs[0].facts.path, "old/c000.nii.gz");
+    assert_null(strstr(log, "old_outputs"));
+}
+
 static void restored_predictions_are_read_only_when_asked_for(void **state) {
     const char *project = batch_project(2, "[write_nifti]");
     batch_run(project, 2, 0, 0, "-o", "out");
@@ -238,6 +306,10 @@ static void a_shard_sweeps_only_its_own_cases(void **state) {
 int main(void) {
     test_folders_in_memory();
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ground_truth_in_the_working_folder_is_kept),
+        cmocka_unit_test(a_raw_scan_in_the_output_folder_is_kept),
+        cmocka_unit_test(a_users_own_summary_is_kept),
+        cmocka_unit_test(a_mask_corrected_by_hand_is_kept),
         cmocka_unit_test(a_users_files_are_kept_and_never_overwritten),
         cmocka_unit_test(an_edit_that_keeps_size_and_time_is_kept),
         cmocka_unit_test(a_link_in_the_way_is_kept_and_its_target_untouched),
@@ -249,6 +321,8 @@ int main(void) {
         cmocka_unit_test(the_report_finds_a_shared_file_that_no_run_met),
         cmocka_unit_test(outputs_that_are_set_aside_are_announced),
         cmocka_unit_test(an_old_output_folder_is_read_only_when_asked_for),
+        cmocka_unit_test(old_nrrd_results_are_not_counted_as_scans_left_out),
+        cmocka_unit_test(old_nrrd_results_are_no_reason_to_leave_out_the_others),
         cmocka_unit_test(restored_predictions_are_read_only_when_asked_for),
         cmocka_unit_test(a_shard_sweeps_only_its_own_cases),
     };
