@@ -5,9 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 /* The disk starts on each stretch of this size once it is written, so the sync has little left. */
@@ -30,22 +28,13 @@ static void free_outfile(ct_outfile *file) {
     ct_free(file);
 }
 
-/* Random, since machines that share a folder can have equal process numbers. */
-static const char *hidden_path_beside(ct_arena *arena, const char *path, ctpipe_error *error) {
-    uint64_t tag = (uint64_t)getpid();
-    if (getrandom(&tag, sizeof tag, GRND_NONBLOCK) < 0)
-        tag = tag << 32 ^ (uintptr_t)arena;
-    return ct_arena_printf(arena, error, "%.*s.ctpipe-%016" PRIx64 ".tmp",
-                           (int)(ct_path_name(path) - path), path, tag);
-}
-
 /* A NULL `path` asks for a hidden one beside `shown_path`. */
 static ctpipe_status open_outfile(ct_outfile *file, const char *path, const char *shown_path,
                                   ctpipe_error *error) {
     file->replaces = !path;
     file->shown_path = ct_arena_printf(&file->arena, error, "%s", shown_path);
     file->path = path ? ct_arena_printf(&file->arena, error, "%s", path)
-                      : hidden_path_beside(&file->arena, shown_path, error);
+                      : ct_path_hidden_beside(&file->arena, shown_path, ".tmp", error);
     file->digest = ct_digest_new(true, error);
     if (!file->shown_path || !file->path || !file->digest)
         return CTPIPE_ERROR_MEMORY;

@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -49,6 +51,16 @@ char *ct_path_absolute(ct_arena *arena, const char *path, ctpipe_error *error) {
     }
     *(end == joined ? end + 1 : end) = '\0';
     return joined;
+}
+
+/* Random, since machines that share a folder can have equal process numbers. */
+char *ct_path_hidden_beside(ct_arena *arena, const char *path, const char *ending,
+                            ctpipe_error *error) {
+    uint64_t tag = (uint64_t)getpid();
+    if (getrandom(&tag, sizeof tag, GRND_NONBLOCK) < 0)
+        tag = tag << 32 ^ (uintptr_t)arena;
+    return ct_arena_printf(arena, error, "%.*s.ctpipe-%016" PRIx64 "%s",
+                           (int)(ct_path_name(path) - path), path, tag, ending);
 }
 
 bool ct_is_folder(const char *path) {

@@ -11,6 +11,9 @@ char *ct_path_folder(ct_arena *arena, const char *path, ctpipe_error *error);
 const char *ct_path_name(const char *path);
 /* Joined to the working folder, without "." parts and doubled slashes. Links are left alone. */
 char *ct_path_absolute(ct_arena *arena, const char *path, ctpipe_error *error);
+/* A new hidden name in the folder of `path`. */
+char *ct_path_hidden_beside(ct_arena *arena, const char *path, const char *ending,
+                            ctpipe_error *error);
 bool ct_is_folder(const char *path);
 
 /* Makes the missing folders above `path`. */

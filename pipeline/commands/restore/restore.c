@@ -113,6 +113,10 @@ static ctpipe_status settle_format(const char *name, ctpipe_restore_options *opt
     return CTPIPE_OK;
 }
 
+static ctpipe_status write_restored(ct_exec *exec, void *prediction, const char *path) {
+    return ct_prediction_restore(exec, prediction, path);
+}
+
 static ctpipe_status restore_file(ctpipe_context *context, ct_arena *arena, const char *record_path,
                                   const char *path, const char *destination,
                                   ctpipe_restore_options *options, ctpipe_error *error) {
@@ -132,7 +136,7 @@ static ctpipe_status restore_file(ctpipe_context *context, ct_arena *arena, cons
     ctpipe_status status =
         open_prediction(&exec, &item, path, destination, options, is_segmentation ? &plan : NULL);
     if (status == CTPIPE_OK)
-        status = ct_prediction_restore(&exec, &item.prediction, destination);
+        status = ct_place_alone(&exec, destination, write_restored, &item.prediction, &warnings);
     ct_scratch_release(&exec, NULL);
     ct_context_emit_warnings(context, item.record.name, &warnings);
     return status;

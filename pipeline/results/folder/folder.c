@@ -149,6 +149,14 @@ ctpipe_status ct_folder_open(ct_folder *folder, const char *path, ctpipe_error *
     return status;
 }
 
+ctpipe_status ct_folder_open_as_it_is(ct_folder *folder, const char *path, ctpipe_error *error) {
+    *folder = (ct_folder){
+        .path = path, .root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC), .lock_file = -1};
+    if (folder->root < 0)
+        return ct_fail_errno(error, CTPIPE_ERROR_OUTPUT, "open the folder", path);
+    return CTPIPE_OK;
+}
+
 void ct_folder_close(ct_folder *folder) {
     if (folder->lock_file >= 0)
         close(folder->lock_file);

@@ -25,6 +25,8 @@ ctpipe_status ct_folder_open(ct_folder *folder, const char *path, ctpipe_error *
 /* The same for a folder that is no run's, such as that of restored predictions. */
 ctpipe_status ct_folder_open_without_records(ct_folder *folder, const char *path,
                                              ctpipe_error *error);
+/* Makes nothing, and has no locks. */
+ctpipe_status ct_folder_open_as_it_is(ct_folder *folder, const char *path, ctpipe_error *error);
 void ct_folder_close(ct_folder *folder);
 
 /* Keeps other runs, not this one's threads, from the case `name`. It does not wait, and the lock

@@ -5,9 +5,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-enum { MAX_LIST_BYTES = 4096 };
+#define MARK "user.ctpipe.checksum"
+
+enum { MAX_LIST_BYTES = 4096, ENDING_BYTES = sizeof ".nii.gz" - 1 };
 
 typedef struct short_path {
     char text[96];
@@ -66,6 +69,19 @@ static ctpipe_status write_list(ct_placement *self, const char *newest, const ch
     return ct_folder_move(&self->folder, staged, list.text, self->error);
 }
 
+/* Not every file system takes it. As with the list, its loss only costs a needless copy. */
+static void mark(const char *path, const ct_checksum *checksum) {
+    (void)lsetxattr(path, MARK, checksum->text, strlen(checksum->text), 0);
+}
+
+static ctpipe_status look_at_old(ct_placement *self, ct_occupant *old, bool *is_ours) {
+    CT_TRY(ct_find_occupant(&self->folder, self->name, old, self->error));
+    ct_checksum marked = {0};
+    *is_ours = lgetxattr(self->final_path, MARK, marked.text, sizeof marked.text - 1) > 0 &&
+               ct_occupant_is(old, &marked);
+    return *is_ours ? CTPIPE_OK : is_listed(self, &old->checksum, is_ours);
+}
+
 /* ---- Placing ---- */
 
 static ctpipe_status prepare(ct_placement *self, ct_exec *exec) {
@@ -104,8 +120,7 @@ static ctpipe_status put_in_place(ct_placement *self, ct_warnings *warnings) {
     CT_TRY(ct_file_sync(self->staged_path, self->error));
     ct_occupant old;
     bool is_ours;
-    CT_TRY(ct_find_occupant(&self->folder, self->name, &old, self->error));
-    CT_TRY(is_listed(self, &old.checksum, &is_ours));
+    CT_TRY(look_at_old(self, &old, &is_ours));
     CT_TRY(write_list(self, fresh.checksum.text, is_ours ? old.checksum.text : ""));
     if (old.exists && !is_ours && !ct_occupant_is(&old, &fresh.checksum))
         CT_TRY(ct_keep_replaced(&self->folder, &self->name, 1, warnings, self->error));
@@ -144,6 +159,56 @@ ctpipe_status ct_place_withdraw(ct_exec *exec, const char *folder, const char *n
     CT_TRY(ct_place_begin(&placement, exec, folder, name));
     ctpipe_status status = remove_if_ours(&placement);
     finish(&placement);
+    return status;
+}
+
+/* ---- A file alone ---- */
+
+static ctpipe_status write_marked(ct_exec *exec, const char *path, ct_file_writer *write_file,
+                                  void *context, ct_file_facts *fresh) {
+    CT_TRY(write_file(exec, context, path));
+    CT_TRY(ct_file_checksum(path, fresh, exec->error));
+    mark(path, &fresh->checksum);
+    return CTPIPE_OK;
+}
+
+/* The old file stays where it is until the new one is whole and known to differ. */
+static ctpipe_status write_past(ct_placement *self, ct_exec *exec, const ct_occupant *old,
+                                ct_file_writer *write_file, void *context, ct_warnings *warnings) {
+    size_t length = strlen(self->name);
+    const char *ending = self->name + length - CT_MIN(length, (size_t)ENDING_BYTES);
+    const char *hidden = ct_path_hidden_beside(&self->arena, self->final_path, ending, self->error);
+    if (!hidden)
+        return CTPIPE_ERROR_MEMORY;
+    ct_file_facts fresh;
+    ctpipe_status status = write_marked(exec, hidden, write_file, context, &fresh);
+    if (status == CTPIPE_OK && !ct_occupant_is(old, &fresh.checksum))
+        status = ct_keep_replaced(&self->folder, &self->name, 1, warnings, self->error);
+    if (status == CTPIPE_OK)
+        status = ct_folder_move(&self->folder, ct_path_name(hidden), self->name, self->error);
+    if (status != CTPIPE_OK)
+        unlink(hidden);
+    return status;
+}
+
+ctpipe_status ct_place_alone(ct_exec *exec, const char *path, ct_file_writer *write_file,
+                             void *context, ct_warnings *warnings) {
+    ct_file_facts fresh;
+    struct stat facts;
+    if (lstat(path, &facts) != 0)
+        return write_marked(exec, path, write_file, context, &fresh);
+    ct_placement self = {.final_path = path, .name = ct_path_name(path), .error = exec->error};
+    const char *folder = ct_path_folder(warnings->arena, path, self.error);
+    CT_TRY(folder ? ct_folder_open_as_it_is(&self.folder, folder, self.error)
+                  : CTPIPE_ERROR_MEMORY);
+    ct_occupant old;
+    bool is_ours;
+    ctpipe_status status = look_at_old(&self, &old, &is_ours);
+    if (status == CTPIPE_OK)
+        status = old.exists && !is_ours
+                     ? write_past(&self, exec, &old, write_file, context, warnings)
+                     : write_marked(exec, path, write_file, context, &fresh);
+    close_placement(&self);
     return status;
 }
 

@@ -2,7 +2,10 @@
  * losing what was there.
  *
  * .ctpipe/written/ holds the checksum of each such file. An earlier file that has it, or that
- * equals the new one, is simply replaced. Any other is kept: see replaced.h. */
+ * equals the new one, is simply replaced. Any other is kept: see replaced.h.
+ *
+ * A file that is placed alone, in a folder of the user's, carries its checksum in an extended
+ * attribute instead, so that nothing appears beside it until there is something to keep. */
 #ifndef CT_PIPELINE_RESULTS_FOLDER_PLACE_H
 #define CT_PIPELINE_RESULTS_FOLDER_PLACE_H
 
@@ -27,6 +30,11 @@ ctpipe_status ct_place_begin(ct_placement *placement, ct_exec *exec, const char 
 /* Puts the staged file in place if `status` is CTPIPE_OK, and removes it otherwise. Returns how it
  * went. */
 ctpipe_status ct_place_end(ct_placement *placement, ctpipe_status status, ct_warnings *warnings);
+/* Has `write_file` make the file `path` whole or not at all, under that name or a hidden one with
+ * the same ending. */
+typedef ctpipe_status ct_file_writer(ct_exec *exec, void *context, const char *path);
+ctpipe_status ct_place_alone(ct_exec *exec, const char *path, ct_file_writer *write_file,
+                             void *context, ct_warnings *warnings);
 /* Removes the file `name` if it is as it was placed, and leaves any other. */
 ctpipe_status ct_place_withdraw(ct_exec *exec, const char *folder, const char *name);
 

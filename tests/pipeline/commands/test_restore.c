@@ -1,10 +1,12 @@
 /* `ctpipe restore`, from a real run's records. */
 #include "io/formats/npy/npy.h"
 #include "pipeline/results/files/save.h"
+#include "tests/support/batch.h"
 #include "tests/support/geometry.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/xattr.h>
 
 enum { NX = 14, NY = 12, NZ = 9, VOXELS = NX * NY * NZ };
 
@@ -190,7 +192,9 @@ static void one_slice_comes_back_as_one_even_if_it_was_made_thicker(void **state
     assert_exits(restore(folder, "out/a_seg.nii"), 0, "");
     ctpipe_volume back = load_restored(folder, "back.nii.gz");
     for (int64_t i = 0; i < VOXELS; i++)
-        assert_true(test_voxel(&back, i) == (i / (NX * NY) == 4 ? label(i) : 0));
+        if (test_voxel(&back, i) != (i / (NX * NY) == 4 ? label(i) : 0))
+            fail_msg("only slice 4 was kept, but slice %d has the label %g", (int)(i / (NX * NY)),
+                     test_voxel(&back, i));
 }
 
 static void a_record_from_before_stages_declared_themselves_still_tells(void **state) {
@@ -263,13 +267,20 @@ static void a_file_of_scores_is_never_held_whole(void **state) {
         assert_true(test_voxel(&back, i) == (i / NX % NY < NY / 2 ? 0 : CLASSES - 1));
 }
 
+static void assert_kept(const char *folder, const char *path, const char *text) {
+    const char *kept = test_format("%s/%s", folder, path);
+    if (!test_exists(kept))
+        fail_msg("the file \"%s\" was overwritten, and no copy was kept", text);
+    assert_string_equal(test_read(kept, NULL), text);
+}
+
 static void a_batch_keeps_the_files_that_it_did_not_write(void **state) {
     const char *folder = run_stages(CROP);
     test_write_text(test_format("%s/all/a.nii.gz", folder), "corrected by a reader");
-    assert_exits(test_ctpipe(folder, "restore", "out", "out/{case}_seg.npy", "-o", "all"), 0,
-                 ".ctpipe/replaced/1");
-    assert_string_equal(test_read(test_format("%s/all/.ctpipe/replaced/1/a.nii.gz", folder), NULL),
-                        "corrected by a reader");
+    test_process first = test_ctpipe(folder, "restore", "out", "out/{case}_seg.npy", "-o", "all");
+    assert_exits(first, 0, "2 restored");
+    assert_kept(folder, "all/.ctpipe/replaced/1/a.nii.gz", "corrected by a reader");
+    assert_contains(first.err, ".ctpipe/replaced/1");
     assert_labels_in_box(folder, "all/a.nii.gz", 0);
 
     test_process again =
@@ -277,6 +288,63 @@ static void a_batch_keeps_the_files_that_it_did_not_write(void **state) {
     assert_exits(again, 0, "2 restored");
     assert_null(strstr(again.err, "replaced"));
     assert_labels_in_box(folder, "all/a.nii.gz", 3);
+}
+
+static void one_file_that_it_did_not_write_is_kept(void **state) {
+    const char *folder = run_stages(CROP), *path = test_format("%s/back.nii.gz", folder);
+    test_write_text(path, "ground truth");
+    assert_exits(restore(folder, "missing.npy"), 1, "missing.npy");
+    assert_string_equal(test_read(path, NULL), "ground truth");
+
+    test_process first = restore(folder, "out/a_seg.npy");
+    assert_exits(first, 0, "");
+    assert_kept(folder, ".ctpipe/replaced/1/back.nii.gz", "ground truth");
+    assert_contains(first.err, "[replaced_file]");
+    assert_labels_in_box(folder, "back.nii.gz", 0);
+
+    test_write_text(path, "corrected by a reader");
+    assert_exits(restore(folder, "out/a_seg.npy"), 0, ".ctpipe/replaced/2/back.nii.gz");
+    assert_kept(folder, ".ctpipe/replaced/1/back.nii.gz", "ground truth");
+    assert_kept(folder, ".ctpipe/replaced/2/back.nii.gz", "corrected by a reader");
+}
+
+static void a_file_stays_if_it_cannot_be_kept(void **state) {
+    const char *folder = run_stages(CROP);
+    const char *path = test_write_text(test_format("%s/all/a.nii", folder), "ground truth");
+    test_write_text(test_format("%s/all/.ctpipe/replaced", folder), "");
+    assert_exits(test_ctpipe(folder, "restore", "out/records/a.json", "out/a_seg.npy", "-o", path),
+                 1, "move it away");
+    assert_string_equal(test_read(path, NULL), "ground truth");
+    assert_string_equal(batch_files(folder, "all"), ".ctpipe/replaced\na.nii\n");
+}
+
+static void restore_into_all(const char *folder, bool is_batch, int fill) {
+    test_process run =
+        test_ctpipe(folder, "restore", is_batch ? "out" : "out/records/a.json",
+                    is_batch ? "out/{case}_seg.npy" : "out/a_seg.npy", "-o",
+                    is_batch ? "all" : "all/a.nii.gz", "--fill", test_format("%d", fill));
+    assert_exits(run, 0, "");
+    assert_null(strstr(run.err, "replaced"));
+    assert_labels_in_box(folder, "all/a.nii.gz", fill);
+}
+
+static void restoring_one_file_again_leaves_nothing_beside_it(void **state) {
+    const char *folder = run_stages(CROP), *path = test_format("%s/all/a.nii.gz", folder);
+    restore_into_all(folder, false, 0);
+    /* As on a file system without extended attributes, or after a plain copy. */
+    (void)removexattr(path, "user.ctpipe.checksum");
+    restore_into_all(folder, false, 0);
+    assert_string_equal(batch_files(folder, "all"), "a.nii.gz\n");
+
+    if (setxattr(path, "user.probe", "", 0, 0) != 0)
+        skip();
+    restore_into_all(folder, false, 3);
+    assert_string_equal(batch_files(folder, "all"), "a.nii.gz\n");
+    assert_false(batch_has(folder, "all/.ctpipe"));
+    /* Each form of the command knows the other's files. */
+    restore_into_all(folder, true, 4);
+    restore_into_all(folder, false, 5);
+    assert_false(batch_has(folder, "all/.ctpipe/replaced"));
 }
 
 int main(void) {
@@ -295,6 +363,9 @@ int main(void) {
         cmocka_unit_test(a_record_from_before_stages_declared_themselves_still_tells),
         cmocka_unit_test(a_batch_takes_scores),
         cmocka_unit_test(a_batch_keeps_the_files_that_it_did_not_write),
+        cmocka_unit_test(one_file_that_it_did_not_write_is_kept),
+        cmocka_unit_test(a_file_stays_if_it_cannot_be_kept),
+        cmocka_unit_test(restoring_one_file_again_leaves_nothing_beside_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
