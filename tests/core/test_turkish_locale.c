@@ -24,15 +24,19 @@ static bool enter_turkish_locale(void) {
            toupper('i') != 'I';
 }
 
+static void an_orientation_code(void **state) {
+    ctpipe_volume image = test_volume(CTPIPE_INT16, 2, 2, 2);
+    test_outcome outcome = test_apply("[reorient: {to: rai}]", &image, NULL);
+    char code[4];
+    ct_grid_orientation(&outcome.volumes[CTPIPE_IMAGE].grid, code);
+    assert_string_equal(code, "RAI");
+}
+
 static void a_config_s_words(void **state) {
     ctpipe_volume image = test_volume(CTPIPE_INT16, 2, 2, 2);
-    test_outcome outcome = test_apply(
-        "[reorient: {to: rai}, CLIP: {MIN: 5}, resample: {spacing: 1, interpolation: LINEAR}]",
-        &image, NULL);
+    test_outcome outcome =
+        test_apply("[CLIP: {MIN: 5}, resample: {spacing: 1, interpolation: LINEAR}]", &image, NULL);
     const ctpipe_volume *result = &outcome.volumes[CTPIPE_IMAGE];
-    char code[4];
-    ct_grid_orientation(&result->grid, code);
-    assert_string_equal(code, "RAI");
     assert_true(ct_load_double(result->voxels, result->type, 0) == 5);
 }
 
@@ -51,6 +55,7 @@ int main(void) {
         return TEST_SKIPPED;
     }
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_orientation_code),
         cmocka_unit_test(a_config_s_words),
         cmocka_unit_test(names_of_files_and_columns),
     };

@@ -3,11 +3,11 @@
 
 #include <errno.h>
 
-static int sync_failure = EINVAL;
+static int sync_failure;
 
 int __wrap_fsync(int file) {
     errno = sync_failure;
-    return -1;
+    return sync_failure ? -1 : 0;
 }
 
 typedef struct outcome {

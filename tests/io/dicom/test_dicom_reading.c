@@ -452,6 +452,13 @@ static void padding_at_or_below_air_stays(void **state) {
     model.padding[0] = -2000;
     model.padding[1] = 24;
     assert_padding(model, 1064, (double[]){-3024, -1000, 40, -3024}, NULL, "");
+}
+
+static void of_a_range_of_padding_only_what_is_above_air_changes(void **state) {
+    test_dicom model = test_dicom_slice(0);
+    model.is_signed = true;
+    model.padding_tags = 2;
+    model.padding[0] = -2000;
     model.padding[1] = 25;
     model.slope = "2";
     assert_padding(model, 532, (double[]){-5024, -1000, 40, -5024}, NULL, "dicom_padding");
@@ -482,6 +489,7 @@ int main(void) {
         cmocka_unit_test(a_file_that_changes_after_it_was_found_fails),
         cmocka_unit_test(padding_above_air_becomes_air),
         cmocka_unit_test(padding_at_or_below_air_stays),
+        cmocka_unit_test(of_a_range_of_padding_only_what_is_above_air_changes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

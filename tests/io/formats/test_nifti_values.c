@@ -222,6 +222,11 @@ static void labels_in_steps_of_a_slope(void **state) {
                       "voxel (1, 0, 0) is 1.035");
     test_scan_refused(write_row(F32, 12 / 255.0, 0, false, (double[]){0, 21}, 2, 1), &LABELS,
                       "voxel (1, 0, 0) is 0.988");
+    /* It ends at steps of 0.5. */
+    test_scan read = test_scan_read(write_row(U8, 0.45, 0, false, (double[]){0, 4}, 2, 1), &LABELS);
+    test_assert_values(&read.volume, CTPIPE_UINT8, (double[]){0, 2});
+    test_scan_refused(write_row(U8, 0.6, 0, false, (double[]){0, 2}, 2, 1), &LABELS,
+                      "voxel (1, 0, 0) is 1.2");
 }
 
 int main(void) {

@@ -364,13 +364,13 @@ static void cases_made_by_other_stages_stand_apart(void **state) {
     /* As if `offset` had been added to the stage between the two. */
     save(folder, "new", made_by("new", "{\"scale\": 2, \"offset\": 0}"));
     save(folder, "old", made_by("old", "{\"scale\": 2}"));
-    reports made = report_on(folder, NULL);
-    assert_string_equal(made.err, "");
-    assert_contains(made.csv, ",device,cause\n");
+    reports alike = report_on(folder, NULL);
+    assert_string_equal(alike.err, "");
 
     save(folder, "a", made_by("a", "{\"scale\": 3, \"offset\": 0}"));
-    made = report_on(folder, NULL);
+    reports made = report_on(folder, NULL);
     assert_contains(made.err, "made by 2 different lists of stages");
+    assert_contains(alike.csv, ",device,cause\n");
     assert_contains(made.csv, ",device,cause,stages\na,ok,,mixed_stages,");
     assert_contains(made.csv, ",cpu,,2\nnew,ok,,,");
     assert_int_equal(count_in(made.csv, ",cpu,,1\n"), 2);
@@ -387,16 +387,16 @@ static void mixed_orientations_are_flagged_unless_reoriented(void **state) {
     ct_record flipped = usual_record("c");
     flipped.inputs->grid.affine[0][0] *= -1;
     save(folder, "c", flipped);
-    reports made = report_on(folder, NULL);
-    assert_string_equal(made.err, "");
-    assert_contains(script_in(made.page, "batch"), "[\"RAS\",\"LAS\"]");
+    reports reoriented = report_on(folder, NULL);
+    assert_string_equal(reoriented.err, "");
 
     flipped.stages[1].grid.affine[0][0] *= -1;
     save(folder, "c", flipped);
-    made = report_on(folder, NULL);
+    reports made = report_on(folder, NULL);
     assert_contains(made.err, "different orientations (2 RAS, 1 LAS)");
     assert_contains(made.csv, "\nc,ok,,mixed_orientations,");
     assert_int_equal(count_in(made.csv, "mixed_"), 1);
+    assert_contains(script_in(reoriented.page, "batch"), "[\"RAS\",\"LAS\"]");
 }
 
 static void a_folder_without_records_is_refused(void **state) {
