@@ -1,5 +1,6 @@
 /* The tags that users name by their keywords, as text. */
 #include "io/formats/dicom/helper/helper.h"
+#include "io/formats/dicom/helper/tags.h"
 #include "io/formats/tag.h"
 
 #include <gdcmDicts.h>
@@ -15,8 +16,7 @@ namespace {
 
 using gdcm::VR;
 
-const Tag AGENT(0x0018, 0x0010), AGENTS(0x0018, 0x0012), AGENT_VOLUME(0x0018, 0x1041),
-    SHARED_GROUPS(0x5200, 0x9229), FRAME_GROUPS(0x5200, 0x9230);
+const Tag AGENT(0x0018, 0x0010), AGENTS(0x0018, 0x0012), AGENT_VOLUME(0x0018, 0x1041);
 const size_t MAX_VALUE_BYTES = 1024;
 
 struct Keyword {

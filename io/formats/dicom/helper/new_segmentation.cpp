@@ -1,6 +1,7 @@
 /* The header of a new binary segmentation (PS3.3, A.51), in its source's patient, study and frame
  * of reference. */
 #include "io/formats/dicom/helper/helper.h"
+#include "io/formats/dicom/helper/tags.h"
 #include "io/formats/dicom/labels/payloads.h"
 
 #include <gdcmReader.h>
@@ -21,9 +22,7 @@ namespace {
 using gdcm::VR;
 
 const char SEGMENTATION_CLASS[] = "1.2.840.10008.5.1.4.1.1.66.4", MAKER[] = "ctpipe";
-const Tag SOP_CLASS(0x0008, 0x0016), SERIES_UID(0x0020, 0x000e), POSITION(0x0020, 0x0032),
-    POSITION_GROUP(0x0020, 0x9113), ORGANIZATION_UID(0x0020, 0x9164), LOSSY(0x0028, 0x2110),
-    SEGMENT_GROUP(0x0062, 0x000a), REFERENCED_NUMBER(0x0062, 0x000b), PIXELS(0x7fe0, 0x0010);
+const Tag ORGANIZATION_UID(0x0020, 0x9164);
 
 /* ---- Values ---- */
 

@@ -1,5 +1,6 @@
 /* The segments, frames and pixels of a segmentation: binary, fractional or a label map. */
 #include "io/formats/dicom/helper/helper.h"
+#include "io/formats/dicom/helper/tags.h"
 #include "io/formats/dicom/labels/payloads.h"
 
 #include <gdcmReader.h>
@@ -12,16 +13,8 @@
 namespace helper {
 namespace {
 
-const Tag THICKNESS(0x0018, 0x0050), SLICE_STEP(0x0018, 0x0088), POSITION(0x0020, 0x0032),
-    ORIENTATION(0x0020, 0x0037), FRAME_OF_REFERENCE(0x0020, 0x0052), POSITION_GROUP(0x0020, 0x9113),
-    ORIENTATION_GROUP(0x0020, 0x9116), FRAMES(0x0028, 0x0008), ROWS(0x0028, 0x0010),
-    COLUMNS(0x0028, 0x0011), PIXEL_SPACING(0x0028, 0x0030), BITS_ALLOCATED(0x0028, 0x0100),
-    PADDING(0x0028, 0x0120), MEASURES_GROUP(0x0028, 0x9110), TYPE(0x0062, 0x0001),
-    SEGMENTS(0x0062, 0x0002), NUMBER(0x0062, 0x0004), LABEL(0x0062, 0x0005),
-    SEGMENT_GROUP(0x0062, 0x000a), REFERENCED_NUMBER(0x0062, 0x000b), FULL_VALUE(0x0062, 0x000e),
-    SHARED_GROUPS(0x5200, 0x9229), FRAME_GROUPS(0x5200, 0x9230), PIXELS(0x7fe0, 0x0010);
-
-const uint32_t UNDEFINED_LENGTH = 0xffffffff;
+const Tag SLICE_STEP(0x0018, 0x0088), TYPE(0x0062, 0x0001), SEGMENTS(0x0062, 0x0002),
+    NUMBER(0x0062, 0x0004), LABEL(0x0062, 0x0005), FULL_VALUE(0x0062, 0x000e);
 
 /* A file that has been read up to its pixels. */
 struct Segmentation {

@@ -1,0 +1,24 @@
+/* The tags that several files of the helper read or write. */
+#ifndef CT_IO_FORMATS_DICOM_HELPER_TAGS_H
+#define CT_IO_FORMATS_DICOM_HELPER_TAGS_H
+
+#include <gdcmTag.h>
+
+namespace helper {
+
+const gdcm::Tag SOP_CLASS(0x0008, 0x0016), THICKNESS(0x0018, 0x0050), SERIES_UID(0x0020, 0x000e),
+    POSITION(0x0020, 0x0032), ORIENTATION(0x0020, 0x0037), FRAME_OF_REFERENCE(0x0020, 0x0052),
+    POSITION_GROUP(0x0020, 0x9113), ORIENTATION_GROUP(0x0020, 0x9116), SAMPLES(0x0028, 0x0002),
+    FRAMES(0x0028, 0x0008), ROWS(0x0028, 0x0010), COLUMNS(0x0028, 0x0011),
+    PIXEL_SPACING(0x0028, 0x0030), BITS_ALLOCATED(0x0028, 0x0100), BITS_STORED(0x0028, 0x0101),
+    HIGH_BIT(0x0028, 0x0102), PADDING(0x0028, 0x0120), LOSSY(0x0028, 0x2110),
+    MEASURES_GROUP(0x0028, 0x9110), SEGMENT_GROUP(0x0062, 0x000a),
+    REFERENCED_NUMBER(0x0062, 0x000b), SHARED_GROUPS(0x5200, 0x9229), FRAME_GROUPS(0x5200, 0x9230),
+    PIXELS(0x7fe0, 0x0010);
+
+/* The length of an element that ends with a delimiter, as compressed pixels do. */
+const uint32_t UNDEFINED_LENGTH = 0xffffffff;
+
+} // namespace helper
+
+#endif
