@@ -11,6 +11,11 @@ ctpipe_role ct_writer_role(const ctpipe_call *call) {
     return role;
 }
 
+ctpipe_type ct_writer_type(const ctpipe_call *call) {
+    int choice = ct_call_choice(call, "type");
+    return choice < 0 ? CTPIPE_ABSENT : (ctpipe_type)(CTPIPE_UINT8 + choice);
+}
+
 bool ct_writer_path_ends(const ctpipe_call *call, const char *extension) {
     return ct_ends_with(ctpipe_call_parameter(call, "path")->text, extension);
 }

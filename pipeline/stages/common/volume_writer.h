@@ -11,7 +11,15 @@
         .help = "which volume to write", .fallback = "image", .choices = "image|labels|mask"       \
     }
 
+#define CT_WRITER_TYPE_PARAMETER                                                                   \
+    {                                                                                              \
+        .name = "type", .kind = CTPIPE_PARAMETER_CHOICE, .choices = CT_TYPE_CHOICES,               \
+        .help = "the type in the file, converted as by cast; the volume's own if unset"            \
+    }
+
 ctpipe_role ct_writer_role(const ctpipe_call *call);
+/* What CT_WRITER_TYPE_PARAMETER chooses, or CTPIPE_ABSENT. */
+ctpipe_type ct_writer_type(const ctpipe_call *call);
 /* Whether `path` ends so, in any letter case. */
 bool ct_writer_path_ends(const ctpipe_call *call, const char *extension);
 /* Its path, with `number` for the placeholder `name`, in four digits or more. A negative number

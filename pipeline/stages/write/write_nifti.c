@@ -8,10 +8,7 @@ static const ctpipe_parameter parameters[] = {
      .help = "the file, below the output folder; ends in .nii.gz or .nii",
      .fallback = "{case}.nii.gz"},
     CT_WRITER_VOLUME_PARAMETER,
-    {.name = "type",
-     .kind = CTPIPE_PARAMETER_CHOICE,
-     .help = "the type in the file, converted as by cast; the volume's own if unset",
-     .choices = CT_TYPE_CHOICES},
+    CT_WRITER_TYPE_PARAMETER,
     {.name = "compression",
      .kind = CTPIPE_PARAMETER_CHOICE,
      .help = "for .nii.gz: fast gives about the size of gzip -1; small gives that of gzip -6, but "
@@ -39,9 +36,7 @@ static ctpipe_status check(ctpipe_call *call) {
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
     if (compression_of(call) == CT_COMPRESSION_NONE)
         CT_TRY(ct_warn_if_given(call, "compression", "unless the path ends in .nii.gz"));
-    int choice = ct_call_choice(call, "type");
-    CT_TRY(ct_writer_plan(call, choice < 0 ? CTPIPE_ABSENT : (ctpipe_type)(CTPIPE_UINT8 + choice),
-                          compression_of(call)));
+    CT_TRY(ct_writer_plan(call, ct_writer_type(call), compression_of(call)));
     ct_writer_plan_one_pass(call);
     return CTPIPE_OK;
 }

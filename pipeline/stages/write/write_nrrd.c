@@ -7,10 +7,7 @@ static const ctpipe_parameter parameters[] = {
      .help = "the file, below the output folder; ends in .nrrd",
      .fallback = "{case}.nrrd"},
     CT_WRITER_VOLUME_PARAMETER,
-    {.name = "type",
-     .kind = CTPIPE_PARAMETER_CHOICE,
-     .help = "the type in the file, converted as by cast; the volume's own if unset",
-     .choices = CT_TYPE_CHOICES},
+    CT_WRITER_TYPE_PARAMETER,
     {.name = "compression",
      .kind = CTPIPE_PARAMETER_CHOICE,
      .help = "fast and small are gzip, as in write_nifti; none leaves the voxels raw",
@@ -30,9 +27,7 @@ static ctpipe_status check(ctpipe_call *call) {
 }
 
 static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
-    int choice = ct_call_choice(call, "type");
-    CT_TRY(ct_writer_plan(call, choice < 0 ? CTPIPE_ABSENT : (ctpipe_type)(CTPIPE_UINT8 + choice),
-                          compression_of(call)));
+    CT_TRY(ct_writer_plan(call, ct_writer_type(call), compression_of(call)));
     ct_writer_plan_one_pass(call);
     return CTPIPE_OK;
 }
