@@ -1,10 +1,12 @@
 #include "io/formats/nrrd/slicer.h"
 
 #include "core/base/text.h"
+#include "core/volume/grid.h"
 #include "io/file/text_file.h"
 #include "io/voxels/structures.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,13 +100,21 @@ static ctpipe_status add_segment(ct_arena *arena, const segment *each, int index
     return ct_structure_add(scan, structure, error);
 }
 
-/* Slicer saves a segmentation with nothing drawn as one voxel, whose position means nothing. As a
- * box in a corner of the image, it gives labels that are 0 throughout. */
-static void place_if_blank(ctpipe_grid *grid, const ctpipe_grid *image) {
+/* Slicer saves a segmentation with nothing drawn as one voxel, whose position means nothing. Moved
+ * onto the image's nearest voxel, it gives labels that are 0 throughout, and a segment that really
+ * is one voxel stays where it was drawn. */
+static void place_single_voxel(ctpipe_grid *grid, const ctpipe_grid *image) {
     if (!image || grid->size[0] != 1 || grid->size[1] != 1 || grid->size[2] != 1)
         return;
+    double to_image[3][4];
+    ct_grid_transform(grid, image, to_image);
     *grid = *image;
-    grid->size[0] = grid->size[1] = grid->size[2] = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        double index = fmin(fmax(rint(to_image[axis][3]), 0), (double)image->size[axis] - 1);
+        grid->size[axis] = 1;
+        for (int row = 0; row < 3; row++)
+            grid->affine[row][3] += index * image->affine[row][axis];
+    }
 }
 
 ctpipe_status ct_slicer_add_segments(ct_nrrd_header *header, const ctpipe_grid *image_grid,
@@ -114,7 +124,7 @@ ctpipe_status ct_slicer_add_segments(ct_nrrd_header *header, const ctpipe_grid *
         return CTPIPE_ERROR_MEMORY;
     for (size_t i = 0; i < header->pair_count; i++)
         CT_TRY(take_pair(&header->pairs[i], segments, error));
-    place_if_blank(&scan->grid, image_grid);
+    place_single_voxel(&scan->grid, image_grid);
     bool has_segments = false, has_values = false;
     for (int i = 0; i < CT_MAX_STRUCTURES; i++) {
         has_segments |= segments[i].is_listed;

@@ -208,6 +208,21 @@ static void a_blank_segmentation_fits_any_image(void **state) {
     assert_contains(test_read(test_format("%s/out/records/image.json", folder), NULL), "\"liver\"");
 }
 
+static void a_segment_of_one_voxel_keeps_its_place(void **state) {
+    write_nrrd(RAW_BYTES "dimension: 3\nsizes: 1 1 1\nspace: RAS\nspace origin: (6,4,2)\n"
+                         "space directions: (2,0,0) (0,2,0) (0,0,2)\n" SEGMENT(0, "seed", 0, 1),
+               test_bytes_of((uint8_t[]){1}, 1));
+    ctpipe_volume image = test_volume(CTPIPE_INT16, 5, 4, 3);
+    image.grid = ct_grid_make(image.grid.size, (double[]){2, 2, 2});
+    test_save(test_format("%s/image.nii", folder), &image);
+    test_process run = test_ctpipe(folder, "convert", "image.nii", "seed.nii", "--labels",
+                                   "scan.nrrd", "--volume", "labels");
+    assert_int_equal(run.status, 0);
+    const uint8_t *labels = test_load(test_format("%s/seed.nii", folder)).voxels;
+    for (int i = 0; i < 60; i++)
+        assert_int_equal(labels[i], i == 3 + 5 * (2 + 4 * 1));
+}
+
 /* ---- Searches ---- */
 
 static void a_search_takes_nrrd_where_it_finds_nothing_else(void **state) {
@@ -245,6 +260,7 @@ int main(void) {
         cmocka_unit_test(an_older_file_has_a_mask_for_each_segment),
         cmocka_unit_test(segments_that_contradict_the_file_are_refused),
         cmocka_unit_test(a_blank_segmentation_fits_any_image),
+        cmocka_unit_test(a_segment_of_one_voxel_keeps_its_place),
         cmocka_unit_test(a_search_takes_nrrd_where_it_finds_nothing_else),
         cmocka_unit_test(a_wildcard_in_labels_prefers_other_formats),
     };
