@@ -68,6 +68,12 @@ bool ct_is_folder(const char *path) {
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool ct_is_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return path && stat(path, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
 /* Makes the folder that `path` is in, cutting `path` short for a while. */
 static ctpipe_status make_parent(char *path, ctpipe_error *error) {
     char *slash = strrchr(path, '/');

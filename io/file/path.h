@@ -15,6 +15,8 @@ char *ct_path_absolute(ct_arena *arena, const char *path, ctpipe_error *error);
 char *ct_path_hidden_beside(ct_arena *arena, const char *path, const char *ending,
                             ctpipe_error *error);
 bool ct_is_folder(const char *path);
+/* Whether both exist and are one file, by whatever names. `path` may be NULL. */
+bool ct_is_same_file(const char *path, const char *other);
 
 /* Makes the missing folders above `path`. */
 ctpipe_status ct_make_parents(const char *path, ctpipe_error *error);

@@ -1,6 +1,7 @@
 /* One scan to one file, by way of a case in memory: no config, output folder or record. */
 #include "core/base/letter_case.h"
 #include "core/base/text.h"
+#include "io/file/path.h"
 #include "pipeline/api/arrays/files.h"
 #include "pipeline/api/context.h"
 #include "pipeline/results/files/save.h"
@@ -19,12 +20,6 @@ typedef struct conversion {
     ctpipe_result *result;
 } conversion;
 
-static bool is_same_file(const char *path, const struct stat *other) {
-    struct stat facts;
-    return path && stat(path, &facts) == 0 && facts.st_dev == other->st_dev &&
-           facts.st_ino == other->st_ino;
-}
-
 /* `convert *.nii.gz` in a folder of two scans must not cost the second. */
 static ctpipe_status check_output(const conversion *self) {
     CT_TRY(ct_save_check_name(self->output, self->error));
@@ -33,7 +28,7 @@ static ctpipe_status check_output(const conversion *self) {
         return CTPIPE_OK;
     if (S_ISDIR(facts.st_mode))
         return refuse(self->error, "%s: it is a folder; choose another name", self->output);
-    if (is_same_file(self->input, &facts) || is_same_file(self->labels, &facts))
+    if (ct_is_same_file(self->input, self->output) || ct_is_same_file(self->labels, self->output))
         return refuse(self->error, "%s: writing it would replace an input; choose another name",
                       self->output);
     if (!self->context->options.force)

@@ -153,6 +153,21 @@ def test_a_private_case_needs_its_source(tmp_path):
     check(tmp_path / "seg.dcm", tmp_path / "export/b", LABELS)
 
 
+def test_a_private_case_from_a_converted_copy_goes_back_too(tmp_path):
+    Series().write(tmp_path / "ct")
+    _, prediction = prepare(tmp_path)
+    (tmp_path / "again").mkdir()
+    (tmp_path / "again/cases.csv").write_text("case,image\n1,../out/ct_image.nii")
+    (copy,) = run_all(tmp_path / "again", ["image"], manifest="cases.csv", top={"private": True})
+    restore(tmp_path, copy.path, prediction, "-o", "seg.dcm", "--source", "ct")
+    check(tmp_path / "seg.dcm", tmp_path / "ct", LABELS)
+    for scan in ("out/ct_image.nii", "again/../out/ct_image.nii"):
+        assert (
+            "an input of the case"
+            in ctpipe(tmp_path, "restore", copy.path, prediction, "-o", scan).stderr
+        )
+
+
 def test_a_series_that_was_exported_again_needs_the_same_slices(tmp_path):
     series = Series().write(tmp_path / "ct")
     case = *prepare(tmp_path), "-o", "seg.dcm"

@@ -5,7 +5,6 @@
 #include "pipeline/commands/restore/segmentation.h"
 #include "pipeline/results/folder/place.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* ---- One case ---- */
@@ -17,25 +16,27 @@ typedef struct restore_case {
     ct_prediction_file prediction;
 } restore_case;
 
-static bool is_same_file(const char *path, const struct stat *other) {
-    struct stat facts;
-    return path && stat(path, &facts) == 0 && facts.st_dev == other->st_dev &&
-           facts.st_ino == other->st_ino;
+/* A private record has no paths, so its inputs are known by their sizes and times. */
+static bool is_input(const ct_record *record, const ct_file_facts *input, const char *path) {
+    if (!record->is_private)
+        return ct_is_same_file(input->path, path);
+    ct_file_facts facts;
+    return ct_file_stat(path, &facts, &(ctpipe_error){0}) == CTPIPE_OK &&
+           facts.bytes == input->bytes && facts.mtime_ns == input->mtime_ns;
 }
 
 static ctpipe_status check_destination(const restore_case *item, const char *volume_path,
                                        const char *destination, ctpipe_error *error) {
     const ct_record *record = &item->record;
-    struct stat facts;
-    if (stat(destination, &facts) != 0)
+    if (access(destination, F_OK) != 0)
         return CTPIPE_OK;
-    const char *loss = is_same_file(volume_path, &facts) ? "the volume to restore" : NULL;
+    const char *loss = ct_is_same_file(volume_path, destination) ? "the volume to restore" : NULL;
     for (size_t i = 0; i < record->input_count; i++)
-        if (is_same_file(record->inputs[i].facts.path, &facts))
+        if (is_input(record, &record->inputs[i].facts, destination))
             loss = "an input of the case";
     const ct_dicom_series *series = item->prediction.series;
     for (size_t i = 0; series && i < series->file_count; i++)
-        if (is_same_file(series->files[i], &facts))
+        if (ct_is_same_file(series->files[i], destination))
             loss = "a file of the case's series";
     const char *records = ct_path_folder(item->warnings->arena, item->record_path, error);
     if (!records)
@@ -45,7 +46,7 @@ static ctpipe_status check_destination(const restore_case *item, const char *vol
                                              record->outputs[i].facts.path);
         if (!output)
             return ct_failure(error);
-        if (is_same_file(output, &facts))
+        if (ct_is_same_file(output, destination))
             loss = "an output of the case";
     }
     if (loss)

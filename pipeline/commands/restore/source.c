@@ -1,5 +1,6 @@
 #include "pipeline/commands/restore/source.h"
 
+#include "core/base/letter_case.h"
 #include "core/volume/grid.h"
 #include "io/file/path.h"
 #include "io/formats/dicom/stack.h"
@@ -165,11 +166,21 @@ static ctpipe_status find_original(const ct_record_file *image, const ct_source_
     return *series ? CTPIPE_OK : refuse_all(list, "has the case's grid", error);
 }
 
+/* A private record has no file names to tell by, but it has the tag that every series gets. */
+static bool was_read_from_series(const ct_record *record) {
+    if (!record->is_private)
+        return ct_scan_extension(ct_path_name(ct_record_image(record)->facts.path)) == 0;
+    for (size_t i = 0; i < record->acquisition_count; i++)
+        if (ct_same_word(record->acquisition[i].name, "contrast"))
+            return true;
+    return false;
+}
+
 ctpipe_status ct_source_find(ct_exec *exec, ct_arena *arena, const ct_record *record,
                              const ct_source_list *list, const ct_dicom_series **series,
                              bool *is_same_order) {
     const ct_record_file *image = ct_record_image(record);
-    *is_same_order = ct_scan_extension(ct_path_name(image->facts.path)) == 0;
+    *is_same_order = was_read_from_series(record);
     if (!*is_same_order)
         return find_original(image, list, series, exec->error);
     ct_source_list recorded;
