@@ -1,7 +1,6 @@
 /* Which DICOM series the path of a case's labels or channel stands for. */
 #include "io/file/path.h"
-#include "io/formats/dicom/dicom.h"
-#include "pipeline/inputs/finding.h"
+#include "pipeline/inputs/series/series.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,8 +48,8 @@ static bool is_labels(const ct_companion *companion) {
 
 /* How well a series suits; 0 if not at all. */
 static int rank(const ct_companion *companion, const ct_dicom_series *series) {
-    if (companion->uid)
-        return strcmp(series->uid, companion->uid) != 0               ? 0
+    if (companion->pick)
+        return !ct_names_series(companion->pick, series)              ? 0
                : strcmp(series->folder, companion->source->path) == 0 ? 2
                                                                       : 1;
     const ct_dicom_object *object = series->objects;
@@ -67,7 +66,7 @@ static ctpipe_status choose_drawn(ct_search *search, const ct_companion *labels,
     ctpipe_status status = CTPIPE_OK;
     for (size_t i = 0; i < count && status == CTPIPE_OK; i++) {
         const ct_dicom_series *series = candidates[i].series;
-        if (labels->uid && strcmp(series->uid, labels->uid) != 0)
+        if (!ct_names_series(labels->pick, series))
             continue;
         for (size_t k = 0; k < series->object_count && status == CTPIPE_OK; k++) {
             objects = ct_arena_grow(&arena, objects, total, sizeof(void *), search->exec->error);
@@ -81,6 +80,12 @@ static ctpipe_status choose_drawn(ct_search *search, const ct_companion *labels,
         status = ct_choose_drawn_labels(search, labels, objects, total, is_found);
     ct_arena_free(&arena);
     return status;
+}
+
+/* As in an export that was made without its structure set. */
+static bool is_image_itself(const ct_companion *labels, const ct_dicom_series *series) {
+    return !labels->pick && labels->image && labels->image->file_count > 0 &&
+           ct_is_same_file(series->files[0], labels->image->files[0]);
 }
 
 static ctpipe_status choose(ct_search *search, const ct_companion *companion,
@@ -125,12 +130,18 @@ static ctpipe_status choose(ct_search *search, const ct_companion *companion,
         *companion->fault = ct_arena_printf(
             search->arena, error,
             "%s: it is one slice of a DICOM series; give the folder that holds the series", path);
-    else if (!best && companion->uid)
+    else if (best && !is_channel && is_image_itself(companion, best))
+        *companion->fault = ct_arena_printf(
+            search->arena, error,
+            "%s: it holds only the image's own series, and no labels; export the structure set or "
+            "SEG that was drawn on it",
+            path);
+    else if (!best && companion->pick)
         *companion->fault = ct_arena_printf(
             search->arena, error,
             "%s: it holds no series %s, which `%s%s:series` asks for; `ctpipe list` shows those "
             "that it has",
-            path, companion->uid, is_channel ? "channel:" : "", name);
+            path, companion->pick, is_channel ? "channel:" : "", name);
     else
         return CTPIPE_OK;
     return *companion->fault ? CTPIPE_OK : CTPIPE_ERROR_MEMORY;

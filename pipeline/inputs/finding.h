@@ -54,7 +54,7 @@ typedef struct ct_companion {
     const char *name;  /* "labels" or the channel's */
     ct_source *source; /* has its path */
     const char **fault;
-    const char *uid;                     /* of the series that the manifest picks, or NULL */
+    const char *pick;                    /* the manifest's cell that names its series, or NULL */
     const struct ct_dicom_series *image; /* NULL if the image is no series */
     const struct ct_segments *segments;  /* for labels; may be NULL */
 } ct_companion;

@@ -217,6 +217,8 @@ static ctpipe_status add_row(finder *self, const ct_manifest_row *row) {
     origin.scope = ct_arena_printf(self->arena, self->error, "%d", row->line);
     if (row->labels)
         origin.labels = ct_manifest_path(self->arena, folder, row->labels, self->error);
+    else if (row->labels_series)
+        origin.labels = origin.match.path;
     if (!origin.match.path || !origin.scope || (row->labels && !origin.labels))
         return ct_failure(self->error);
     origin.match.is_folder = ct_is_folder(origin.match.path);

@@ -10,7 +10,7 @@ typedef struct ct_manifest_row {
     const char *image;
     const char *name, *labels; /* NULL for an empty cell or a missing column */
     const char **channels;     /* one for each of the manifest's, likewise */
-    const char *series, *labels_series, **channel_series; /* UIDs, likewise */
+    const char *series, *labels_series, **channel_series; /* UIDs or numbers, likewise */
     double spacing[3];                                    /* 0 likewise */
     int32_t acquisition;                                  /* 0 likewise */
     const char *cells; /* all of them, each ending in a zero byte */

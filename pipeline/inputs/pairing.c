@@ -134,13 +134,23 @@ ctpipe_status ct_pair_pattern(ct_search *search, const ct_config *config, const 
     return status == CTPIPE_OK ? CTPIPE_OK : ct_blame_pattern(config, pattern, search->exec->error);
 }
 
-/* For `segments` without labels: each case looks among the files that came with the images. */
+static bool is_drawn_on(const ct_dicom_series *series) {
+    for (size_t i = 0; series && i < series->referrer_count; i++)
+        if (series->referrers[i]->kind != CT_DICOM_DOSE)
+            return true;
+    return false;
+}
+
+/* For `segments`: a case without labels looks among the files that came with the images. Where a
+ * manifest gives labels to some rows, the others may be meant to have none. */
 static ctpipe_status find_in_export(ct_search *search, const ct_segments *segments,
                                     const ct_found_scan *scans, ct_label_file *files,
                                     ct_case_list *list) {
+    bool are_optional = list->has_labels;
     list->has_labels = true;
     for (size_t i = 0; i < list->count; i++) {
-        if (scans[i].skip_reason)
+        if (scans[i].skip_reason || list->cases[i].labels ||
+            (are_optional && !is_drawn_on(scans[i].source.series)))
             continue;
         files[i].source.path = scans[i].source.path;
         list->cases[i].labels = &files[i];
@@ -150,6 +160,12 @@ static ctpipe_status find_in_export(ct_search *search, const ct_segments *segmen
                                     .image = scans[i].source.series, .segments = segments}));
     }
     return CTPIPE_OK;
+}
+
+/* The config's labels overrule a row's, and with them the series that the row picks there. */
+static const char *pick_of(const ct_input_settings *input, const ct_manifest_row *row) {
+    bool is_overruled = input->labels_are_masks || (input->label_count > 0 && row && row->labels);
+    return row && !is_overruled ? row->labels_series : NULL;
 }
 
 ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const ct_found_scan *scans,
@@ -188,15 +204,14 @@ ctpipe_status ct_pair_labels(ct_search *search, const ct_config *config, const c
         list->cases[i].label_count = stride;
         list->cases[i].labels_are_masks = input->label_count > 0 && input->labels_are_masks;
         for (size_t k = 0; k < stride && !scans[i].skip_reason; k++)
-            companions[companion_count++] =
-                (ct_companion){"labels",
-                               &own[k].source,
-                               &own[k].fault,
-                               input->label_count ? NULL : scans[i].origin->row->labels_series,
-                               scans[i].source.series,
-                               input->read.segments};
+            companions[companion_count++] = (ct_companion){"labels",
+                                                           &own[k].source,
+                                                           &own[k].fault,
+                                                           pick_of(input, scans[i].origin->row),
+                                                           scans[i].source.series,
+                                                           input->read.segments};
     }
-    if (input->read.segments && !list->has_labels)
-        return find_in_export(search, input->read.segments, scans, files, list);
+    if (input->read.segments && input->label_count == 0)
+        CT_TRY(find_in_export(search, input->read.segments, scans, files, list));
     return ct_find_companion_series(search, companions, companion_count);
 }

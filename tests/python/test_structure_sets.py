@@ -239,3 +239,16 @@ def test_the_package_takes_a_structure_set(tmp_path):
     path = save(series.structure_set(SHAPES), tmp_path / "rs.dcm")
     case = package.Pipeline([{"cast": {"type": "float32"}}])(tmp_path / "ct", labels=path)
     assert_array_equal(case.labels.zyx, expected(series, SHAPES))
+
+
+def test_labels_for_one_row_leave_the_others_to_find_their_own(tmp_path):
+    star, rings = ({"GTV": SHAPES[name]} for name in ("star", "rings"))
+    a, b, _ = (Series().write(tmp_path / name) for name in "abc")
+    save(a.structure_set(star), tmp_path / "a/first.dcm")
+    save(a.structure_set(rings), tmp_path / "a/second.dcm")
+    save(b.structure_set(star), tmp_path / "b/rs.dcm")
+    (tmp_path / "cases.csv").write_text("case,image,labels\na,a,a/second.dcm\nb,b,\nc,c,")
+    first, second, third = run_all(tmp_path, manifest="cases.csv", segments={1: "GTV"})
+    assert_array_equal(first.voxels(), expected(a, rings))
+    assert_array_equal(second.voxels(), expected(b, star))
+    assert third.record["cause"] == "no_labels"

@@ -1,11 +1,10 @@
-/* The columns image:series and image:acquisition. */
+/* The columns that pick a series, and image:acquisition. */
 #include "core/base/text.h"
 #include "pipeline/inputs/series/series.h"
 
 #include <string.h>
 
-/* A series that has lost its UID goes by its number. */
-static bool has_series(const char *cell, const ct_dicom_series *series) {
+bool ct_names_series(const char *cell, const ct_dicom_series *series) {
     double number;
     return !cell || strcmp(cell, series->uid) == 0 ||
            (!strchr(cell, '.') && ct_parse_number(cell, &number) &&
@@ -13,7 +12,7 @@ static bool has_series(const char *cell, const ct_dicom_series *series) {
 }
 
 static bool matches(const ct_manifest_row *row, const ct_dicom_series *series) {
-    return has_series(row->series, series) &&
+    return ct_names_series(row->series, series) &&
            (row->acquisition == 0 || row->acquisition == CT_MAX(series->acquisition, 1));
 }
 

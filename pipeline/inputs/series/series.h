@@ -29,6 +29,8 @@ static inline bool ct_row_picks(const ct_manifest_row *row) {
     return row->series || row->acquisition > 0;
 }
 
+/* Whether a manifest's cell holds the series' UID or its number. An empty one, NULL, fits all. */
+bool ct_names_series(const char *cell, const ct_dicom_series *series);
 /* Whether `series`, one of those `found` at the path of the row, is meant by it. */
 bool ct_is_picked(const ct_origin *origin, const ct_dicom_series *series,
                   const ct_dicom_series *const *found, size_t count);

@@ -201,8 +201,9 @@ static void dicom_files(void **state) {
     assert_advises(test_ctpipe(folder, "info", "ct/s0"), "give the folder that holds its series");
     assert_contains(test_ctpipe(folder, "info", "ct").out, "22 x 17 x 3");
 
-    assert_advises(run("{image: ct, labels: ct/s0}"), "give the folder that holds the series");
-    assert_works(run("{image: ct, labels: ct}"));
+    test_dicom_write_series(in_folder("drawn"), "s", test_dicom_slice(0), 3);
+    assert_advises(run("{image: ct, labels: drawn/s0}"), "give the folder that holds the series");
+    assert_works(run("{image: ct, labels: drawn}"));
     assert_works(run("ct"));
     assert_int_equal(rename(in_folder("out/ct.nii"), in_folder("labels.nii")), 0);
     assert_works(run("{image: ct, labels: labels.nii}"));
