@@ -71,9 +71,10 @@ class Pipeline:
     """Stages that are checked once, and then applied to any number of cases.
 
     `stages` is a list (see `ctpipe.stages`), the path of a config or the name of a recipe. A
-    config's writers are passed over, and so are the files that its `input` names. The stages run
-    on `device`, "cpu", "cuda" or "cuda:N", where their results stay. A pipeline pickles, survives
-    a fork, and serves several threads at once.
+    config's writers are passed over, and so are the files that its `input` names. With
+    `segments` and no `labels` there, a DICOM folder brings its own structure set or SEG. The stages
+    run on `device`, "cpu", "cuda" or "cuda:N", where their results stay. A pipeline pickles,
+    survives a fork, and serves several threads at once.
     """
 
     __module__ = "ctpipe"

@@ -146,7 +146,7 @@ class Preprocessd(MapTransform, InvertibleTransform):
         route, lost = case._route, ", ".join(case._irreversible)
         images = [case.image, *case.channels.values()]
         sample[self.image_key] = self._traced(images, image, route, mode="bilinear", lost=lost)
-        if case.labels is not None:
+        if case.labels is not None and self.label_key is not None:
             traced = self._traced([case.labels], labels, route, mode="nearest", lost=lost)
             sample[self.label_key] = traced
         return sample

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scans
+from exports import Series, box, save
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ctpipe import Pipeline, ScanWarning, stages
@@ -187,3 +188,12 @@ def tissue(voxels):
 def test_the_options_of_the_ct_bundles(scan, chain, theirs):
     ours = Preprocessd(Pipeline(chain))({"image": scan})["image"]
     assert_same(ours, theirs(T.LoadImage(ensure_channel_first=True)(scan)), atol=1e-5)
+
+
+def test_labels_that_come_with_a_series_need_a_label_key(tmp_path):
+    series = Series().write(tmp_path / "ct")
+    save(series.structure_set({"GTV": [(1, box(1, 1, 5, 5))]}), tmp_path / "ct/rs.dcm")
+    (tmp_path / "config.yaml").write_text("input: {segments: {1: GTV}}\nstages: [stats]")
+    pipeline, sample = Pipeline(tmp_path / "config.yaml"), {"image": tmp_path / "ct"}
+    assert Preprocessd(pipeline)(sample)["label"].sum() == 16
+    assert list(Preprocessd(pipeline, label_key=None)(sample)) == ["image"]

@@ -241,6 +241,38 @@ def test_the_package_takes_a_structure_set(tmp_path):
     assert_array_equal(case.labels.zyx, expected(series, SHAPES))
 
 
+def pipeline_with_segments(folder, more=""):
+    import ctpipe as package
+
+    (folder / "config.yaml").write_text(f"input: {{segments: {{5: star}}{more}}}\nstages: [stats]")
+    return package.Pipeline(folder / "config.yaml")
+
+
+def test_a_pipeline_with_segments_finds_the_labels_as_a_run_does(tmp_path):
+    series, star = Series().write(tmp_path / "e/ct"), {"star": SHAPES["star"]}
+    save(series.structure_set(SHAPES), tmp_path / "e/plans/rs.dcm")
+    save(series.structure_set({"Heart": SHAPES["rings"]}), tmp_path / "e/plans/other.dcm")
+    pipeline = pipeline_with_segments(tmp_path)
+    case = pipeline(tmp_path / "e", channels={"again": tmp_path / "e/ct"})
+    assert_array_equal(case.labels.zyx, 5 * expected(series, star))
+
+    given = {"star": SHAPES["rings"]}
+    path = save(series.structure_set(given), tmp_path / "e/plans/second.dcm")
+    assert_array_equal(pipeline(tmp_path / "e", path).labels.zyx, 5 * expected(series, given))
+    with pytest.raises(Exception, match=r"the labels could be .*\.dcm or .*\.dcm"):
+        pipeline(tmp_path / "e")
+
+
+def test_a_pipeline_with_segments_also_takes_scans_without_labels(tmp_path):
+    series, pipeline = Series().write(tmp_path / "ct"), pipeline_with_segments(tmp_path)
+    with pytest.warns(match="no structure set or SEG came with this series"):
+        case = pipeline(tmp_path / "ct")
+    assert case.labels is None and pipeline(case.image).labels is None
+    # These may be other labels than those that the config names.
+    save(series.structure_set(SHAPES), tmp_path / "ct/rs.dcm")
+    assert pipeline_with_segments(tmp_path, ", labels: drawn")(tmp_path / "ct").labels is None
+
+
 def test_labels_for_one_row_leave_the_others_to_find_their_own(tmp_path):
     star, rings = ({"GTV": SHAPES[name]} for name in ("star", "rings"))
     a, b, _ = (Series().write(tmp_path / name) for name in "abc")

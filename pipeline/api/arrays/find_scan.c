@@ -3,6 +3,7 @@
 #include "core/base/text.h"
 #include "io/file/path.h"
 #include "io/formats/dicom/dicom.h"
+#include "pipeline/inputs/finding.h"
 
 enum { MOST_LISTED = 6 };
 
@@ -60,4 +61,20 @@ ctpipe_status ct_find_one_scan(ct_exec *exec, const char *path, const ct_input_s
         }
     }
     return selected == 1 ? CTPIPE_OK : refuse_choice(path, found, selected, exec->error);
+}
+
+ctpipe_status ct_find_labels_of_scan(ct_exec *exec, const ct_source *image,
+                                     const struct ct_segments *segments, ct_case_list *found,
+                                     ct_source *labels) {
+    const ct_dicom_series *series = image->series;
+    const char *fault = NULL;
+    bool is_found;
+    *labels = (ct_source){.path = image->path};
+    CT_TRY(ct_choose_drawn_labels(
+        &(ct_search){.exec = exec, .arena = &found->arena},
+        &(ct_companion){"labels", labels, &fault, .image = series, .segments = segments},
+        series->referrers, series->referrer_count, &is_found));
+    if (!is_found)
+        labels->path = NULL;
+    return fault ? ct_fail_input(exec->error, CT_CAUSE_MISSING_FILE, "%s", fault) : CTPIPE_OK;
 }

@@ -1,4 +1,4 @@
-/* The one scan that a path stands for. */
+/* The one scan that a path stands for, and the labels that came with it. */
 #ifndef CT_PIPELINE_API_ARRAYS_FIND_SCAN_H
 #define CT_PIPELINE_API_ARRAYS_FIND_SCAN_H
 
@@ -9,5 +9,10 @@
  * ct_case_list_free even after a failure. */
 ctpipe_status ct_find_one_scan(ct_exec *exec, const char *path, const ct_input_settings *select,
                                ct_case_list *found, ct_source *source);
+/* The structure set or SEG among `found` that a run would take for `image`, which is a series of
+ * it. `labels` gets no path if there is none, and several that suit are an error. */
+ctpipe_status ct_find_labels_of_scan(ct_exec *exec, const ct_source *image,
+                                     const struct ct_segments *segments, ct_case_list *found,
+                                     ct_source *labels);
 
 #endif

@@ -107,11 +107,36 @@ static ctpipe_status check_sources(const ctpipe_source *sources, size_t count,
     return labels > 1 ? refuse(error, "only one source can be called labels") : CTPIPE_OK;
 }
 
+/* With `segments` and no `labels`, a config means those that came with the series. A pipeline also
+ * serves new scans, on which nothing is drawn yet, so finding none is no failure as it is in a run.
+ * `sources` has room for one more. */
+static ctpipe_status add_drawn_labels(case_call *self, ct_case_source *sources, size_t *count) {
+    const ct_input_settings *input = &self->config->input;
+    const char *name = ct_role_name(CTPIPE_LABELS);
+    bool has_labels = input->label_count > 0 || input->labels_dropped;
+    for (size_t i = 1; i < *count; i++)
+        has_labels |= strcmp(sources[i].name, name) == 0;
+    if (has_labels || !input->read.segments || !sources[0].file.series)
+        return CTPIPE_OK;
+    ct_exec *exec = &self->call.exec;
+    ct_case_source *labels = &sources[*count];
+    *labels = (ct_case_source){name, .align = ct_align_of(input, name)};
+    CT_TRY(ct_find_labels_of_scan(exec, &sources[0].file, input->read.segments,
+                                  &self->prepared[0].found, &labels->file));
+    if (!labels->file.path)
+        return ct_warn(&self->call.warnings, exec->error, "labels_not_found",
+                       "%s: no structure set or SEG came with this series, so the case has no "
+                       "labels; give a folder that holds both, or give the labels as well",
+                       sources[0].file.path);
+    ++*count;
+    return CTPIPE_OK;
+}
+
 static ctpipe_status open_case(case_call *self, const ctpipe_source *given, size_t count) {
     ct_exec *exec = &self->call.exec;
     CT_TRY(check_sources(given, count, exec->error));
     ct_case_source *sources =
-        ct_arena_alloc(&self->call.arena, count, sizeof *sources, exec->error);
+        ct_arena_alloc(&self->call.arena, count + 1, sizeof *sources, exec->error);
     self->prepared = ct_arena_alloc(&self->call.arena, count, sizeof *self->prepared, exec->error);
     if (!sources || !self->prepared)
         return CTPIPE_ERROR_MEMORY;
@@ -123,6 +148,7 @@ static ctpipe_status open_case(case_call *self, const ctpipe_source *given, size
         CT_TRY(source->path ? prepare_file(self, source->path, &self->prepared[i], &sources[i])
                             : prepare_array(self, source->array, &self->prepared[i], &sources[i]));
     }
+    CT_TRY(add_drawn_labels(self, sources, &count));
     return ct_case_open_sources(&self->item, self->config, sources, count, ct_threads(exec),
                                 exec->error);
 }
