@@ -21,7 +21,8 @@ include(cmake/Embed.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
   core/*.c kernels/*.c gzip/*.c io/*.c pipeline/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/io/formats/dicom/codecs/") # they belong to the helper
+# These belong to the helper programs.
+list(FILTER library_sources EXCLUDE REGEX "/io/formats/dicom/(codecs|serving)/")
 if(CTPIPE_HAVE_CUDA)
   file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS core/*.cu kernels/*.cu gzip/*.cu)
   list(FILTER library_sources EXCLUDE REGEX "/core/exec/device_none\\.c$")
@@ -72,7 +73,7 @@ if(BUILD_TESTING)
   endif()
   if(CTPIPE_HAVE_DICOM)
     add_executable(bench_dicom_decoders bench/dicom_decoders.cpp)
-    target_link_libraries(bench_dicom_decoders PRIVATE ctpipe_dicom_parts)
+    target_link_libraries(bench_dicom_decoders PRIVATE ctpipe_dicom_parts ctpipe_codecs)
   endif()
   if(CTPIPE_HAVE_CUDA)
     add_executable(bench_kernels bench/kernels.c)

@@ -1,5 +1,8 @@
-# Builds ctpipe-dicom, the helper program that reads DICOM through GDCM, and sets
-# CTPIPE_HAVE_DICOM. Include it after the library and the program are defined.
+# Builds the helper programs that read DICOM, and sets CTPIPE_HAVE_DICOM.
+# Include it after the library and the program are defined.
+
+file(GLOB CTPIPE_CODEC_SOURCES CONFIGURE_DEPENDS io/formats/dicom/codecs/*.c)
+list(FILTER CTPIPE_CODEC_SOURCES EXCLUDE REGEX "/main\\.c$")
 
 set(CTPIPE_HAVE_DICOM OFF)
 if(CTPIPE_DICOM)
@@ -24,25 +27,32 @@ target_include_directories(ctpipe_gdcm SYSTEM INTERFACE ${GDCM_INCLUDE_DIR})
 target_link_libraries(ctpipe_gdcm INTERFACE
   ${GDCM_MSFF_LIBRARY} ${GDCM_DSED_LIBRARY} ${GDCM_DICT_LIBRARY} ${GDCM_COMMON_LIBRARY})
 target_compile_features(ctpipe_gdcm INTERFACE cxx_std_14)
-# The helper limits its own memory, which leaves no room for a sanitizer's.
-target_compile_options(ctpipe_gdcm INTERFACE
-  -Wall -Wextra -fno-sanitize=all $<$<BOOL:${CTPIPE_WERROR}>:-Werror>)
-target_link_options(ctpipe_gdcm INTERFACE -fno-sanitize=all)
+target_compile_options(ctpipe_gdcm INTERFACE -Wall -Wextra $<$<BOOL:${CTPIPE_WERROR}>:-Werror>)
+
+add_library(ctpipe_serving STATIC io/formats/dicom/serving/serving.c)
+target_include_directories(ctpipe_serving PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(ctpipe_serving PUBLIC _GNU_SOURCE)
+# ctpipe-dicom limits its own memory, which leaves no room for a sanitizer's.
+target_compile_options(ctpipe_serving PUBLIC -fno-sanitize=all)
+target_link_options(ctpipe_serving PUBLIC -fno-sanitize=all)
+target_link_libraries(ctpipe_gdcm INTERFACE ctpipe_serving)
 
 find_package(ZLIB REQUIRED)
-file(GLOB helper_sources CONFIGURE_DEPENDS
-  io/formats/dicom/helper/*.cpp io/formats/dicom/codecs/*.c)
+file(GLOB helper_sources CONFIGURE_DEPENDS io/formats/dicom/helper/*.cpp)
 list(FILTER helper_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(ctpipe_dicom_parts OBJECT ${helper_sources})
-target_include_directories(ctpipe_dicom_parts PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(ctpipe_dicom_parts PUBLIC ctpipe_gdcm ZLIB::ZLIB)
-target_compile_definitions(ctpipe_dicom_parts PUBLIC _GNU_SOURCE)
-# Packing a few numbers into a vector to store them delays the next pixel, which reads them back.
-set_source_files_properties(io/formats/dicom/codecs/jpeg_ls.c PROPERTIES
-  COMPILE_OPTIONS -fno-tree-slp-vectorize)
-
 add_executable(ctpipe-dicom io/formats/dicom/helper/main.cpp)
 target_link_libraries(ctpipe-dicom PRIVATE ctpipe_dicom_parts)
 set_target_properties(ctpipe-dicom PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-add_dependencies(ctpipe ctpipe-dicom)
-install(TARGETS ctpipe-dicom RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/ctpipe)
+
+add_library(ctpipe_codecs OBJECT ${CTPIPE_CODEC_SOURCES})
+target_link_libraries(ctpipe_codecs PUBLIC ctpipe_serving)
+# Packing a few numbers into a vector to store them delays the next pixel, which reads them back.
+set_source_files_properties(io/formats/dicom/codecs/jpeg_ls.c PROPERTIES
+  COMPILE_OPTIONS -fno-tree-slp-vectorize)
+add_executable(ctpipe-jpeg io/formats/dicom/codecs/main.c)
+target_link_libraries(ctpipe-jpeg PRIVATE ctpipe_codecs)
+
+add_dependencies(ctpipe ctpipe-dicom ctpipe-jpeg)
+install(TARGETS ctpipe-dicom ctpipe-jpeg RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/ctpipe)

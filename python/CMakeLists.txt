@@ -47,7 +47,7 @@ install(TARGETS python_extension DESTINATION ctpipe COMPONENT python)
 install(TARGETS ctpipe_program DESTINATION ${prefix}/bin COMPONENT python)
 install(TARGETS ctpipe LIBRARY DESTINATION ${prefix}/lib COMPONENT python NAMELINK_SKIP)
 if(CTPIPE_HAVE_DICOM)
-  install(TARGETS ctpipe-dicom DESTINATION ${prefix}/lib/ctpipe COMPONENT python)
+  install(TARGETS ctpipe-dicom ctpipe-jpeg DESTINATION ${prefix}/lib/ctpipe COMPONENT python)
 endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include DESTINATION ${prefix} COMPONENT python)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/configs DESTINATION ${prefix}/share/ctpipe COMPONENT python

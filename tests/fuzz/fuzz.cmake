@@ -30,5 +30,4 @@ foreach(source IN LISTS fuzz_sources)
 endforeach()
 
 # These decoders belong to the DICOM helper, so the library does not have them.
-file(GLOB codec_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/io/formats/dicom/codecs/*.c)
-target_sources(fuzz_dicom_codecs PRIVATE ${codec_sources})
+target_sources(fuzz_dicom_codecs PRIVATE ${CTPIPE_CODEC_SOURCES})

@@ -1,5 +1,6 @@
-/* The helper's decoders. An input is a frame's rows and columns, a byte each, and then its stream.
- * The seeds of lossless JPEG come from an encoder that is written straight from the standard. */
+/* ctpipe's own DICOM decoders. An input is a frame's rows and columns, a byte each, and then its
+ * stream or a file's list of items. The seeds of lossless JPEG come from an encoder that is written
+ * straight from the standard. */
 #include "io/formats/dicom/codecs/codecs.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -9,10 +10,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (size < 2)
         return 0;
     ct_coded_frame frame = {data + 2, size - 2, data[0], data[1], 9};
-    uint16_t *pixels = malloc(CT_MAX(sizeof *pixels * data[0] * data[1], 1));
-    fuzz_require(pixels != NULL);
+    size_t frame_bytes = sizeof(uint16_t) * data[0] * data[1], frames = 1 + size / 2 % 2;
+    uint16_t *pixels = malloc(CT_MAX(frames * frame_bytes, 1));
+    uint8_t *items = malloc(CT_MAX(frame.size, 1));
+    fuzz_require(pixels && items);
     ct_decode_jpeg_lossless(&frame, pixels);
     ct_decode_jpeg_ls(&frame, pixels);
+    ct_dicom_coding coding = {.flags = size % 2 ? CT_DICOM_IS_JPEG_LS : CT_DICOM_IS_LOSSLESS_JPEG,
+                              .layout = {data[0], data[1], 16, 9, 8}};
+    ct_decode_items(memcpy(items, frame.bytes, frame.size), frame.size, &coding, pixels,
+                    frames * frame_bytes);
+    free(items);
     free(pixels);
     return 0;
 }
@@ -68,6 +76,30 @@ static void encode(encoder *out, const uint16_t *pixels, uint8_t precision, int 
     put_bytes(out, (uint8_t[]){0xff, 0xd9}, 2);
 }
 
+static void put_item(encoder *out, uint8_t kind, const uint8_t *bytes, size_t size) {
+    put_bytes(out, (uint8_t[]){0xfe, 0xff, kind, 0xe0, (uint8_t)size, (uint8_t)(size >> 8), 0, 0},
+              8);
+    put_bytes(out, bytes, size);
+}
+
+/* The stream as a DICOM file has it, cut into three fragments. */
+static void seed_items(const ct_coded_frame *frame, const uint16_t *pixels) {
+    encoder out = {{ROWS, COLUMNS}, .size = 2};
+    const size_t cuts[] = {0, 0, 10, frame->size / 2, frame->size};
+    for (size_t i = 1; i < CT_COUNT(cuts); i++)
+        put_item(&out, 0, frame->bytes + cuts[i - 1], cuts[i] - cuts[i - 1]);
+    put_item(&out, 0xdd, frame->bytes, 0);
+    fuzz_seed(out.bytes, out.size);
+    uint16_t bits = (uint16_t)frame->bits_stored, decoded[ROWS * COLUMNS];
+    ct_dicom_coding coding = {.flags = CT_DICOM_IS_LOSSLESS_JPEG,
+                              .layout = {ROWS, COLUMNS, 16, bits, bits - 1}};
+    encoder unended = out;
+    fuzz_require(
+        !ct_decode_items(unended.bytes + 2, out.size - 3, &coding, decoded, sizeof decoded));
+    fuzz_require(ct_decode_items(out.bytes + 2, out.size - 2, &coding, decoded, sizeof decoded));
+    fuzz_require(memcmp(decoded, pixels, sizeof decoded) == 0);
+}
+
 /* Almost any bits are some picture in JPEG-LS, so noise behind the headers reaches all its rules.
  */
 static void seed_jpeg_ls(uint8_t precision, uint64_t *seed) {
@@ -102,6 +134,7 @@ void fuzz_make_seeds(void) {
         fuzz_require(ct_decode_jpeg_lossless(&frame, decoded));
         fuzz_require(memcmp(decoded, pixels, sizeof pixels) == 0);
         fuzz_seed(out.bytes, out.size);
+        seed_items(&frame, pixels);
 
         /* A stream that lacks its last byte of pixels is not taken. */
         memmove(out.bytes + out.size - 3, out.bytes + out.size - 2, 2);

@@ -1,12 +1,13 @@
-/* What the library and its DICOM helper program say to each other, over a socket that is the
- * helper's standard input. Each request gets one reply. */
+/* What the library and a DICOM helper program say to each other, over a socket that is the
+ * helper's standard input. Each request gets one reply. ctpipe-dicom, in helper/, answers them all.
+ * ctpipe-jpeg, in codecs/, answers only PIXELS, with a ct_dicom_coding as the argument. */
 #ifndef CT_IO_FORMATS_DICOM_PROTOCOL_H
 #define CT_IO_FORMATS_DICOM_PROTOCOL_H
 
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define CT_DICOM_PROTOCOL 8
+#define CT_DICOM_PROTOCOL 9
 #define CT_DICOM_MAX_FRAMES (1 << 20)
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
@@ -59,13 +60,23 @@ enum {
     CT_DICOM_IS_SEGMENTATION = 1 << 12,
     CT_DICOM_IS_DOSE = 1 << 13,
     CT_DICOM_IS_DEFLATED = 1 << 14, /* so `pixel_offset` is no place in the file */
-    CT_DICOM_IS_JPEG_2000 = 1 << 15
+    CT_DICOM_IS_JPEG_2000 = 1 << 15,
+    CT_DICOM_IS_LOSSLESS_JPEG = 1 << 16,
+    CT_DICOM_IS_JPEG_LS = 1 << 17 /* the lossless kind */
 };
 
 /* 0 where the file does not say. */
 typedef struct ct_dicom_layout {
     uint16_t rows, columns, bits_allocated, bits_stored, high_bit;
 } ct_dicom_layout;
+
+/* What a file's header has told of its compressed pixels. */
+typedef struct ct_dicom_coding {
+    int64_t pixel_offset;
+    uint32_t flags;
+    ct_dicom_layout layout;
+    uint16_t unused; /* so that no byte of it is left unset */
+} ct_dicom_coding;
 
 /* The stored values from `first` to `last` are padding. */
 typedef struct ct_dicom_padding {

@@ -16,7 +16,7 @@
 
 #include <pthread.h>
 
-/* A helper takes as long to start as to decode several slices, or a third of one in JPEG 2000. */
+/* Starting a lane costs as much as reading a few slices, but less than one in JPEG 2000. */
 #define FILES_FOR_A_LANE 8
 #define SLOW_FILES_FOR_A_LANE 1
 /* A helper holds GDCM, and a file's pixels a few times over. */
@@ -45,7 +45,7 @@ typedef struct series_reader {
 typedef struct lane {
     series_reader *reader;
     ct_exec exec; /* with an error of its own */
-    ct_dicom_worker worker;
+    ct_dicom_worker gdcm, jpeg;
     unsigned char *pixels;
     size_t first, end; /* the slices that it has taken, which all lie in one file */
     ct_dicom_padding_count padding;
@@ -98,14 +98,32 @@ ctpipe_status ct_dicom_check_unchanged(const ct_file_facts *facts, const ct_dico
 
 /* ---- One file ---- */
 
-static ctpipe_status decode(lane *self, const char *path, size_t size) {
+/* CTPIPE_ERROR_INPUT says why the helper, once asked, has no pixels to give. */
+static ctpipe_status receive_pixels(lane *self, ct_dicom_worker *worker, size_t size) {
     ctpipe_error *error = self->exec.error;
     ct_dicom_reply reply;
-    CT_TRY(ct_dicom_ask(&self->worker, CT_DICOM_ASK_PIXELS, path, (int64_t)size, error));
-    CT_TRY(ct_dicom_hear(&self->exec, &self->worker, &reply));
+    CT_TRY(ct_dicom_hear(&self->exec, worker, &reply));
     if (*reply.problem)
         return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE, "%s", reply.problem);
-    return ct_dicom_take_pixels(&self->worker, self->pixels, size, error);
+    return ct_dicom_take_pixels(worker, self->pixels, size, error);
+}
+
+/* Whatever our own decoders do not take is left to GDCM, which knows the vendors' mistakes. */
+static ctpipe_status decode(lane *self, const char *path, const ct_dicom_storage *storage) {
+    size_t size = pixel_bytes(storage);
+    const ct_dicom_coding coding = {
+        .pixel_offset = storage->pixel_offset, storage->flags, storage->layout};
+    const ct_dicom_call call = {CT_DICOM_ASK_PIXELS, path, &coding, sizeof coding,
+                                .pixel_bytes = (int64_t)size};
+    if (storage->flags & (CT_DICOM_IS_LOSSLESS_JPEG | CT_DICOM_IS_JPEG_LS)) {
+        CT_TRY(ct_dicom_send(&self->jpeg, &call, self->exec.error));
+        ctpipe_status status = receive_pixels(self, &self->jpeg, size);
+        if (status != CTPIPE_ERROR_INPUT)
+            return status;
+        *self->exec.error = (ctpipe_error){0};
+    }
+    CT_TRY(ct_dicom_send(&self->gdcm, &call, self->exec.error));
+    return receive_pixels(self, &self->gdcm, size);
 }
 
 /* Uncompressed pixels need no helper: the header has told where they lie. */
@@ -152,7 +170,7 @@ CT_VECTORISED(keep_stored_bits, (void *pixels, const ct_dicom_storage *storage),
 static ctpipe_status load_file(lane *self, const ct_dicom_storage *storage, ct_file_facts *facts) {
     ctpipe_error *error = self->exec.error;
     bool is_decoded = storage->flags & CT_DICOM_NEEDS_DECODING;
-    ctpipe_status status = is_decoded ? decode(self, facts->path, pixel_bytes(storage)) : CTPIPE_OK;
+    ctpipe_status status = is_decoded ? decode(self, facts->path, storage) : CTPIPE_OK;
     if (status != CTPIPE_OK)
         return status == CTPIPE_ERROR_INPUT ? ct_blame(error, "%s", facts->path) : status;
     ct_infile *file = NULL;
@@ -258,6 +276,7 @@ static void run_lane(void *context, int64_t index, int64_t end, int thread) {
     lane self = {
         .reader = reader,
         .exec = {.simd = reader->exec->simd, .cancel = reader->exec->cancel, .error = &error},
+        .jpeg = {.program = CT_DICOM_JPEG_HELPER},
         .pixels = reader->buffers + (size_t)index * reader->buffer_bytes};
     for (ct_file_facts facts; take_slices(&self, &facts);) {
         ctpipe_status status = prepare_slices(&self, &facts);
@@ -269,7 +288,8 @@ static void run_lane(void *context, int64_t index, int64_t end, int thread) {
             *reader->exec->error = error;
         end_turn(&self, &facts, status);
     }
-    ct_dicom_stop(&self.worker, 1);
+    ct_dicom_stop(&self.gdcm, 1);
+    ct_dicom_stop(&self.jpeg, 1);
 }
 
 static ctpipe_status run_lanes(ct_exec *exec, series_reader *self, int lanes) {

@@ -20,7 +20,8 @@
 
 #define POLL_MILLISECONDS 100
 
-static const char helper_name[] = "ctpipe-dicom";
+static const char *const helper_names[] = {
+    [CT_DICOM_GDCM_HELPER] = "ctpipe-dicom", [CT_DICOM_JPEG_HELPER] = "ctpipe-jpeg"};
 
 int ct_dicom_worker_count(int threads, size_t file_count, size_t files_each) {
     return (int)CT_MIN(file_count / files_each + 1, (size_t)CT_MIN(threads, CT_DICOM_MAX_WORKERS));
@@ -33,7 +34,7 @@ static char library_folders[2][PATH_MAX];
 
 __attribute__((constructor)) static void note_library_folders(void) {
     Dl_info library;
-    if (!dladdr(helper_name, &library) || !library.dli_fname)
+    if (!dladdr(helper_names, &library) || !library.dli_fname)
         return;
     const char *own = library.dli_fname;
     char working[PATH_MAX] = "";
@@ -49,7 +50,8 @@ __attribute__((constructor)) static void note_library_folders(void) {
 
 /* Installed, it lies in ctpipe/ beside the library. In the build folder and in a Python wheel it
  * lies right beside it. */
-static ctpipe_status find_helper(char path[PATH_MAX], ctpipe_error *error) {
+static ctpipe_status find_helper(const char *helper_name, char path[PATH_MAX],
+                                 ctpipe_error *error) {
     if (!CT_HAVE_DICOM)
         return ct_fail(error, CTPIPE_ERROR_INPUT,
                        "this build of ctpipe cannot read DICOM: install GDCM (libgdcm-dev on "
@@ -96,12 +98,12 @@ static int spawn(char *path, int socket, posix_spawn_file_actions_t *actions,
 
 static ctpipe_status start(ct_dicom_worker *worker, ctpipe_error *error) {
     char path[PATH_MAX];
-    CT_TRY(find_helper(path, error));
+    CT_TRY(find_helper(helper_names[worker->program], path, error));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return ct_fail_errno(error, CTPIPE_ERROR_INPUT, "start", path);
     posix_spawn_file_actions_t actions;
-    ct_dicom_worker started = {0, ends[0], memfd_create("pixels", MFD_CLOEXEC)};
+    ct_dicom_worker started = {0, ends[0], memfd_create("pixels", MFD_CLOEXEC), worker->program};
     int cause = started.pixel_file < 0 ? errno : posix_spawn_file_actions_init(&actions);
     if (cause == 0) {
         cause = spawn(path, ends[1], &actions, &started);
@@ -129,7 +131,7 @@ static int stop(ct_dicom_worker *worker) {
     close(worker->pixel_file);
     while (waitpid(worker->process, &status, 0) < 0 && errno == EINTR)
         continue;
-    *worker = (ct_dicom_worker){0};
+    worker->process = 0;
     return status;
 }
 
@@ -140,6 +142,7 @@ void ct_dicom_stop(ct_dicom_worker *workers, int count) {
 
 static ctpipe_status explain_end(ct_dicom_worker *worker, ctpipe_error *error) {
     const int exit_of_loader = 127;
+    const char *helper_name = helper_names[worker->program];
     int status = stop(worker);
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
         return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE,

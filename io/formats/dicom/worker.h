@@ -9,11 +9,14 @@
 
 #define CT_DICOM_MAX_WORKERS 16
 
-/* Starts as {0}. CTPIPE_ERROR_INPUT from these functions is a cause that names no file; the
- * worker has then been stopped, and the next request starts it again. */
+typedef enum ct_dicom_program { CT_DICOM_GDCM_HELPER, CT_DICOM_JPEG_HELPER } ct_dicom_program;
+
+/* Starts as {0}, but for `program`. CTPIPE_ERROR_INPUT from these functions is a cause that names
+ * no file; the worker has then been stopped, and the next request starts it again. */
 typedef struct ct_dicom_worker {
     pid_t process; /* 0 while it is not running */
     int socket, pixel_file;
+    ct_dicom_program program;
 } ct_dicom_worker;
 
 /* How many are worth starting, when starting one takes as long as `files_each` files do. */

@@ -1,4 +1,6 @@
-/* The helper's short way for compressed slices, against GDCM's own decoders. */
+/* ctpipe's decoders for compressed slices, against GDCM's. */
+#include "io/formats/dicom/stack.h"
+#include "io/formats/dicom/worker.h"
 #include "tests/support/dicom_files.h"
 
 static const struct codec {
@@ -8,10 +10,37 @@ static const struct codec {
     {"1.2.840.10008.1.2.4.80", "dicom/syntaxes/jpeg_ls.dcm"},
 };
 
+static const uint16_t *decoded_by(ct_dicom_program program, ct_exec *exec, const char *path,
+                                  const ct_dicom_storage *storage, size_t size) {
+    ct_dicom_worker worker = {.program = program};
+    ct_arena arena = {0};
+    ct_dicom_coding coding = {
+        .pixel_offset = storage->pixel_offset, storage->flags, storage->layout};
+    ct_dicom_call call = {CT_DICOM_ASK_PIXELS, path, &coding, sizeof coding,
+                          .pixel_bytes = (int64_t)size};
+    uint16_t *pixels = test_memory(size);
+    assert_ok(ct_dicom_make_call(exec, &worker, &arena, &call), exec->error);
+    assert_ok(ct_dicom_take_pixels(&worker, pixels, size, exec->error), exec->error);
+    ct_dicom_stop(&worker, 1);
+    ct_arena_free(&arena);
+    return pixels;
+}
+
 static void assert_decoded_alike(const char *path) {
-    test_process both = test_spawn(test_folder(), (const char *[]){TEST_BOTH_WAYS, path, NULL});
-    if (both.status != 0)
-        fail_msg("%s", both.err);
+    ct_exec *exec = test_exec_new("cpu", 1, 0);
+    ct_arena arena = {0};
+    ct_dicom_header header = {.path = path};
+    assert_ok(ct_dicom_read_headers(exec, &arena, &(ct_dicom_query){0}, &header, 1), exec->error);
+    const ct_dicom_storage *storage = &header.storage;
+    assert_true(storage->flags & (CT_DICOM_IS_LOSSLESS_JPEG | CT_DICOM_IS_JPEG_LS));
+    size_t size = (size_t)(ct_dicom_frame_bytes(&storage->layout) * storage->frame_count);
+    const uint16_t *ours = decoded_by(CT_DICOM_JPEG_HELPER, exec, path, storage, size);
+    const uint16_t *theirs = decoded_by(CT_DICOM_GDCM_HELPER, exec, path, storage, size);
+    unsigned stored = (1U << storage->layout.bits_stored) - 1;
+    for (size_t i = 0; i < size / sizeof *ours; i++)
+        assert_int_equal(ours[i] & stored, theirs[i] & stored);
+    ct_arena_free(&arena);
+    test_exec_free(exec);
 }
 
 /* Bands of runs of any length, of faint and strong noise, and of jumps across the whole range. */

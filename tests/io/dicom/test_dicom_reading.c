@@ -237,6 +237,15 @@ static void every_codec_is_read_by_several_workers(void **state) {
     }
 }
 
+static void what_our_decoders_do_not_take_is_left_to_gdcm(void **state) {
+    test_dicom model = test_dicom_slice(0);
+    model.bits_allocated = model.bits_stored = 8;
+    model.high_bit = 7;
+    const char *folder = series_like(model, 3);
+    compress(folder, JPEG_LOSSLESS);
+    assert_series(folder, &model, 3);
+}
+
 static test_dicom enhanced(int top, int frames) {
     test_dicom file = test_dicom_slice(top);
     file.sop_class = "1.2.840.10008.5.1.4.1.1.2.1";
@@ -361,23 +370,28 @@ static void a_cut_slice_among_secondary_captures_is_no_scout(void **state) {
     assert_fails(folder, "s3: it is cut short");
 }
 
-static void damaged_compressed_pixels_fail(void **state) {
+/* Bytes go missing just before the end marker, and the file's structure stays sound. */
+static const char *lose_last_pixels(const char *path) {
+    size_t size = 0;
+    const char *original = test_read(path, &size);
+    const size_t lost = 6, tail = 12;
+    char *bytes = memcpy(test_memory(size), original, size), *item = bytes + size - 16;
+    while (memcmp(item, "\xfe\xff\x00\xe0", 4) != 0)
+        item--;
+    size_t length = (size_t)(bytes + size - 16 - item) - lost;
+    item[4] = (char)length;
+    item[5] = (char)(length >> 8);
+    memmove(bytes + size - tail - lost, bytes + size - tail, tail);
+    return test_write(path, bytes, size - lost);
+}
+
+/* The series is long enough for its files to be read side by side. */
+static void the_first_file_with_damaged_pixels_is_named(void **state) {
     for (size_t i = 0; i < CT_COUNT(codecs); i++) {
-        const char *folder = series_like(test_dicom_slice(0), 3);
+        const char *folder = series_like(test_dicom_slice(0), 18);
         compress(folder, codecs[i]);
-        size_t size = 0;
-        const char *path = test_format("%s/s1", folder), *original = test_read(path, &size);
-        /* Bytes go missing just before the end marker, and the file's structure stays sound. */
-        const size_t lost = 6, tail = 12;
-        char *bytes = memcpy(test_memory(size), original, size), *item = bytes + size - 16;
-        while (memcmp(item, "\xfe\xff\x00\xe0", 4) != 0)
-            item--;
-        size_t length = (size_t)(bytes + size - 16 - item) - lost;
-        item[4] = (char)length;
-        item[5] = (char)(length >> 8);
-        memmove(bytes + size - tail - lost, bytes + size - tail, tail);
-        test_write(path, bytes, size - lost);
-        assert_fails(folder, path);
+        assert_fails(folder, lose_last_pixels(test_format("%s/s12", folder)));
+        assert_fails(folder, lose_last_pixels(test_format("%s/s11", folder)));
     }
 }
 
@@ -477,6 +491,7 @@ int main(void) {
         cmocka_unit_test(every_uncompressed_syntax_is_read),
         cmocka_unit_test(big_endian_pixels_are_read_up_to_16_bits),
         cmocka_unit_test(every_codec_is_read_by_several_workers),
+        cmocka_unit_test(what_our_decoders_do_not_take_is_left_to_gdcm),
         cmocka_unit_test(enhanced_files_are_read_frame_by_frame),
         cmocka_unit_test(slices_that_form_no_grid_fail),
         cmocka_unit_test(a_file_sent_twice_and_rounded_tags_are_read),
@@ -484,7 +499,7 @@ int main(void) {
         cmocka_unit_test(a_scout_among_the_slices_and_lossy_pixels_warn),
         cmocka_unit_test(a_file_cut_anywhere_fails_its_series),
         cmocka_unit_test(a_cut_slice_among_secondary_captures_is_no_scout),
-        cmocka_unit_test(damaged_compressed_pixels_fail),
+        cmocka_unit_test(the_first_file_with_damaged_pixels_is_named),
         cmocka_unit_test(pixels_of_another_size_than_the_header_s_fail),
         cmocka_unit_test(a_file_that_changes_after_it_was_found_fails),
         cmocka_unit_test(padding_above_air_becomes_air),

@@ -205,6 +205,9 @@ void describe(const gdcm::File &file, ct_dicom_reply &reply) {
                                       syntax != gdcm::TransferSyntax::ExplicitVRLittleEndian);
     flag(CT_DICOM_IS_JPEG_2000, syntax == gdcm::TransferSyntax::JPEG2000Lossless ||
                                     syntax == gdcm::TransferSyntax::JPEG2000);
+    flag(CT_DICOM_IS_LOSSLESS_JPEG, syntax == gdcm::TransferSyntax::JPEGLosslessProcess14 ||
+                                        syntax == gdcm::TransferSyntax::JPEGLosslessProcess14_1);
+    flag(CT_DICOM_IS_JPEG_LS, syntax == gdcm::TransferSyntax::JPEGLSLossless);
     read_padding(set, reply);
     read_references(set, reply);
 }

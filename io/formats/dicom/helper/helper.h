@@ -1,12 +1,15 @@
-/* The helper program, which is the only code that uses GDCM. It is a program of its own because
- * GDCM is slow to load and, given a corrupt file, may print, abort, spin or ask for gigabytes.
+/* ctpipe-dicom, the helper program that is the only code that uses GDCM. It is a program of its own
+ * because GDCM is slow to load and, given a corrupt file, may print, abort, spin or ask for
+ * gigabytes.
  *
  * A request is a line in protocol.h's CT_DICOM_REQUESTS, and a file here that defines its function.
  * What the function throws as a std::runtime_error becomes the reply's `problem`. */
 #ifndef CT_IO_FORMATS_DICOM_HELPER_HELPER_H
 #define CT_IO_FORMATS_DICOM_HELPER_HELPER_H
 
-#include "io/formats/dicom/protocol.h"
+extern "C" {
+#include "io/formats/dicom/serving/serving.h"
+}
 
 #include <gdcmDataSet.h>
 #include <gdcmFile.h>
@@ -69,11 +72,10 @@ uint32_t word_at(std::istream &stream, int64_t offset, bool is_big_endian = fals
 /* Adds to the payload the tags that the request's argument names. */
 void add_tags(const Request &request, const gdcm::File &file, Answer &answer);
 
-/* ---- pixels.cpp and usual_pixels.cpp: `size` is that of all frames ---- */
+/* ---- pixels.cpp ---- */
 
+/* `size` is that of all frames. */
 void decode_pixels(const Input &input, char *pixels, size_t size);
-/* False for a file that GDCM has to decode. */
-bool decode_usual_pixels(const Input &input, char *pixels, size_t size);
 
 /* ---- text.cpp ---- */
 

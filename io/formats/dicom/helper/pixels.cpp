@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <cstring>
 #include <sstream>
-#include <sys/mman.h>
 #include <unistd.h>
 
 namespace helper {
@@ -68,9 +67,11 @@ void check_compressed_size(const gdcm::Image &image) {
     }
 }
 
-void decode_with_gdcm(std::istream &stream, char *pixels, size_t size) {
+} // namespace
+
+void decode_pixels(const Input &input, char *pixels, size_t size) {
     gdcm::ImageReader reader;
-    reader.SetStream(stream);
+    reader.SetStream(*input.stream);
     if (!reader.Read())
         throw std::runtime_error("its pixel data is damaged, or in a form that GDCM cannot read");
     const gdcm::Image &image = reader.GetImage();
@@ -85,38 +86,13 @@ void decode_with_gdcm(std::istream &stream, char *pixels, size_t size) {
         throw std::runtime_error("its pixel data is damaged, or in a form that GDCM cannot decode");
 }
 
-/* The mapping stays from request to request, and so do its pages. */
-char *pixel_file(size_t size) {
-    static void *mapped = nullptr;
-    static size_t mapped_size = 0;
-    if (size <= mapped_size)
-        return static_cast<char *>(mapped);
-    void *larger =
-        ftruncate(CT_DICOM_PIXEL_FILE, static_cast<off_t>(size)) == 0
-            ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, CT_DICOM_PIXEL_FILE, 0)
-            : MAP_FAILED;
-    if (larger == MAP_FAILED)
-        throw std::runtime_error(std::string("there is no room for its pixels: ") +
-                                 strerror(errno));
-    if (mapped)
-        munmap(mapped, mapped_size);
-    mapped = larger;
-    mapped_size = size;
-    return static_cast<char *>(mapped);
-}
-
-} // namespace
-
-void decode_pixels(const Input &input, char *pixels, size_t size) {
-    if (decode_usual_pixels(input, pixels, size))
-        return;
-    input.stream->clear();
-    decode_with_gdcm(input.stream->seekg(0), pixels, size);
-}
-
 void answer_pixels(const Request &request, Answer &) {
     Input input = request.open(request.path);
-    decode_pixels(input, pixel_file(request.pixel_bytes), request.pixel_bytes);
+    void *pixels = ct_dicom_pixel_room(request.pixel_bytes);
+    if (!pixels)
+        throw std::runtime_error(std::string("there is no room for its pixels: ") +
+                                 strerror(errno));
+    decode_pixels(input, static_cast<char *>(pixels), request.pixel_bytes);
 }
 
 } // namespace helper
