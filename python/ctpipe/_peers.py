@@ -18,12 +18,17 @@ if TYPE_CHECKING:
     from ._volume import Volume
 
 _SWAP_RAS_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+# Metres and microns, by their codes in the three lowest bits of a NIfTI header's xyzt_units.
+_MM_IN_UNIT = {1: 1000.0, 3: 0.001}
 
 
 def _from_nibabel(image: Any, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
     if len(image.shape) < 3 or any(size != 1 for size in image.shape[3:]):
         raise UsageError(f"{name} must be a 3D image, not of shape {image.shape}")
     affine = image.header.get_best_affine() if image.affine is None else image.affine
+    if "xyzt_units" in getattr(image.header, "keys", tuple)():
+        mm = _MM_IN_UNIT.get(int(image.header["xyzt_units"]) & 7, 1.0)
+        affine = np.diag([mm, mm, mm, 1.0]) @ affine
     return np.asarray(image.dataobj).reshape(image.shape[:3]).T, affine
 
 

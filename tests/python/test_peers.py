@@ -39,3 +39,11 @@ def test_torchio_reads_through_ctpipe(oblique, tmp_path):
         assert_array_equal(ours.data, theirs.data)
         assert_allclose(ours.affine, theirs.affine, atol=1e-5)
         assert_array_equal(tio.ToCanonical()(ours).data, tio.ToCanonical()(theirs).data)
+
+
+@pytest.mark.parametrize(("unit", "mm"), [("meter", 1000), ("micron", 0.001), ("unknown", 1)])
+def test_a_nibabel_image_is_converted_to_mm(unit, mm):
+    nibabel = pytest.importorskip("nibabel")
+    image = nibabel.Nifti1Image(scans.ct_xyz(), np.diag([1 / mm] * 3 + [1]) @ scans.AFFINE)
+    image.header.set_xyzt_units(unit, "sec")
+    assert_allclose(ctpipe.Pipeline([])(image).image.affine, scans.AFFINE)
