@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from . import _contexts, _native
 from ._arguments import Path, path_bytes
 from ._config import Setup, paths_of
-from ._errors import ScanWarning, warn
+from ._errors import ScanWarning, UsageError, warn
 from ._progress import Bar
 
 _POLL_SECONDS = 0.05
@@ -38,7 +38,7 @@ def _show_events(context: _native.Context, bar: Bar, errors: dict[str, str]) -> 
 
 def run(
     config: Path,
-    input: Path | Iterable[Path] = (),
+    input: Path | Iterable[Path] | None = None,
     *,
     labels: Path | None = None,
     output: Path | None = None,
@@ -53,6 +53,8 @@ def run(
     progress: bool | None = None,
 ) -> Totals:
     """What `ctpipe run` does, with its flags, for a config's path or a recipe's name.
+
+    `input` replaces the config's images.
 
     A case that fails never stops the rest: it is counted, and warned of. After Ctrl-C the finished
     cases stay whole, and the same call goes on from there.
@@ -70,12 +72,18 @@ def run(
         allow_empty=allow_empty,
     )
     context = setup.new_context()
-    for path in paths_of(input, "input"):
+    paths = [] if input is None else paths_of(input, "input")
+    for path in paths:
         context.set("input", path)
     for name, given in (("labels", labels), ("output", output)):
         if given is not None:
             context.set(name, path_bytes(given, name))
     context.load_config(path_bytes(config, "config"))
+    # The library would take the config's own scans, as after a glob that found nothing.
+    if input is not None and not paths:
+        if not allow_empty:
+            raise UsageError("input names no scans (allow_empty=True accepts that)")
+        return Totals(0, 0, 0, {})
 
     # The run has a thread of its own, which leaves this one free for signals and the bar.
     bar, errors = Bar(progress), dict[str, str]()

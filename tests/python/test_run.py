@@ -44,3 +44,12 @@ def test_bad_usage_raises_and_writes_nothing(scan, tmp_path):
     with pytest.raises(ctpipe.UsageError, match="matches nothing"):
         ctpipe.run("isotropic", tmp_path / "*.nii", output=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_an_empty_list_of_scans_does_not_fall_back_on_the_configs(scan, tmp_path):
+    config, out = tmp_path / "c.yaml", tmp_path / "out"
+    config.write_text(json.dumps({"input": str(scan), "stages": ["write_nifti"]}))
+    with pytest.raises(ctpipe.UsageError, match="input names no scans"):
+        ctpipe.run(config, tmp_path.glob("*.nii.gz"), output=out)
+    assert ctpipe.run(config, [], output=out, allow_empty=True) == ctpipe.Totals(0, 0, 0, {})
+    assert not out.exists()
