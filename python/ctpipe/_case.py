@@ -70,8 +70,8 @@ class Case:
             otherwise labels if every value is whole.
         above: gives regions instead: 1 + the last class whose score is above this, else 0.
         fill: the value where a stage cut the scan.
-        separate_z: takes the nearest slice across a thick axis. "auto" is nnU-Net's rule, True the
-            same at any ratio, and "x", "y" or "z" names the axis.
+        separate_z: takes the nearest slice across a thick axis. "auto" is nnU-Net's rule, "always"
+            or True the same at any ratio, and "x", "y" or "z" names the axis. "never" is False.
         label_interpolation: with "argmax", a label map's neighbours vote.
         round_to_float16: rounds each interpolated score before choosing, as nnU-Net does.
         class_labels: the label to write for each class.

@@ -15,13 +15,13 @@ from ._tensors import Foreign, Tensor
 from ._volume import Volume
 
 RestoreAs: TypeAlias = Literal["auto", "labels", "image", "argmax"]
-SeparateZ: TypeAlias = bool | Literal["auto", "x", "y", "z"]
+SeparateZ: TypeAlias = bool | Literal["never", "auto", "always", "x", "y", "z"]
 LabelInterpolation: TypeAlias = Literal["nearest", "argmax"]
 
 # The values of ctpipe_restore_as and ctpipe_separate_z.
 _AS = {"auto": 0, "labels": 1, "image": 2, "argmax": 3}
 _AS_REGIONS = 4
-_SEPARATE_Z = {False: 0, "auto": 1, True: 2, "x": 3, "y": 4, "z": 5}
+_SEPARATE_Z = {"never": 0, "auto": 1, "always": 2, "x": 3, "y": 4, "z": 5, False: 0, True: 2}
 _VOTES = {"nearest": False, "argmax": True}
 _SAME_PLACE_MM = 1e-3
 

@@ -110,3 +110,12 @@ def test_a_wrong_prediction_is_told_what_was_expected(scan, case, scores):
     flat = Pipeline(["project"])(scan)
     with pytest.raises(ctpipe.UsageError, match="project cannot be undone"):
         flat.restore(flat.image)
+
+
+def test_separate_z_takes_the_commands_words(scan):
+    case = Pipeline([stages.resample(spacing=[2, 2, 5])])(scan)
+    scores = np.random.default_rng(0).random((2, *case.image.shape), np.float32)
+    never, always = (case.restore(scores, separate_z=word).zyx for word in ("never", "always"))
+    assert_array_equal(never, case.restore(scores).zyx)
+    assert_array_equal(always, case.restore(scores, separate_z="z").zyx)
+    assert (never != always).any()
