@@ -99,7 +99,8 @@ class Preprocessd(MapTransform, InvertibleTransform):
 
     It stands in for LoadImaged, EnsureChannelFirstd and the deterministic transforms after them.
     A sample may lack `label_key`. `channel_keys` name further images, which are stacked behind the
-    first under `image_key`. `align` is that of a Pipeline's call, with "labels" for `label_key`.
+    first under `image_key`. So are those of a list under `image_key`, as the channels image_1,
+    image_2 and so on. `align` is that of a Pipeline's call, with "labels" for `label_key`.
 
     `Invertd` brings a prediction back to the scan's grid, class by class. With `restore`, a dict of
     Case.restore's options such as {"as_": "argmax"}, it is restored that way instead, which never
@@ -111,7 +112,7 @@ class Preprocessd(MapTransform, InvertibleTransform):
         pipeline: Pipeline,
         image_key: str = "image",
         label_key: str | None = "label",
-        channel_keys: Sequence[str] = (),
+        channel_keys: str | Sequence[str] = (),
         align: Align | Mapping[str, Align] | None = None,
         restore: Mapping[str, Any] | None = None,
     ) -> None:
@@ -120,7 +121,8 @@ class Preprocessd(MapTransform, InvertibleTransform):
         keys = [image_key] if label_key is None else [image_key, label_key]
         super().__init__(keys, allow_missing_keys=True)
         self.pipeline, self.align, self.restore = pipeline, align, restore
-        self.image_key, self.label_key, self.channel_keys = image_key, label_key, channel_keys
+        self.image_key, self.label_key = image_key, label_key
+        self.channel_keys = [channel_keys] if isinstance(channel_keys, str) else channel_keys
 
     def _traced(
         self, volumes: Sequence[Volume], given: object, route: Sequence[Grid], **extra: object
@@ -141,7 +143,9 @@ class Preprocessd(MapTransform, InvertibleTransform):
             if key not in sample:
                 raise UsageError(f"the sample must have the key {key!r}, and it has {[*sample]}")
         image, labels = sample[self.image_key], sample.get(self.label_key)
-        channels = {key: sample.pop(key) for key in self.channel_keys}
+        image, *further = image if isinstance(image, list | tuple) and image else [image]
+        channels = {f"image_{number}": each for number, each in enumerate(further, 1)}
+        channels |= {key: sample.pop(key) for key in self.channel_keys}
         case = self.pipeline(image, labels, channels, self.align)
         route, lost = case._route, ", ".join(case._irreversible)
         images = [case.image, *case.channels.values()]

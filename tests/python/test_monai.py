@@ -197,3 +197,21 @@ def test_labels_that_come_with_a_series_need_a_label_key(tmp_path):
     pipeline, sample = Pipeline(tmp_path / "config.yaml"), {"image": tmp_path / "ct"}
     assert Preprocessd(pipeline)(sample)["label"].sum() == 16
     assert list(Preprocessd(pipeline, label_key=None)(sample)) == ["image"]
+
+
+def test_one_channel_key_needs_no_list(scan):
+    sample = Preprocessd(Pipeline([]), channel_keys="pet")({"image": scan, "pet": scan})
+    assert_array_equal(sample["image"], [scans.ct_xyz()] * 2)
+
+
+def test_a_list_of_files_is_stacked_as_by_load_imaged(scan, tmp_path):
+    other = scans.write(tmp_path / "other.nii.gz", scans.ct_xyz(seed=1))
+    sample = {"image": [scan, other]}
+    ours, theirs = (
+        Preprocessd(Pipeline([]))(sample)["image"],
+        T.LoadImaged("image")(sample)["image"],
+    )
+    assert_array_equal(ours, theirs)
+    assert ours.meta["filename_or_obj"] == theirs.meta["filename_or_obj"]
+    second = Pipeline([stages.rescale(scale=2, channel="image_1")])
+    assert_array_equal(Preprocessd(second)(sample)["image"][1], 2 * theirs[1])
