@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -33,6 +34,20 @@ Item: TypeAlias = dict[str, Any]
 Source: TypeAlias = tuple[str, Callable[[Worker], Scan], str | None]
 
 
+def _check_names(folder: str, ending: str) -> None:
+    """nnU-Net takes a case's name by cutting _0000 off each file's, and crashes if no file of that
+    case has such a number."""
+    names = sorted(path.name for path in Path(folder).iterdir() if path.is_file())
+    stems = [name.removesuffix(ending) for name in names if name.endswith(ending)]
+    cases = {stem[:-5] for stem in stems if re.search(r"_\d{4}$", stem)}
+    if odd := [stem for stem in stems if stem[:-5] not in cases]:
+        others = f", and likewise {len(odd) - 1} more" if len(odd) > 1 else ""
+        raise UsageError(
+            f"{Path(folder, odd[0] + ending)}: nnU-Net needs the channel's number at the end of "
+            f"the name: move the file away, or rename it {odd[0]}_0000{ending}{others}"
+        )
+
+
 def _listed(given: Any, count: int) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [given] * count
 
@@ -59,6 +74,11 @@ class Predictor(nnUNetPredictor):
         score_resampling(self.configuration_manager, self.label_manager)
 
     # ---- Before the network ----
+
+    def _manage_input_and_output_lists(self, source: Any, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(source, str):
+            _check_names(source, self.dataset_json["file_ending"])
+        return super()._manage_input_and_output_lists(source, *arguments, **keywords)
 
     def _prepare(self, workers: Workers, source: Source) -> Item:
         name, read, output = source

@@ -24,6 +24,7 @@ from nnunetv2.experiment_planning.dataset_fingerprint.fingerprint_extractor impo
 )
 from nnunetv2.inference.predict_from_raw_data import nnUNetPredictor  # noqa: E402
 
+from ctpipe import UsageError  # noqa: E402
 from ctpipe.nnunet import CasesFailedError, Predictor, _fingerprint  # noqa: E402
 from ctpipe.nnunet._command import main  # noqa: E402
 
@@ -234,3 +235,11 @@ def test_prediction_goes_on_past_a_bad_case(root, tmp_path):
         "case.1.mha",
         "case.2.mha",
     ]
+
+
+def test_a_file_without_its_channel_number_is_named(root, tmp_path):
+    scans = shutil.copytree(root / "raw" / TWO / "imagesTr", tmp_path / "in")
+    shutil.copy(scans / "case.0_0000.mha", scans / "patient7.mha")
+    predictor = untrained(Predictor, root, TWO, "3d_fullres")
+    with pytest.raises(UsageError, match="patient7.mha.* rename it patient7_0000.mha"):
+        predictor.predict_from_files(str(scans), str(tmp_path / "out"))
