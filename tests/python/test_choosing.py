@@ -407,3 +407,12 @@ def test_what_would_undo_private_is_refused(tmp_path, export):
     assert "write to a new folder" in refusal(output="open")
     run(tmp_path, input={"manifest": "m.csv"}, private=True)
     assert "this output folder is private" in refusal(private=False)
+
+
+@pytest.mark.parametrize("test", [3.27, {"min": 3.27}, {"max": 3.27}])
+def test_a_scanners_rounding_errors_do_not_decide_a_selection(tmp_path, test):
+    for name, thickness in [("a", "3.26999999999998"), ("b", "3.27000021934509")]:
+        write(tmp_path / "e" / name, Series(), SliceThickness=thickness)
+    write(tmp_path / "e/c", Series(), SliceThickness=3.269 if test == {"min": 3.27} else 3.271)
+    run(tmp_path, input={"image": "e", "select": {"where": {"SliceThickness": test}}})
+    assert [row["status"] for row in summary(tmp_path).values()] == ["ok", "ok", "skipped"]

@@ -11,6 +11,9 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 #define MAX_TEXT_BYTES 1024
+/* Scanners write 3.27 as 3.26999999999998, or by way of float32 as 3.27000021934509. The slack is
+ * absolute, since a date is a number too. */
+#define NUMBER_SLACK 1e-5
 
 /* ---- where ---- */
 
@@ -28,8 +31,8 @@ static bool read_number(const char *value, double *number) {
 static bool is_in_range(const ctpipe_value *range, const char *value) {
     const ctpipe_value *min = ct_value_member(range, "min"), *max = ct_value_member(range, "max");
     double number;
-    return read_number(value, &number) && !(min && number < min->number) &&
-           !(max && number > max->number);
+    return read_number(value, &number) && !(min && number < min->number - NUMBER_SLACK) &&
+           !(max && number > max->number + NUMBER_SLACK);
 }
 
 /* A backslash in a glob stands for itself, as it does between a tag's values. */
@@ -48,7 +51,7 @@ static bool value_passes(const ctpipe_value *test, const char *value, ct_tag_kin
         double wanted, found;
         if (kind == CT_TAG_NUMBER && ct_parse_number(glob->text, &wanted) &&
                     ct_parse_number(value, &found)
-                ? wanted == found
+                ? fabs(wanted - found) <= NUMBER_SLACK
                 : matches_glob(glob->text, value))
             return true;
     }
