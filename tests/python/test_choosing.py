@@ -416,3 +416,17 @@ def test_a_scanners_rounding_errors_do_not_decide_a_selection(tmp_path, test):
     write(tmp_path / "e/c", Series(), SliceThickness=3.269 if test == {"min": 3.27} else 3.271)
     run(tmp_path, input={"image": "e", "select": {"where": {"SliceThickness": test}}})
     assert [row["status"] for row in summary(tmp_path).values()] == ["ok", "ok", "skipped"]
+
+
+def test_a_series_that_is_selected_at_last_loses_its_old_reason(tmp_path, export):
+    def select(kernel):
+        where = {"ConvolutionKernel": kernel}
+        return run(
+            tmp_path, input={"image": "e", "case": "{PatientID}", "select": {"where": where}}
+        )
+
+    select("none")
+    assert "case_superseded" in select("B30f").stderr
+    rows = summary(tmp_path)
+    assert (rows["p1"]["status"], rows["p1_2"]["error"]) == ("ok", "its series is now the case p1")
+    assert "warning" not in select("B30f").stderr

@@ -34,12 +34,19 @@ static int by_path(const void *a, const void *b) {
     return strcmp(((const orphan *)a)->path, ((const orphan *)b)->path);
 }
 
+static bool is_superseded(const ct_record *record) {
+    for (size_t i = 0; i < record->warning_count; i++)
+        if (strcmp(record->warnings[i].code, "case_superseded") == 0)
+            return true;
+    return false;
+}
+
 static ctpipe_status note_record(search *self, ct_arena *scratch, const char *name) {
     ct_record record;
     ctpipe_error cause; /* the report tells of a record that cannot be read */
     if (ct_earlier_record(scratch, self->config->output, name, &record, &cause) != CTPIPE_OK)
         return cause.status == CTPIPE_ERROR_MEMORY ? ct_fail_memory(self->error) : CTPIPE_OK;
-    if (record.input_count == 0 || record.status == CT_RECORD_SKIPPED)
+    if (record.input_count == 0 || is_superseded(&record))
         return CTPIPE_OK;
     const ct_record_file *image = record.inputs;
     const char *series =
@@ -130,7 +137,7 @@ static ctpipe_status withdraw(ct_staging *staging, const ct_case_list *list, con
     ct_record earlier;
     CT_TRY(ct_earlier_record(&former->arena, staging->folder->path, former->input->name, &earlier,
                              staging->error));
-    if (!earlier.name || earlier.status == CT_RECORD_SKIPPED)
+    if (!earlier.name || is_superseded(&earlier))
         return CTPIPE_OK;
     ct_record record = earlier;
     record.status = CT_RECORD_SKIPPED;
