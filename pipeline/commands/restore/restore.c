@@ -235,6 +235,18 @@ static ctpipe_status plan_segmentations(ctpipe_context *context, ct_arena *arena
     return CTPIPE_OK;
 }
 
+static ctpipe_status warn_if_named_as_file(ctpipe_context *context, ct_arena *arena,
+                                           const char *folder, ctpipe_error *error) {
+    ct_warnings warnings = {.arena = arena};
+    if (format_of_name(folder) != CTPIPE_RESTORE_FORMAT_AUTO)
+        CT_TRY(ct_warn(&warnings, error, "output_is_folder",
+                       "the output %s is a folder, with a file for each case in it; give -o a "
+                       "folder's name, and choose the kind of file with --format",
+                       folder));
+    ct_context_emit_warnings(context, NULL, &warnings);
+    return CTPIPE_OK;
+}
+
 static ctpipe_status restore_all(ctpipe_context *context, ct_arena *arena,
                                  const char *output_folder, restore_batch *batch,
                                  ctpipe_totals *totals, ctpipe_error *error) {
@@ -246,6 +258,7 @@ static ctpipe_status restore_all(ctpipe_context *context, ct_arena *arena,
     if (batch->count == 0)
         return ct_fail(error, CTPIPE_ERROR_INPUT, "%s: it holds no records", output_folder);
     CT_TRY(check_placeholders(batch, error));
+    CT_TRY(warn_if_named_as_file(context, arena, batch->folder, error));
     if (batch->options->format == CTPIPE_RESTORE_FORMAT_SEG)
         CT_TRY(plan_segmentations(context, arena, batch, error));
 
