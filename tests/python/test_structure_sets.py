@@ -1,5 +1,7 @@
 """Labels from RT structure sets. Most of these cases are ones that other tools get wrong."""
 
+import json
+
 import nibabel
 import numpy as np
 import pytest
@@ -179,7 +181,7 @@ def test_a_file_that_is_cut_short_gives_no_labels(tmp_path, syntax):
 
 def test_a_structure_set_is_no_image(tmp_path):
     save(Series().structure_set(SHAPES), tmp_path / "rs.dcm")
-    assert "give it as the labels" in ctpipe(tmp_path, "info", "rs.dcm").stderr
+    assert "give it as the labels" in ctpipe(tmp_path, "convert", "rs.dcm", "a.nii").stderr
 
 
 @pytest.mark.parametrize("labels", [{}, {"labels": "export"}])
@@ -284,3 +286,22 @@ def test_labels_for_one_row_leave_the_others_to_find_their_own(tmp_path):
     assert_array_equal(first.voxels(), expected(a, rings))
     assert_array_equal(second.voxels(), expected(b, star))
     assert third.record["cause"] == "no_labels"
+
+
+def test_convert_finds_labels_in_a_folder_as_a_run_does(tmp_path):
+    series = Series().write(tmp_path / "e/ct")
+    save(series.structure_set({"GTV": [(1, box(2, 3, 9, 8))]}), tmp_path / "e/own.dcm")
+    save(Series().structure_set({"GTV": [(2, box(1, 1, 4, 4))]}), tmp_path / "e/other.dcm")
+    process = ctpipe(tmp_path, "convert", "e", "l.npy", "--labels", "e", "--volume", "labels")
+    assert process.returncode == 0, process.stderr
+    wanted = np.zeros(series.shape)
+    wanted[1, 3:8, 2:9] = 1
+    assert_array_equal(np.load(tmp_path / "l.npy"), wanted)
+
+
+def test_convert_does_not_take_one_slice_for_all_the_labels(tmp_path):
+    Series().write(tmp_path / "ct")
+    process = ctpipe(
+        tmp_path, "convert", "ct", "l.npy", "--labels", "ct/0.dcm", "--volume", "labels"
+    )
+    assert "it is one slice of a DICOM series" in process.stderr and process.returncode == 1

@@ -7,6 +7,8 @@
 
 enum { MOST_LISTED = 6 };
 
+const ct_input_settings ct_any_series = {.modality = "*"};
+
 static ctpipe_status refuse_choice(const char *path, const ct_case_list *found, size_t selected,
                                    ctpipe_error *error) {
     ct_text list = {0};
@@ -77,4 +79,21 @@ ctpipe_status ct_find_labels_of_scan(ct_exec *exec, const ct_source *image,
     if (!is_found)
         labels->path = NULL;
     return fault ? ct_fail_input(exec->error, CT_CAUSE_MISSING_FILE, "%s", fault) : CTPIPE_OK;
+}
+
+ctpipe_status ct_find_labels_at(ct_exec *exec, const char *path, const ct_dicom_series *image,
+                                const struct ct_segments *segments, ct_case_list *found,
+                                ct_source *source) {
+    *source = (ct_source){.path = path};
+    found->warnings.arena = &found->arena;
+    ct_search search = {.exec = exec, .arena = &found->arena, .warnings = &found->warnings};
+    const char *fault = NULL;
+    ct_companion labels = {"labels", source, &fault, .image = image, .segments = segments};
+    CT_TRY(ct_find_companion_series(&search, &labels, 1));
+    if (fault)
+        return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s", fault);
+    if (source->series)
+        return CTPIPE_OK;
+    ct_case_list_free(found);
+    return ct_find_one_scan(exec, path, &ct_any_series, found, source);
 }

@@ -15,4 +15,14 @@ ctpipe_status ct_find_labels_of_scan(ct_exec *exec, const ct_source *image,
                                      const struct ct_segments *segments, ct_case_list *found,
                                      ct_source *labels);
 
+/* The labels at `path`, for an `image` that is NULL if it is no DICOM series. Among DICOM files
+ * they are chosen as in a run. */
+ctpipe_status ct_find_labels_at(ct_exec *exec, const char *path,
+                                const struct ct_dicom_series *image,
+                                const struct ct_segments *segments, ct_case_list *found,
+                                ct_source *source);
+
+/* Takes every series, since `select` concerns the image alone. */
+extern const ct_input_settings ct_any_series;
+
 #endif

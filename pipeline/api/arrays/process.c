@@ -38,14 +38,17 @@ static ctpipe_status read_align(const ct_config *config, const ctpipe_source *gi
                : CTPIPE_OK;
 }
 
-static ctpipe_status prepare_file(case_call *self, const char *path, preparation *made,
-                                  ct_case_source *source) {
-    /* `select` concerns the image alone. */
-    static const ct_input_settings any_series = {.modality = "*"};
-    bool is_image = strcmp(source->name, ct_role_name(CTPIPE_IMAGE)) == 0;
+/* `image` is the case's first source, which may be `source` itself. */
+static ctpipe_status prepare_file(case_call *self, const char *path, const ct_case_source *image,
+                                  preparation *made, ct_case_source *source) {
+    const ct_input_settings *input = &self->config->input;
     ct_exec host = ct_exec_on_host(&self->call.exec);
-    ctpipe_status status = ct_find_one_scan(
-        &host, path, is_image ? &self->config->input : &any_series, &made->found, &source->file);
+    ctpipe_status status =
+        strcmp(source->name, ct_role_name(CTPIPE_LABELS)) == 0
+            ? ct_find_labels_at(&host, path, image->file.series, input->read.segments, &made->found,
+                                &source->file)
+            : ct_find_one_scan(&host, path, source == image ? input : &ct_any_series, &made->found,
+                               &source->file);
     ct_scratch_release(&host, NULL);
     return status;
 }
@@ -145,8 +148,9 @@ static ctpipe_status open_case(case_call *self, const ctpipe_source *given, size
         const ctpipe_source *source = source_at(given, i);
         sources[i].name = source->name;
         CT_TRY(read_align(self->config, source, &sources[i].align, exec->error));
-        CT_TRY(source->path ? prepare_file(self, source->path, &self->prepared[i], &sources[i])
-                            : prepare_array(self, source->array, &self->prepared[i], &sources[i]));
+        CT_TRY(source->path
+                   ? prepare_file(self, source->path, sources, &self->prepared[i], &sources[i])
+                   : prepare_array(self, source->array, &self->prepared[i], &sources[i]));
     }
     CT_TRY(add_drawn_labels(self, sources, &count));
     return ct_case_open_sources(&self->item, self->config, sources, count, ct_threads(exec),
