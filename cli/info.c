@@ -46,7 +46,8 @@ const cli_command cli_command_info = {
     .details =
         "FILE is NIfTI, MetaImage, NRRD, .npy or a folder of DICOM files. Every voxel is read, so\n"
         "damage is found. A damaged file is reported on stderr, and the exit status is 1. In a\n"
-        "folder of several series, one that cannot be read is listed with its error instead.",
+        "folder of several series, one that cannot be read is listed with its error instead.\n"
+        "For an RT structure set, a SEG or a .seg.nrrd, it lists the names of the structures.",
     .flags = flags,
     .min_operands = 1,
     .max_operands = -1,

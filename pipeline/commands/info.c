@@ -2,6 +2,7 @@
 #include "core/volume/grid.h"
 #include "core/volume/volume.h"
 #include "io/formats/dicom/dicom.h"
+#include "io/voxels/structures.h"
 #include "pipeline/api/context.h"
 #include "pipeline/commands/inspect.h"
 #include "pipeline/results/json.h"
@@ -10,7 +11,9 @@
 
 typedef struct description {
     const ct_source *source;
-    const char *problem; /* of one series among several; nothing below is set then */
+    const char *problem;             /* of one series among several; nothing below is set then */
+    const ct_structures *structures; /* NULL if it names none */
+    bool is_structure_set;           /* which has no voxels, so nothing below is set */
     ct_inspected read;
     ct_warnings warnings;
     double min, max, mean; /* of the finite values; not finite if there are none */
@@ -38,12 +41,34 @@ static ctpipe_status measure(ct_exec *exec, description *d) {
     return CTPIPE_OK;
 }
 
-static ctpipe_status describe(ct_exec *exec, ct_arena *arena, bool among_several, description *d) {
-    d->warnings.arena = arena;
+/* Only the names matter, so none is chosen, and a structure set may lie on any grid. */
+static ctpipe_status list_structures(ct_arena *arena, description *d, ctpipe_error *error) {
+    const ctpipe_grid anywhere = ct_grid_make((int64_t[]){1, 1, 1}, (double[]){1, 1, 1});
+    const ct_read_settings settings = {.as_labels = true,
+                                       .image_grid = &anywhere,
+                                       .segments = &(ct_segments){.allows_missing = true}};
+    ct_scan scan;
+    CT_TRY(ct_scan_open(d->source, &settings, &(ct_warnings){.arena = arena}, &scan, error));
+    d->structures = scan.structures;
+    return CTPIPE_OK;
+}
+
+static ctpipe_status read_voxels(ct_exec *exec, description *d) {
     ctpipe_status status = ct_inspect_read(exec, d->source, &d->warnings, &d->read);
     if (status == CTPIPE_OK)
         status = measure(exec, d);
     exec->host->give(exec->host, d->read.volume.voxels);
+    d->structures = d->read.scan.structures;
+    return status;
+}
+
+static ctpipe_status describe(ct_exec *exec, ct_arena *arena, bool among_several, description *d) {
+    const ct_dicom_series *series = d->source->series;
+    d->warnings.arena = arena;
+    d->is_structure_set =
+        series && series->object_count > 0 && series->objects->kind == CT_DICOM_STRUCTURE_SET;
+    ctpipe_status status =
+        d->is_structure_set ? list_structures(arena, d, exec->error) : read_voxels(exec, d);
     if (status != CTPIPE_ERROR_INPUT || !among_several)
         return status;
     const char *message = exec->error->message;
@@ -116,6 +141,14 @@ static json_t *metadata_json(const ct_metadata *metadata) {
                        ct_json_number((double)metadata->extension_bytes));
 }
 
+static json_t *structures_json(const ct_structures *all) {
+    json_t *list = json_array();
+    for (const ct_structure *each = all->items; each < all->items + all->count; each++)
+        list = ct_json_push(list, json_pack("{s:i, s:o}", "number", each->number, "name",
+                                            ct_json_string(each->name)));
+    return list;
+}
+
 static json_t *description_json(const description *d) {
     const ct_dicom_series *series = d->source->series;
     const ct_scan *scan = &d->read.scan;
@@ -127,6 +160,10 @@ static json_t *description_json(const description *d) {
                                     ct_json_string(series->description)));
     if (d->problem)
         return ct_json_put(object, "error", ct_json_string(d->problem));
+    if (d->structures)
+        object = ct_json_put(object, "structures", structures_json(d->structures));
+    if (d->is_structure_set)
+        return object;
     object = merge(object, json_pack("{s:s, s:b, s:o, s:I}", "format", scan->format, "compressed",
                                      scan->compressed, "size", ct_json_size(&scan->grid), "frames",
                                      (json_int_t)scan->frames));
@@ -214,6 +251,14 @@ static void add_metadata(ct_text *text, const ct_metadata *metadata) {
     }
 }
 
+static void add_structures(ct_text *text, const ct_structures *all) {
+    for (size_t i = 0; all && i < all->count; i++) {
+        start_row(text, i == 0 ? "structures" : "");
+        ct_text_printf(text, "%" PRId32 " ", all->items[i].number);
+        ct_text_add_printable(text, all->items[i].name);
+    }
+}
+
 static void add_scan(ct_text *text, const description *d) {
     const ct_scan *scan = &d->read.scan;
     const int64_t *size = scan->grid.size;
@@ -229,6 +274,7 @@ static void add_scan(ct_text *text, const description *d) {
         add_position(text, &scan->grid);
     add_values(text, d);
     add_metadata(text, &scan->metadata);
+    add_structures(text, d->structures);
     for (size_t i = 0; i < d->warnings.count; i++) {
         start_row(text, "warning");
         ct_text_printf(text, "[%s] ", d->warnings.items[i].code);
@@ -252,6 +298,8 @@ static ctpipe_status as_text(const description *all, size_t count, char **string
         if (d->problem) {
             start_row(&text, "error");
             ct_text_add_printable(&text, d->problem);
+        } else if (d->is_structure_set) {
+            add_structures(&text, d->structures);
         } else {
             add_scan(&text, d);
         }

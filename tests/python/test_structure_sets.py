@@ -305,3 +305,17 @@ def test_convert_does_not_take_one_slice_for_all_the_labels(tmp_path):
         tmp_path, "convert", "ct", "l.npy", "--labels", "ct/0.dcm", "--volume", "labels"
     )
     assert "it is one slice of a DICOM series" in process.stderr and process.returncode == 1
+
+
+def test_info_lists_the_names_to_choose_from(tmp_path):
+    series = Series()
+    contours = {"Körper": [(1, box(2, 3, 9, 8))], "Iso": [(1, [(4, 4)])]}
+    save(series.structure_set(contours), tmp_path / "rs.dcm")
+    frames = [(1, 0, np.ones(series.shape[1:], np.uint8))]
+    save(series.segmentation({1: "Liver", 2: "Cyst"}, frames), tmp_path / "seg.dcm")
+    process = ctpipe(tmp_path, "info", "--json", "rs.dcm", "seg.dcm")
+    drawn, painted = json.loads(process.stdout)
+    assert drawn["structures"] == [{"number": 1, "name": "Körper"}, {"number": 2, "name": "Iso"}]
+    assert [each["name"] for each in painted["structures"]] == ["Liver", "Cyst"]
+    assert "size" in painted and "size" not in drawn
+    assert "structures   1 Körper\n" in ctpipe(tmp_path, "info", "rs.dcm").stdout
