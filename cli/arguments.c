@@ -185,13 +185,17 @@ static ctpipe_status load_standard_input(ctpipe_context *context, ctpipe_pipelin
     return error->status = CTPIPE_ERROR_USAGE;
 }
 
+ctpipe_status cli_load_config(ctpipe_context *context, const char *config,
+                              ctpipe_pipeline **pipeline, ctpipe_error *error) {
+    if (strcmp(config, "-") == 0 && access(config, F_OK) != 0)
+        return load_standard_input(context, pipeline, error);
+    return ctpipe_pipeline_load(context, config, pipeline, error);
+}
+
 ctpipe_status cli_load_pipeline(const cli_arguments *arguments, ctpipe_pipeline **pipeline,
                                 ctpipe_error *error) {
     for (int i = 1; i < arguments->operand_count; i++)
         if (ctpipe_context_set(arguments->context, "input", arguments->operands[i], error))
             return error->status;
-    const char *config = arguments->operands[0];
-    if (strcmp(config, "-") == 0 && access(config, F_OK) != 0)
-        return load_standard_input(arguments->context, pipeline, error);
-    return ctpipe_pipeline_load(arguments->context, config, pipeline, error);
+    return cli_load_config(arguments->context, arguments->operands[0], pipeline, error);
 }

@@ -48,6 +48,9 @@ bool cli_parse(cli_arguments *arguments, int count, char **words, int *status);
 const char *cli_value(const cli_arguments *arguments, const char *name);
 /* Leaves `number` alone if the flag was not given; says so and returns false if it is no number. */
 bool cli_number(const cli_arguments *arguments, const char *name, double *number);
+/* From a file, a recipe's name, or "-" for standard input. */
+ctpipe_status cli_load_config(ctpipe_context *context, const char *config,
+                              ctpipe_pipeline **pipeline, ctpipe_error *error);
 /* From the operands CONFIG [INPUT...]. */
 ctpipe_status cli_load_pipeline(const cli_arguments *arguments, ctpipe_pipeline **pipeline,
                                 ctpipe_error *error);

@@ -6,7 +6,7 @@ static ctpipe_status make_pipeline(const cli_arguments *arguments, ctpipe_pipeli
         if (ctpipe_context_set(arguments->context, "input", arguments->operands[i], error))
             return error->status;
     const char *config = cli_value(arguments, "config");
-    return config ? ctpipe_pipeline_load(arguments->context, config, pipeline, error)
+    return config ? cli_load_config(arguments->context, config, pipeline, error)
                   : ctpipe_pipeline_parse(arguments->context, "stages: []", pipeline, error);
 }
 

@@ -36,6 +36,17 @@ static ctpipe_status check_output(const conversion *self) {
     return CTPIPE_OK;
 }
 
+/* `convert ct.nii.gz lungs.nii.gz lung_mask` would write the scan as it is. */
+static ctpipe_status check_last_stage(const conversion *self, const ctpipe_stage *stage) {
+    bool is_mask = stage->replaces == CTPIPE_USES_MASK;
+    ctpipe_role changed = is_mask ? CTPIPE_MASK : CTPIPE_LABELS;
+    if ((!is_mask && stage->replaces != CTPIPE_USES_LABELS) || changed == self->role)
+        return CTPIPE_OK;
+    return refuse(self->error,
+                  "%s changes only the %s, which would not be written; add --volume %s",
+                  stage->name, ct_role_name(changed), ct_role_name(changed));
+}
+
 /* With a stage on each line, the line number in a message is the stage's. */
 static ctpipe_status parse_stages(conversion *self, const char *const *stages, size_t count) {
     for (size_t i = 0; i + 1 < count; i++)
@@ -62,7 +73,9 @@ static ctpipe_status parse_stages(conversion *self, const char *const *stages, s
                           "%s: convert writes one file, in the format of its name; leave that "
                           "stage out, or use `ctpipe run`",
                           config->steps[i].stage->name);
-    return CTPIPE_OK;
+    return config->step_count > 0
+               ? check_last_stage(self, config->steps[config->step_count - 1].stage)
+               : CTPIPE_OK;
 }
 
 static ctpipe_status run_stages(conversion *self, const ctpipe_array **volume) {

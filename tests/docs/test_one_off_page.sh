@@ -44,8 +44,11 @@ fails 2 'convert writes one file' convert ct.nrrd new.nii write_png
 fails 2 'put quotes around' convert ct.nrrd new.nii resample: '{spacing:' '1}'
 fails 2 'ctpipe convert' run isotropic scans -o small.nii.gz
 fails 2 'no stage leaves a mask' convert ct.nrrd new.nii --volume mask
+fails 2 'add --volume mask' convert ct.nrrd new.nii body_mask
 fails 1 'no spacing or position' convert around_organs.npy new.nii
 [[ ! -e new.nii ]]
+
+grep -qF '[output_is_folder]' <<<"$(ctpipe restore clipped 'clipped/{case}.nrrd' -o 'back/{case}.nrrd' 2>&1)"
 
 # A recipe is its file. A folder of its name does not hide it, and a file does.
 ctpipe run "$CTPIPE_SOURCE_DIR/configs/previews.yaml" scans -o from_file
@@ -57,6 +60,7 @@ for config in isotropic -; do
     ls "by_name$config/ct.npy"
 done
 rm ./-
+grep -q '^ct,' <<<"$(ctpipe list --config - <<<'{input: scans, stages: []}')"
 fails 2 'the recipes are head_untilt, isotropic' run isotropik scans
 fails 2 'standard input:1:10' run - <<<'stages: [maks]'
 fails 2 'the config is empty' run - </dev/null
