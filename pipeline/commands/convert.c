@@ -3,7 +3,9 @@
 #include "core/base/text.h"
 #include "io/file/path.h"
 #include "pipeline/api/arrays/files.h"
+#include "pipeline/api/arrays/find_scan.h"
 #include "pipeline/api/context.h"
+#include "pipeline/config/parameters/parameter.h"
 #include "pipeline/results/files/save.h"
 
 #include <string.h>
@@ -20,6 +22,37 @@ typedef struct conversion {
     ctpipe_result *result;
 } conversion;
 
+/* `path` may be NULL, or a folder whose one scan is the output. */
+static bool leads_to_output(const conversion *self, const char *path) {
+    if (!path || !ct_is_folder(path))
+        return ct_is_same_file(path, self->output);
+    ct_exec exec;
+    ctpipe_error ignored; /* reading the folder will fail in the same way */
+    if (ct_context_exec(self->context, &exec, &ignored) != CTPIPE_OK)
+        return false;
+    ct_case_list found = {0};
+    ct_source scan;
+    bool leads = ct_find_one_scan(&exec, path, &ct_any_series, &found, &scan) == CTPIPE_OK &&
+                 ct_is_same_file(scan.path, self->output);
+    ct_scratch_release(&exec, NULL);
+    ct_case_list_free(&found);
+    return leads;
+}
+
+static bool stage_reads_output(const conversion *self, const ct_step *step) {
+    ct_arena arena = {0};
+    bool reads = false;
+    CT_EACH_ROW(row, step->stage->parameters) {
+        const ctpipe_value *value = ct_value_member(step->parameters, row->name);
+        if (row->kind == CTPIPE_PARAMETER_VOLUME_FILE && value)
+            reads |= ct_is_same_file(
+                ct_template_input_path(&arena, ".", value->text, NULL, &(ctpipe_error){0}),
+                self->output);
+    }
+    ct_arena_free(&arena);
+    return reads;
+}
+
 /* `convert *.nii.gz` in a folder of two scans must not cost the second. */
 static ctpipe_status check_output(const conversion *self) {
     CT_TRY(ct_save_check_name(self->output, self->error));
@@ -28,7 +61,11 @@ static ctpipe_status check_output(const conversion *self) {
         return CTPIPE_OK;
     if (S_ISDIR(facts.st_mode))
         return refuse(self->error, "%s: it is a folder; choose another name", self->output);
-    if (ct_is_same_file(self->input, self->output) || ct_is_same_file(self->labels, self->output))
+    const ct_config *config = &self->pipeline->config;
+    bool is_input = leads_to_output(self, self->input) || leads_to_output(self, self->labels);
+    for (size_t i = 0; i < config->step_count; i++)
+        is_input |= stage_reads_output(self, &config->steps[i]);
+    if (is_input)
         return refuse(self->error, "%s: writing it would replace an input; choose another name",
                       self->output);
     if (!self->context->options.force)
@@ -99,8 +136,8 @@ static ctpipe_status run_stages(conversion *self, const ctpipe_array **volume) {
 static ctpipe_status convert(conversion *self, const char *const *stages, size_t count) {
     if ((unsigned)self->role >= CTPIPE_ROLE_COUNT)
         return refuse(self->error, "%d is no ctpipe_role", (int)self->role);
-    CT_TRY(check_output(self));
     CT_TRY(parse_stages(self, stages, count));
+    CT_TRY(check_output(self));
     bool is_label_map = self->role == CTPIPE_LABELS && !self->labels;
     self->pipeline->config.input.image_is_labels = is_label_map;
     /* Without stages there is no need for a case, which could hold neither frames nor NaN. */

@@ -34,6 +34,8 @@ fails() {
 cp small.nii.gz kept
 fails 2 '--force replaces it' convert ct.nrrd small.nii.gz
 fails 2 'would replace an input' convert small.nii.gz ./small.nii.gz --force
+fails 2 'would replace an input' convert ct.nrrd small.nii.gz 'resample: {like: small.nii.gz}' --force
+fails 2 'would replace an input' convert scans scans/ct.nii.gz --force
 fails 2 'stages:2:' convert ct.nrrd small.nii.gz --force max 'resample: {spacin: 1}'
 fails 1 'gone.nrrd' convert gone.nrrd small.nii.gz --force
 cmp small.nii.gz kept
