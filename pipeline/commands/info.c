@@ -143,9 +143,9 @@ static json_t *metadata_json(const ct_metadata *metadata) {
 
 static json_t *structures_json(const ct_structures *all) {
     json_t *list = json_array();
-    for (const ct_structure *each = all->items; each < all->items + all->count; each++)
-        list = ct_json_push(list, json_pack("{s:i, s:o}", "number", each->number, "name",
-                                            ct_json_string(each->name)));
+    for (size_t i = 0; i < all->count; i++)
+        list = ct_json_push(list, json_pack("{s:i, s:o}", "number", all->items[i].number, "name",
+                                            ct_json_string(all->items[i].name)));
     return list;
 }
 
