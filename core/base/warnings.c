@@ -24,3 +24,11 @@ ctpipe_status ct_warn(ct_warnings *warnings, ctpipe_error *error, const char *co
     warnings->items = items;
     return CTPIPE_OK;
 }
+
+void ct_withdraw_warnings(ct_warnings *warnings, size_t from, const char *code) {
+    size_t kept = from;
+    for (size_t i = from; i < warnings->count; i++)
+        if (strcmp(warnings->items[i].code, code) != 0)
+            warnings->items[kept++] = warnings->items[i];
+    warnings->count = kept;
+}

@@ -18,5 +18,7 @@ typedef struct ct_warnings {
 /* A warning that is already there is not added again. */
 ctpipe_status ct_warn(ct_warnings *warnings, ctpipe_error *error, const char *code,
                       const char *format, ...) CT_PRINTF(4);
+/* Removes those with this code, from the index `from` on. */
+void ct_withdraw_warnings(ct_warnings *warnings, size_t from, const char *code);
 
 #endif

@@ -73,6 +73,12 @@ typedef struct ct_input_values {
     double min, max, mean;
 } ct_input_values;
 
+/* For an image that does not look like HU: see inspection.h. */
+typedef struct ct_doubted_units {
+    bool can_be_mended; /* no stage has made use of the values yet */
+    double air, water;
+} ct_doubted_units;
+
 typedef struct ct_case {
     ct_arena arena;
     const ct_config *config;
@@ -100,6 +106,7 @@ typedef struct ct_case {
     const ct_step *deferring_step; /* see deferred.h; NULL if there is none */
     bool is_padded;
     double padding_value, padding_limit;
+    ct_doubted_units units;
 } ct_case;
 
 /* The volume of a channel, by its index among the names. */

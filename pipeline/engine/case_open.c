@@ -138,13 +138,8 @@ static ctpipe_status place_other(opening *self, ct_case_scan *entry) {
 
 /* For a header whose spacing is not going to be used. */
 static void drop_spacing_warnings(ct_warnings *warnings, size_t from) {
-    size_t kept = from;
-    for (size_t i = from; i < warnings->count; i++) {
-        const char *code = warnings->items[i].code;
-        if (strcmp(code, "pixdim_differs") != 0 && strcmp(code, "placeholder_affine") != 0)
-            warnings->items[kept++] = warnings->items[i];
-    }
-    warnings->count = kept;
+    ct_withdraw_warnings(warnings, from, "pixdim_differs");
+    ct_withdraw_warnings(warnings, from, "placeholder_affine");
 }
 
 static ctpipe_status open_source(opening *self, const ct_case_source *source, int volume) {

@@ -13,6 +13,7 @@
 #include "kernels/statistics/range.h"
 #include "pipeline/engine/call_state.h"
 #include "pipeline/engine/cost.h"
+#include "pipeline/engine/inspection.h"
 #include "pipeline/engine/label_loss.h"
 #include "pipeline/engine/step.h"
 
@@ -67,6 +68,8 @@ static ctpipe_status run_map(ctpipe_call *call) {
         CT_TRY(ct_held_bring(call->exec, image));
     if (item->is_padded && call->channel == 0)
         follow_padding(item, &map, before.type);
+    if (call->channel == 0)
+        ct_case_follow_units(item, &map, before.type);
     return CTPIPE_OK;
 }
 
@@ -179,6 +182,10 @@ static ctpipe_status run_planned(step_run *step, ctpipe_call *call, bool is_last
     CT_TRY(measure(step, call));
     if (stage->flags & CTPIPE_STAGE_BLENDS)
         CT_TRY(ct_call_before_blending(call));
+    unsigned reorders = CTPIPE_STAGE_MOVES_VOLUMES | CTPIPE_STAGE_KEEPS_RANGE;
+    if (call->channel == 0 && !(stage->map && call->is_monotonic) &&
+        (stage->flags & reorders) != reorders)
+        item->units.can_be_mended = false;
     CT_TRY(stage->map ? run_map(call) : run_whole(step, call, is_last));
     /* Waiting here puts a kernel's failure, and its time, down to this step. */
     if (call->exec->stream)

@@ -72,22 +72,36 @@ static ctpipe_status check_shear(ct_case *item, ctpipe_error *error) {
                    ct_rounded(degrees, 3).text);
 }
 
+static bool spans_hu(const ct_view *image) {
+    return image->min <= air_limit && image->max > air_limit && image->max < densest_metal;
+}
+
+static bool has_water_at_1024(const sample *seen) {
+    return 10 * seen->near_1024 > seen->count;
+}
+
 /* Padding makes the range look like HU even where the intercept was never applied. The rest of
  * the scan shows it: next to nothing is negative, there is air at 0, and much water at 1024. */
 static bool lacks_intercept(const sample *seen) {
     return 50 * seen->negative < seen->count && 50 * seen->near_0 > seen->count &&
-           10 * seen->near_1024 > seen->count;
+           has_water_at_1024(seen);
 }
 
 static ctpipe_status check_units(ct_case *item, const ct_view *image, const sample *seen,
                                  ctpipe_error *error) {
-    if (image->min > air_limit || image->max <= air_limit || image->max >= densest_metal)
-        return ct_warn(&item->warnings, error, "not_hu",
-                       "the values span %s to %s, which does not look like HU, where air is -1000 "
-                       "and water 0",
-                       ct_rounded(image->min, 7).text, ct_rounded(image->max, 7).text);
-    if (!lacks_intercept(seen))
+    bool is_out_of_range = !spans_hu(image), is_shifted = lacks_intercept(seen);
+    if (!is_out_of_range && !is_shifted)
         return CTPIPE_OK;
+    item->units = (ct_doubted_units){true, .air = 24, .water = 1024};
+    if (is_out_of_range)
+        return ct_warn(
+            &item->warnings, error, "not_hu",
+            "the values span %s to %s, which does not look like HU, where air is -1000 "
+            "and water 0%s",
+            ct_rounded(image->min, 7).text, ct_rounded(image->max, 7).text,
+            image->min > air_limit && has_water_at_1024(seen)
+                ? "; if the intercept was never applied, put rescale: {offset: -1024} first"
+                : "");
     return ct_warn(&item->warnings, error, "not_hu",
                    "apart from the padding of %s, air seems to be near 0 and water near 1024, as "
                    "when the intercept was never applied: if so, put rescale: {offset: -1024} and "
@@ -113,4 +127,18 @@ ctpipe_status ct_case_inspect(ct_case *item, const ct_exec *exec) {
     item->padding_limit = padding_limit;
     item->is_padded = image->min < padding_limit && image->max > air_limit;
     return check_units(item, image, &of_image, error);
+}
+
+/* Follows where air and water would lie without the intercept, which is -1024 or -1000. */
+void ct_case_follow_units(ct_case *item, const ct_map *map, ctpipe_type in_type) {
+    const double slack = 30;
+    ct_doubted_units *units = &item->units;
+    units->can_be_mended &=
+        ct_type_holds(in_type, units->air) && ct_type_holds(in_type, units->water);
+    if (!units->can_be_mended)
+        return;
+    ct_map_range(map, in_type, &units->air, &units->water);
+    if (fabs(units->air + 1000) <= slack && fabs(units->water) <= slack &&
+        spans_hu(&item->volumes[CTPIPE_IMAGE].view))
+        ct_withdraw_warnings(&item->warnings, 0, "not_hu");
 }

@@ -26,8 +26,10 @@ static void padding_does_not_hide_a_missing_intercept(void **state) {
         assert_contains(warnings, "not_hu: ");
         assert_contains(warnings, "rescale: {offset: -1024} and clip: {min: -1024}");
 
-        ctpipe_volume mended =
-            test_apply("[rescale: {offset: -1024}, clip: {min: -1024}]", &wrong, NULL).volumes[0];
+        test_outcome outcome =
+            test_apply("[rescale: {offset: -1024}, clip: {min: -1024}]", &wrong, NULL);
+        assert_string_equal(outcome.warnings, "");
+        ctpipe_volume mended = outcome.volumes[CTPIPE_IMAGE];
         for (int k = 0; k < SIDE * SIDE * 6; k++)
             assert_true(((float *)mended.voxels)[k] == fmax(((int16_t *)right.voxels)[k], -1024));
     }
@@ -48,12 +50,21 @@ static void the_affine_overrules_a_spacing_that_contradicts_it(void **state) {
                                       "affine gives 1x1x3 mm");
     assert_int_equal(outcome.volumes[CTPIPE_IMAGE].grid.size[2], 18);
     assert_true(outcome.volumes[CTPIPE_IMAGE].grid.affine[2][2] == 1);
+    assert_contains(outcome.warnings, "make the two agree");
+    image.grid.spacing[2] = 3;
+    outcome = test_apply("[resample: {spacing: 1}]", &image, NULL);
+    assert_string_equal(outcome.warnings, "");
+    assert_int_equal(outcome.volumes[CTPIPE_IMAGE].grid.size[2], 18);
 }
 
 static void float_labels_are_refused_by_their_type(void **state) {
     ctpipe_volume image = scan(-1000, -1000), labels = test_volume(CTPIPE_FLOAT32, SIDE, SIDE, 6);
     assert_string_equal(test_try("[max]", &image, &labels).error.message,
                         "labels: they are float32; convert them to uint8, int16, uint16 or int32");
+    labels = test_volume(CTPIPE_UINT16, SIDE, SIDE, 6);
+    ((uint16_t *)labels.voxels)[7] = 300;
+    assert_int_equal(
+        ((uint16_t *)test_apply("[max]", &image, &labels).volumes[CTPIPE_LABELS].voxels)[7], 300);
 }
 
 int main(void) {
