@@ -36,6 +36,8 @@ typedef struct cli_command {
 } cli_command;
 
 /* Flags that several commands have. One with --plugin also loads CTPIPE_PLUGIN_PATH. */
+#define CLI_FLAG_ALLOW_EMPTY                                                                       \
+    { "allow-empty", 0, NULL, "accept an input that matches nothing", true }
 #define CLI_FLAG_PLUGIN                                                                            \
     { "plugin", 0, "FILE", "load stages from a plugin; may be repeated", false }
 #define CLI_FLAG_THREADS                                                                           \

@@ -29,6 +29,7 @@ static const cli_flag flags[] = {
     {"write-config", 0, "FILE", "write an nnU-Net-style config with these numbers", false},
     {"force", 0, NULL, "let --write-config replace an existing file", true},
     {"labels", 0, "PATTERN", "use these labels instead of the config's, or `none`", true},
+    CLI_FLAG_ALLOW_EMPTY,
     CLI_FLAG_THREADS,
     {"memory", 0, "SIZE", "the most memory for scans (default: half of what is free)", true},
     CLI_FLAG_PLUGIN,

@@ -1,13 +1,16 @@
 #include "cli.h"
 
+#include <ctpipe/arrays.h>
+
 static ctpipe_status make_pipeline(const cli_arguments *arguments, ctpipe_pipeline **pipeline,
                                    ctpipe_error *error) {
     for (int i = 0; i < arguments->operand_count; i++)
         if (ctpipe_context_set(arguments->context, "input", arguments->operands[i], error))
             return error->status;
-    const char *config = cli_value(arguments, "config");
+    const char *config = cli_value(arguments, "config"), none[] = "stages: []";
     return config ? cli_load_config(arguments->context, config, pipeline, error)
-                  : ctpipe_pipeline_parse(arguments->context, "stages: []", pipeline, error);
+                  : ctpipe_pipeline_parse_in(arguments->context, none, sizeof none - 1, "stages",
+                                             ".", pipeline, error);
 }
 
 static int run(const cli_arguments *arguments) {
@@ -29,6 +32,7 @@ static int run(const cli_arguments *arguments) {
 
 static const cli_flag flags[] = {
     {"config", 0, "FILE", "choose and name the cases as this config's input does", false},
+    CLI_FLAG_ALLOW_EMPTY,
     CLI_FLAG_THREADS,
     CLI_FLAG_PLUGIN,
     {0},

@@ -75,7 +75,7 @@ static const cli_flag flags[] = {
     {"shard", 0, "I/N", "do every Nth case, starting with case I (counted from 0)", true},
     CLI_FLAG_PLUGIN,
     {"force", 0, NULL, "redo cases that are up to date", true},
-    {"allow-empty", 0, NULL, "accept an input that matches nothing", true},
+    CLI_FLAG_ALLOW_EMPTY,
     {"dry-run", 0, NULL, "read only headers, and show what would be written", false},
     {"timings", 0, NULL, "print where the time went", false},
     {"quiet", 'q', NULL, "print only warnings and errors", false},

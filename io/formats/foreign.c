@@ -13,11 +13,11 @@ static const char DICOM[] =
 static const char GZIPPED_DICOM[] =
     "a DICOM file that was gzipped; unpack the files of its series and give their folder";
 static const char GZIPPED_METAIMAGE[] = "a MetaImage that was gzipped; unpack it first";
-static const char WEB_PAGE[] = "a web page, as a failed download leaves";
+static const char WEB_PAGE[] = "a web page, as a failed download leaves; download it again";
 static const char ARCHIVE[] = "an archive; unpack it first";
 static const char COMPRESSED[] =
     "a file compressed with something other than gzip; unpack it first";
-static const char PICTURE[] = "a picture (PNG, JPEG or TIFF)";
+static const char PICTURE[] = "a picture (PNG, JPEG or TIFF); give the scan that it was made from";
 
 static const struct {
     size_t offset;
@@ -38,7 +38,8 @@ static const struct {
     {SIGNATURE(0, "version https://git-lfs"),
      "a Git LFS pointer; fetch the file with git lfs pull"},
     {SIGNATURE(0, "/annex/objects/"), "a git-annex pointer; fetch the file with git annex get"},
-    {SIGNATURE(0, "\x93NUMPY"), "a NumPy array, which has no spacing or position"},
+    {SIGNATURE(0, "\x93NUMPY"),
+     "a NumPy array, which has no spacing or position; save it as NIfTI with its affine"},
     {SIGNATURE(0, "\x89HDF"), "HDF5 or MINC 2; convert it to NIfTI"},
     {SIGNATURE(0, "\x1f\x8b\x08"), "a file that was gzipped twice; unpack it once"},
     {SIGNATURE(0, "PK\x03\x04"), ARCHIVE},

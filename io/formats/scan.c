@@ -5,6 +5,7 @@
 #include "core/volume/volume.h"
 #include "io/formats/foreign.h"
 #include "io/formats/format.h"
+#include "io/formats/remedies.h"
 #include "io/formats/table.h"
 #include "io/voxels/painting.h"
 
@@ -76,10 +77,12 @@ ct_format_list ct_scan_formats(const char *conjunction) {
 ctpipe_status ct_format_refuse(const char *path, const uint8_t *start, size_t size,
                                bool was_gzipped, ctpipe_error *error) {
     if (size == 0)
-        return ct_fail_input(error, CT_CAUSE_UNKNOWN_FORMAT, "%s: the file is empty", path);
+        return ct_fail_input(error, CT_CAUSE_UNKNOWN_FORMAT,
+                             "%s: the file is empty; copy or download it again", path);
     const char *format = ct_foreign_format(start, size, was_gzipped);
     if (!format && ct_ends_with(path, ".img"))
-        format = "the voxels of a .hdr and .img pair, and the .hdr is missing";
+        format =
+            "the voxels of a .hdr and .img pair, and the .hdr is missing; put it beside the .img";
     return ct_fail_input(error, CT_CAUSE_UNKNOWN_FORMAT, "%s: not %s%s%s", path,
                          list_formats(" or ", false).text, format ? ": it looks like " : "",
                          format ? format : "");
@@ -160,9 +163,8 @@ static ctpipe_status warn_of_placeholder(const ct_scan *scan, ctpipe_error *erro
         return CTPIPE_OK;
     return ct_warn(scan->warnings, error, "placeholder_affine",
                    "%s: its affine is the identity (1 mm voxels from the origin), as when a file "
-                   "was saved without its geometry; if the spacing is another, give it in the "
-                   "config as input.spacing",
-                   scan->path);
+                   "was saved without its geometry; if the spacing is another, %s",
+                   scan->path, ct_spacing_advice(&scan->settings));
 }
 
 ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *settings,
@@ -177,7 +179,7 @@ ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *sett
     ctpipe_status status = probe_and_open(
         &(ct_opening){source, &reader, settings->image_grid, settings->image_series}, scan, error);
     ct_reader_close(&reader);
-    CT_TRY(status);
+    CT_TRY(ct_with_remedy(status, error));
     CT_TRY(ct_choose_structures(scan, error));
     CT_TRY(check_frame(scan, error));
     bool goes_with_an_image = settings->as_labels || settings->image_grid;
@@ -188,9 +190,10 @@ ctpipe_status ct_scan_open(const ct_source *source, const ct_read_settings *sett
 
 ctpipe_status ct_scan_read(ct_exec *exec, ct_scan *scan, const ct_voxel_observer *observer,
                            ctpipe_volume *volume) {
-    if (scan->structures && scan->structures->layers)
-        return ct_paint_layers(exec, scan, observer, volume);
-    return scan->descriptor->read(exec, scan, observer, volume);
+    bool has_layers = scan->structures && scan->structures->layers;
+    return ct_with_remedy(has_layers ? ct_paint_layers(exec, scan, observer, volume)
+                                     : scan->descriptor->read(exec, scan, observer, volume),
+                          exec->error);
 }
 
 bool ct_scan_read_on_device(ct_exec *exec, ct_scan *scan, ct_view *view) {

@@ -30,6 +30,17 @@ typedef struct ct_read_settings {
     const struct ct_segments *segments; /* for labels: see io/voxels/structures.h; may be NULL */
 } ct_read_settings;
 
+/* For advice that names a key: where it goes. Someone without a config is told what takes one. */
+static inline const char *ct_place_of_keys(const ct_read_settings *settings) {
+    return settings->is_from_config ? "a config's input" : "a config's input for `ctpipe run`";
+}
+
+/* What to do with the true spacing of a file whose header has another. */
+static inline const char *ct_spacing_advice(const ct_read_settings *settings) {
+    return settings->is_from_config ? "give it in the config as input.spacing"
+                                    : "save the file with that in its affine";
+}
+
 /* NIfTI's free text and extensions, for `keep_metadata`. */
 typedef struct ct_metadata {
     char descrip[80], aux_file[24], db_name[18], intent_name[16];

@@ -55,7 +55,8 @@ static ctpipe_status spill(ct_exec *exec, ct_reader *packed, int descriptor, con
     }
     if (needed > 0)
         return ct_fail_input(exec->error, CT_CAUSE_CUT_SHORT,
-                             "%s: the file is cut short in its data", packed->facts.path);
+                             "%s: the file is cut short in its data; copy it again",
+                             packed->facts.path);
     return CTPIPE_OK;
 }
 
@@ -126,7 +127,8 @@ ctpipe_status ct_box_reader_close(ct_exec *exec, ct_box_reader *reader, ctpipe_s
     CT_TRY(ct_file_stat(then->path, &now, exec->error));
     if (now.bytes != then->bytes || now.mtime_ns != then->mtime_ns)
         return ct_fail_input(exec->error, CT_CAUSE_FILE_CHANGING,
-                             "%s: changed while it was being read", then->path);
+                             "%s: changed while it was being read; try again once it is complete",
+                             then->path);
     return CTPIPE_OK;
 }
 
@@ -215,7 +217,7 @@ ctpipe_status ct_box_read(ct_exec *exec, ct_box_reader *reader, const int64_t fi
     const char *path = data_file(reader->scan)->path;
     if (work.failure < 0)
         return ct_fail_input(exec->error, CT_CAUSE_CUT_SHORT,
-                             "%s: the file is cut short in its data", path);
+                             "%s: the file is cut short in its data; copy it again", path);
     errno = work.failure;
     return errno ? ct_fail_errno(exec->error, CTPIPE_ERROR_INPUT, "read", path) : CTPIPE_OK;
 }

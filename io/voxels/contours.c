@@ -229,8 +229,8 @@ static ctpipe_status check_work(const drawing *self, const ct_scan *scan, ctpipe
     return ct_fail_input(
         error, CT_CAUSE_PAST_LIMIT,
         "%s: its contours cross rows of voxels more often than the limit of %" PRId64
-        " times; choose fewer structures with 'segments'",
-        scan->path, CT_MAX_ROW_CROSSINGS);
+        " times; choose fewer structures with 'segments', in %s",
+        scan->path, CT_MAX_ROW_CROSSINGS, ct_place_of_keys(&scan->settings));
 }
 
 static const char *why_off_every_slice(const tally *counts) {

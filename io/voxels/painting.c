@@ -50,9 +50,10 @@ static ctpipe_status paint(ct_exec *exec, const ct_scan *scan, painting *job,
     if (status == CTPIPE_OK && job->covered > 0)
         status = ct_warn(scan->warnings, exec->error, "labels_overlap",
                          "%s: later structures replace the labels of earlier ones in %" PRId64
-                         " voxels%s",
+                         " voxels%s%s",
                          scan->path, (int64_t)job->covered,
-                         scan->settings.segments ? "" : "; 'segments' chooses and orders them");
+                         scan->settings.segments ? "" : "; 'segments' chooses and orders them, in ",
+                         scan->settings.segments ? "" : ct_place_of_keys(&scan->settings));
     if (status != CTPIPE_OK) {
         exec->host->give(exec->host, job->labels.voxels);
         return status;

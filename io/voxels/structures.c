@@ -50,9 +50,11 @@ ct_structure_name ct_structure_name_of(const ct_scan *scan, size_t structure) {
 ctpipe_status ct_refuse_structure(const ct_scan *scan, size_t structure, const char *cause,
                                   ctpipe_error *error) {
     bool can_be_left_out = !scan->settings.segments && scan->structures->count > 1;
-    return ct_fail_input(error, CT_CAUSE_BAD_STRUCTURE, "%s: structure %s: %s%s", scan->path,
+    return ct_fail_input(error, CT_CAUSE_BAD_STRUCTURE, "%s: structure %s: %s%s%s", scan->path,
                          ct_structure_name_of(scan, structure).text, cause,
-                         can_be_left_out ? ". To leave it out, name the others in 'segments'" : "");
+                         can_be_left_out ? ". To leave it out, name the others in 'segments', in "
+                                         : "",
+                         can_be_left_out ? ct_place_of_keys(&scan->settings) : "");
 }
 
 /* "'Body', 'Lung_L' and 3 more", or "none". NULL if memory ran out. */
@@ -165,8 +167,9 @@ static ctpipe_status choose_all(ct_scan *scan, ctpipe_error *error) {
                 continue;
             CT_TRY(ct_warn(scan->warnings, error, "structure_renumbered",
                            "%s: structure %s is label %" PRId32 ", since its own number, "
-                           "%" PRId32 ", is taken; 'segments' gives labels by name",
-                           scan->path, ct_structure_name_of(scan, i).text, spare, label));
+                           "%" PRId32 ", is taken; 'segments' gives labels by name, in %s",
+                           scan->path, ct_structure_name_of(scan, i).text, spare, label,
+                           ct_place_of_keys(&scan->settings)));
             label = spare;
         }
         CT_TRY(add_stroke(scan, i, label, error));

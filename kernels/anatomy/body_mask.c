@@ -138,7 +138,7 @@ static ctpipe_status check_units(const ct_view *image, ctpipe_error *error) {
     return ct_fail(error, CTPIPE_ERROR_STAGE,
                    "finding the body needs Hounsfield units, with air at or below %.0f and tissue "
                    "above %.0f, but the values run from %s to %s; find it before any stage that "
-                   "changes them",
+                   "changes them, or after a rescale to HU",
                    DENSEST_AIR, LEAST_TISSUE, ct_rounded(image->min, 6).text,
                    ct_rounded(image->max, 6).text);
 }

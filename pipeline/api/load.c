@@ -10,9 +10,9 @@
 #include "pipeline/config/steps.h"
 #include "pipeline/engine/step.h"
 
-#include <ctpipe/arrays.h>
 #include <string.h>
 
+#include <ctpipe/arrays.h>
 static ctpipe_status warn_if_nothing_is_written(ct_config *config, ctpipe_error *error) {
     for (size_t i = 0; i < config->step_count; i++)
         if (ct_stage_writes(config->steps[i].stage) || config->steps[i].table.name)
@@ -45,7 +45,8 @@ static ctpipe_status read_config(ct_config *config, const char *text, const ct_r
             root->kind == CT_NODE_NULL ? "the config is empty; it should be a map"
                                        : "a config is a map");
     CT_TRY(ct_read_top_level(&document, root, overrides ? overrides : &(ct_overrides){0}, config));
-    config->input.read.is_from_config = true;
+    /* Commands and Python give a bare list of stages this name. Its user has no `input` to edit. */
+    config->input.read.is_from_config = strcmp(config->path, "stages") != 0;
     const ct_member *stages = root->first;
     while (stages && !ct_same_word(stages->key->text, "stages"))
         stages = stages->next;
@@ -72,8 +73,11 @@ ctpipe_status ct_config_load(ct_config *config, const char *path, const ct_regis
                        path);
     const char *recipe;
     CT_TRY(ct_find_recipe(path, &recipe, error));
-    if (recipe)
-        return read_config(config, recipe, registry, overrides, error);
+    if (recipe) {
+        CT_TRY(read_config(config, recipe, registry, overrides, error));
+        config->input.read.is_from_config = false;
+        return CTPIPE_OK;
+    }
     char *text;
     CT_TRY(ct_text_file_read(&config->arena, path, CT_MAX_CONFIG_BYTES, NULL, &text, error));
     return read_config(config, text, registry, overrides, error);

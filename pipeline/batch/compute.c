@@ -43,10 +43,11 @@ static ctpipe_status check_fit(ct_job *job, size_t bytes) {
     const ct_batch *batch = job->batch;
     if (fits(batch, bytes))
         return CTPIPE_OK;
-    return ct_fail(job->error, CTPIPE_ERROR_MEMORY, "%s: needs %s of memory, and %s %s",
+    return ct_fail(job->error, CTPIPE_ERROR_MEMORY, "%s: needs %s of memory, and %s %s; %s",
                    job->input->image.path, ct_byte_size(bytes + batch->overhead).text,
                    batch->context->options.memory ? "--memory is" : "this process can have",
-                   ct_byte_size(batch->memory).text);
+                   ct_byte_size(batch->memory).text,
+                   batch->context->options.memory ? "raise that" : "run it where more is free");
 }
 
 /* What follows a crop is planned as if nothing were cut. Where only that does not fit, the case

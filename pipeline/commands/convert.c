@@ -103,7 +103,6 @@ static ctpipe_status parse_stages(conversion *self, const char *const *stages, s
     ct_free(text);
     CT_TRY(status);
     ct_config *config = &self->pipeline->config;
-    config->input.read.is_from_config = false;
     for (size_t i = 0; i < config->step_count; i++)
         if (config->steps[i].stage->flags & CTPIPE_STAGE_ONLY_WRITES || config->steps[i].table.name)
             return refuse(self->error,

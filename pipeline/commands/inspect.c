@@ -24,7 +24,8 @@ static ctpipe_status find_series(ct_exec *exec, ct_arena *arena, const char *fol
         CT_TRY(ct_dicom_group(exec, arena, (const char *const *)paths, file_count, series, count));
     if (*count == 0)
         return ct_fail(exec->error, CTPIPE_ERROR_INPUT,
-                       "%s: a folder must hold the files of a DICOM series, and this one has none",
+                       "%s: a folder must hold the files of a DICOM series, and this one has none; "
+                       "name the series' own folder, or a scan's file",
                        folder);
     return CTPIPE_OK;
 }

@@ -60,10 +60,12 @@ static ctpipe_status check_roles(const ct_config *config, bool has_labels, bool 
             continue;
         const ctpipe_value *need = need_of(step, CTPIPE_STAGE_NEEDS_LABELS, "labels");
         if (need && !has_labels)
-            return ct_fail_at(&document, need, "%s needs labels, and %s", step->stage->name,
-                              config->input.labels_dropped
-                                  ? "--labels none has dropped them"
-                                  : "the input has none; give 'labels' under 'input', or --labels");
+            return ct_fail_at(
+                &document, need, "%s needs labels, and %s", step->stage->name,
+                config->input.labels_dropped ? "--labels none has dropped them"
+                : !writes
+                    ? "the case has none; pass labels with the image, or give convert --labels"
+                    : "the input has none; give 'labels' under 'input', or --labels");
         need = need_of(step, CTPIPE_STAGE_NEEDS_MASK, "mask");
         if (need && !has_mask)
             return ct_fail_at(&document, need,

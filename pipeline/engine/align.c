@@ -145,10 +145,11 @@ static ctpipe_status refuse(const ct_scan *scan, const char *name, const ctpipe_
     return ct_fail_input(
         error, CT_CAUSE_GRID_MISMATCH,
         "%s: the grid of the %s%s (%s) is not the image's (%s): their corners are up to %s mm "
-        "apart. In a config's input, 'align: resample' %s, and 'align: voxels' %s%s",
+        "apart. In %s%s, 'align: resample' %s, and 'align: voxels' %s%s",
         scan->path, strcmp(name, "labels") == 0 ? "" : "channel ", name,
         ct_grid_describe(&scan->grid).text, ct_grid_describe(image).text,
-        ct_rounded(distance, 3).text,
+        ct_rounded(distance, 3).text, ct_place_of_keys(&scan->settings),
+        scan->settings.is_from_config ? "" : ", or as an argument in Python",
         can_resample ? "interpolates by world position" : "cannot help, as the two do not overlap",
         can_pair ? "ignores this header and pairs them voxel by voxel"
                  : "cannot help, as their sizes differ",

@@ -53,8 +53,9 @@ ctpipe_status ct_call_check_file_grid(ctpipe_call *call, const char *name) {
         return CTPIPE_OK;
     return ct_fail_input(
         call->error, CT_CAUSE_GRID_MISMATCH,
-        "%s: the grid of the file (%s) is not the image's (%s)%s", entry->scan.path,
-        ct_grid_describe(own).text, ct_grid_describe(wanted).text,
+        "%s: the grid of the file (%s) is not the image's (%s)%s; resample: {like: FILE} puts the "
+        "image on the file's grid",
+        entry->scan.path, ct_grid_describe(own).text, ct_grid_describe(wanted).text,
         ct_grid_same_size(own, wanted) ? ", and their corners are over 0.01 voxel apart" : "");
 }
 

@@ -80,7 +80,8 @@ static ctpipe_status plan(ctpipe_call *call) {
     const ctpipe_stage *stage = call->step->stage;
     if (ct_type_is_colour(call->before.types[CTPIPE_IMAGE]) &&
         !(stage->flags & CTPIPE_STAGE_TAKES_RGB))
-        return ctpipe_call_fail(call, NULL, "the image is in colour: put grayscale first");
+        return ctpipe_call_fail(call, NULL, "the image is in colour: put %s first",
+                                call->channel == 0 ? "grayscale" : "grayscale: {channel: all}");
     if (!(call->state = ct_arena_alloc(&call->item->arena, 1, stage->state_size, call->error)))
         return CTPIPE_ERROR_MEMORY;
     if (stage->flags & CTPIPE_STAGE_MAKES_MASK)

@@ -224,10 +224,10 @@ static ctpipe_status add_row(finder *self, const ct_manifest_row *row) {
     origin.match.is_folder = ct_is_folder(origin.match.path);
     origin.match.is_spelled_out = true;
     if (self->config->is_private && !row->name)
-        return ct_fail(
-            self->error, CTPIPE_ERROR_USAGE,
-            "%s:%d: the row has no `case`; under `private` a case cannot be named after its path",
-            self->manifest.path, row->line);
+        return ct_fail(self->error, CTPIPE_ERROR_USAGE,
+                       "%s:%d: the row has no `case`; under `private` a case cannot be named after "
+                       "its path, so give it a name",
+                       self->manifest.path, row->line);
     if (ct_row_picks(row))
         return add_pick(self, &origin);
     size_t scans_before = self->scans.count, dicom_before = self->dicom_files.count;

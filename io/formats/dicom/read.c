@@ -47,9 +47,9 @@ static ctpipe_status open_series(const ct_opening *opening, ct_scan *scan, ctpip
     if (stack->blends && !scan->settings.interpolates_uneven)
         return ct_fail_input(
             error, CT_CAUSE_UNEVEN_SLICES,
-            "%s: DICOM series %lld: %s; `uneven: interpolate` in a config's input puts "
-            "it on an even grid",
-            series->folder, (long long)series->number, stack->unevenness);
+            "%s: DICOM series %lld: %s; `uneven: interpolate` in %s puts it on an even grid",
+            series->folder, (long long)series->number, stack->unevenness,
+            ct_place_of_keys(&scan->settings));
     scan->grid = stack->grid;
     scan->format_state = stack;
     scan->files =

@@ -134,8 +134,9 @@ static ctpipe_status warn_of_pixdim(const ct_nifti_fields *fields, const ct_scan
         return CTPIPE_OK;
     return ct_warn(scan->warnings, error, "pixdim_differs",
                    "%s: its pixdim says %s and its sform %s; the sform is used, and ITK and MONAI "
-                   "may use pixdim. If pixdim is right, give it in the config as input.spacing",
-                   scan->path, three_lengths(stated).text, three_lengths(used).text);
+                   "may use pixdim. If pixdim is right, %s",
+                   scan->path, three_lengths(stated).text, three_lengths(used).text,
+                   ct_spacing_advice(&scan->settings));
 }
 
 static ctpipe_status warn_of_doubts(const ct_nifti_fields *fields, const ct_scan *scan,

@@ -65,9 +65,10 @@ static ctpipe_status find_data(const ct_nifti_fields *fields, const char *header
         CT_TRY(
             find_partner(scan->warnings->arena, header_path, extension, ".img", data_path, error));
     if (!*data_path && fields->says_pair && (extension || fields->voxel_offset == 0))
-        return ct_fail_input(
-            error, CT_CAUSE_MISSING_FILE,
-            "%s: this is the header of a .hdr and .img pair, and the .img is missing", header_path);
+        return ct_fail_input(error, CT_CAUSE_MISSING_FILE,
+                             "%s: this is the header of a .hdr and .img pair, and the .img is "
+                             "missing; put it beside the .hdr",
+                             header_path);
     return CTPIPE_OK;
 }
 

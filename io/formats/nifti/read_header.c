@@ -99,7 +99,7 @@ static ctpipe_status parse_magic(const char *magic, ct_nifti_fields *fields, ctp
     bool valid = magic[0] == 'n' && (magic[1] == '+' || magic[1] == 'i') &&
                  magic[2] == '0' + fields->version && magic[3] == '\0';
     if (!valid && fields->version == 1)
-        return refuse(error, "not NIfTI: the header lacks its signature. If this is Analyze 7.5, "
+        return refuse(error, "not NIfTI: the header lacks its signature; if this is Analyze 7.5, "
                              "which does not tell left from right, convert it to NIfTI");
     if (!valid)
         return refuse(error, "not NIfTI: the header lacks its signature");

@@ -59,12 +59,12 @@ static ctpipe_status warn_if_sheared(const ctpipe_grid *grid, const ct_nifti_fie
     double distance = ct_nifti_qform_distance(fields);
     if (ct_grid_shear_degrees(grid) == 0 || distance < 0.01)
         return CTPIPE_OK;
-    return ct_warn(
-        warnings, error, "sheared_output",
-        "the grid is sheared, which ITK and the programs built on it cannot hold: they "
-        "will put voxels up to %s mm off; in a run, put the stage untilt before the writer"
-        " (twice, if no two axes are at right angles)",
-        ct_rounded(distance, 3).text);
+    return ct_warn(warnings, error, "sheared_output",
+                   "the grid is sheared, which ITK and the programs built on it cannot hold: they "
+                   "will put voxels up to %s mm off; with run or convert, put the stage untilt "
+                   "before the writer"
+                   " (twice, if no two axes are at right angles)",
+                   ct_rounded(distance, 3).text);
 }
 
 ctpipe_status ct_nifti_write_header(const ctpipe_grid *grid, ctpipe_type type,

@@ -5,6 +5,8 @@
 #include "io/formats/dicom/dicom.h"
 #include "pipeline/inputs/finding.h"
 
+#include <string.h>
+
 enum { MOST_LISTED = 6 };
 
 const ct_input_settings ct_any_series = {.modality = "*"};
@@ -12,11 +14,16 @@ const ct_input_settings ct_any_series = {.modality = "*"};
 static ctpipe_status refuse_choice(const char *path, const ct_case_list *found, size_t selected,
                                    ctpipe_error *error) {
     ct_text list = {0};
-    const char *advice = "name a folder with only one, or choose by input.select in a config";
+    const char *advice =
+        "name a folder with only one, or choose by input.select in a config for `ctpipe run`";
     for (size_t i = 0; i < CT_MIN(found->count, MOST_LISTED); i++) {
         const ct_case_input *scan = &found->cases[i];
         const ct_dicom_series *series = scan->image.series;
-        ct_text_printf(&list, "%s%s", i > 0 ? "; " : "", scan->image.path);
+        bool is_one_file = series && series->object_count > 0;
+        ct_text_printf(&list, "%s%s", i > 0 ? "; " : "",
+                       is_one_file ? series->objects->path : scan->image.path);
+        if (is_one_file && !scan->skip_reason)
+            advice = "name one of these files";
         /* Neither a folder nor `select` tells the acquisitions of one series apart. */
         if (series && series->acquisition > 0 && !scan->skip_reason)
             advice = "a series has several acquisitions, and `ctpipe run` makes a case of each";
@@ -32,6 +39,30 @@ static ctpipe_status refuse_choice(const char *path, const ct_case_list *found, 
                  found->count, selected, advice, text, found->count > MOST_LISTED ? "; ..." : "");
     ct_free(text);
     return CTPIPE_ERROR_INPUT;
+}
+
+static ctpipe_status refuse_empty(const char *path, const ct_warnings *warnings,
+                                  ctpipe_error *error) {
+    bool has_archives = false;
+    for (size_t i = 0; i < warnings->count; i++)
+        has_archives |= strcmp(warnings->items[i].code, "archives_left_out") == 0;
+    return ct_fail(error, CTPIPE_ERROR_INPUT,
+                   "%s: a folder must hold a DICOM series or one scan, and this one has none%s",
+                   path, has_archives ? "; unpack its zip or tar files first" : "");
+}
+
+/* Among those that are selected. Choosing one of them would be no remedy. */
+static const ct_dicom_series *largest_if_all_are_damaged(const ct_case_list *found) {
+    const ct_dicom_series *largest = NULL;
+    for (size_t i = 0; i < found->count; i++) {
+        const ct_dicom_series *series = found->cases[i].image.series;
+        if (found->cases[i].skip_reason)
+            continue;
+        if (!series || !series->is_damaged || !series->problem)
+            return NULL;
+        largest = largest && largest->slice_count >= series->slice_count ? largest : series;
+    }
+    return largest;
 }
 
 ctpipe_status ct_find_one_scan(ct_exec *exec, const char *path, const ct_input_settings *select,
@@ -52,9 +83,7 @@ ctpipe_status ct_find_one_scan(ct_exec *exec, const char *path, const ct_input_s
     if (status != CTPIPE_OK)
         return exec->error->status = status == CTPIPE_ERROR_USAGE ? CTPIPE_ERROR_INPUT : status;
     if (found->count == 0)
-        return ct_fail(exec->error, CTPIPE_ERROR_INPUT,
-                       "%s: a folder must hold a DICOM series or one scan, and this one has none",
-                       path);
+        return refuse_empty(path, &found->warnings, exec->error);
     size_t selected = 0;
     for (size_t i = 0; i < found->count; i++) {
         if (found->count == 1 || !found->cases[i].skip_reason) {
@@ -62,7 +91,12 @@ ctpipe_status ct_find_one_scan(ct_exec *exec, const char *path, const ct_input_s
             selected++;
         }
     }
-    return selected == 1 ? CTPIPE_OK : refuse_choice(path, found, selected, exec->error);
+    if (selected == 1)
+        return CTPIPE_OK;
+    const ct_dicom_series *damaged = largest_if_all_are_damaged(found);
+    if (damaged)
+        return ct_fail_input(exec->error, damaged->cause, "%s", damaged->problem);
+    return refuse_choice(path, found, selected, exec->error);
 }
 
 ctpipe_status ct_find_labels_of_scan(ct_exec *exec, const ct_source *image,

@@ -1,6 +1,7 @@
 #include "pipeline/commands/compare/pair.h"
 
 #include "core/volume/grid.h"
+#include "io/formats/dicom/dicom.h"
 #include "io/formats/png/read.h"
 
 #define MAX_LABELS 65536
@@ -20,10 +21,18 @@ static ctpipe_status find_source(comparison *self, int side, ct_source **source)
     const char *path = self->paths[side];
     size_t count;
     CT_TRY(ct_inspect_find(self->exec, self->warnings->arena, path, source, &count));
+    /* A slice that has lost its UID looks like a second series. The largest tells of it. */
+    const ct_dicom_series *largest = (*source)->series;
+    for (size_t i = 1; i < count; i++)
+        if ((*source)[i].series->slice_count > largest->slice_count)
+            largest = (*source)[i].series;
+    if (count > 1 && largest->is_damaged && largest->problem)
+        return ct_fail_input(self->exec->error, largest->cause, "%s", largest->problem);
     if (count > 1)
         return ct_fail(self->exec->error, CTPIPE_ERROR_INPUT,
-                       "%s: the folder holds %zu DICOM series, and only one can be compared", path,
-                       count);
+                       "%s: the folder holds %zu DICOM series, and only one can be compared; give "
+                       "it a folder of its own",
+                       path, count);
     return CTPIPE_OK;
 }
 
@@ -52,7 +61,7 @@ static ctpipe_status read_labels(comparison *self, int side) {
     if (self->labels[side].are_too_many)
         return ct_fail(exec->error, CTPIPE_ERROR_INPUT,
                        "%s: it is past the limit of %d labels; if it is an image, compare it "
-                       "without --labels",
+                       "without --labels and --min-dice",
                        self->paths[side], MAX_LABELS);
     return CTPIPE_OK;
 }

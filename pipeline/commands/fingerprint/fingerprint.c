@@ -31,6 +31,24 @@ static ctpipe_status measure(data_survey *survey, ct_turn *turn, ct_case *item) 
                                &survey->all_measures[turn->index], survey->channels);
 }
 
+/* What the engine says of a scan's values and grid advises stages, and the config's are not run. */
+static ctpipe_status redirect_advice(ct_case *item, ctpipe_status status, ctpipe_error *error) {
+    static const char note[] = "A fingerprint runs none of the config's stages: write the scans "
+                               "through them with `ctpipe run`, and measure those";
+    for (size_t i = 0; i < item->warnings.count; i++) {
+        ct_warning *each = &item->warnings.items[i];
+        if (strcmp(each->code, "not_hu") != 0 && strcmp(each->code, "shear") != 0)
+            continue;
+        const char *longer = ct_arena_printf(&item->arena, error, "%s. %s", each->message, note);
+        if (!longer)
+            return CTPIPE_ERROR_MEMORY;
+        each->message = longer;
+    }
+    if (status == CTPIPE_ERROR_STAGE && ct_cause_of(error) == CT_CAUSE_STAGE_FAILED)
+        ct_set_error(error, status, "%s. %s", error->message, note);
+    return status;
+}
+
 static ctpipe_status survey_case(void *user, ct_turn *turn) {
     data_survey *survey = user;
     const ct_case_input *input = &survey->list.cases[turn->index];
@@ -40,7 +58,7 @@ static ctpipe_status survey_case(void *user, ct_turn *turn) {
     if (input->skip_reason)
         return CTPIPE_OK;
     ct_case item;
-    ctpipe_status status = measure(survey, turn, &item);
+    ctpipe_status status = redirect_advice(&item, measure(survey, turn, &item), turn->exec.error);
     if (!ct_cancelled(&turn->exec))
         ct_context_emit_warnings(survey->driver.context, input->name, &item.warnings);
     ct_case_close(&item);
@@ -67,7 +85,8 @@ static ctpipe_status prepare_channels(data_survey *survey, ctpipe_error *error) 
 static ctpipe_status survey_cases(data_survey *survey, const ct_config *source) {
     ctpipe_context *context = survey->driver.context;
     ctpipe_error *error = survey->driver.exec.error;
-    CT_TRY(ct_find_cases(&survey->driver.exec, source, false, &survey->list));
+    CT_TRY(
+        ct_find_cases(&survey->driver.exec, source, context->options.allow_empty, &survey->list));
     ct_context_emit_warnings(context, NULL, &survey->list.warnings);
     const char *stages = survey->list.has_labels ? "stages: [{crop: {to: nonzero}}]"
                                                  : "stages: [{crop: {to: nonzero}}, body_mask]";

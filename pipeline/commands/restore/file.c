@@ -22,7 +22,7 @@ static ctpipe_status check_kind(const ct_prediction_file *file, ctpipe_error *er
         return refuse(error,
                       "%s: it is 4D, with %" PRId64 " volumes, so it is no label map. If each is "
                       "a class (scores or one-hot), use --as argmax where the first is the "
-                      "background, and --above 0.5 where none is",
+                      "background, and --above 0.5 in place of --as where none is",
                       scan->path, scan->frames);
     return CTPIPE_OK;
 }

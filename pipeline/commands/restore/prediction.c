@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+#define THRESHOLD "--above 0.5 alone (in Python, above=0.5)"
 #define refuse(exec, ...) ct_fail((exec)->error, CTPIPE_ERROR_INPUT, __VA_ARGS__)
 
 /* nnU-Net's. */
@@ -134,7 +135,7 @@ static ctpipe_status restore_scores(restoration *work, const ct_array *scores,
                                   .feed = feed};
     if (settings.choice == CT_CHOOSE_HIGHEST && scores->classes == 1)
         return refuse(work->exec, "an argmax needs several classes, as (c, z, y, x), and this is "
-                                  "one volume; to threshold one class's score, use `above`");
+                                  "one volume; to threshold one class's score, use " THRESHOLD);
     if (as == CTPIPE_RESTORE_LABELS)
         return refuse(work->exec,
                       "it has %" PRId64 " volumes, so it is no label map. If each is a class, "
@@ -208,7 +209,7 @@ static ctpipe_status restore_volume(restoration *work, const ct_array *array) {
         CT_TRY(try_as_labels(work, array, &view, &is_labels));
     if (!is_labels && (options->as == CTPIPE_RESTORE_LABELS || options->vote))
         return refuse(work->exec, "it is no label map, since not all its values are whole; to make "
-                                  "labels from one class's score, use `above`");
+                                  "labels from one class's score, use " THRESHOLD);
     int nearest = nearest_axis(work);
     if (!is_labels && (nearest >= 0 || options->round_to_float16))
         return restore_scores(work, array, NULL, CTPIPE_RESTORE_IMAGE);

@@ -50,8 +50,8 @@ static ctpipe_status check_destination(const restore_case *item, const char *vol
             loss = "an output of the case";
     }
     if (loss)
-        return ct_fail(error, CTPIPE_ERROR_USAGE, "%s: writing it would replace %s", destination,
-                       loss);
+        return ct_fail(error, CTPIPE_ERROR_USAGE,
+                       "%s: writing it would replace %s; write it elsewhere", destination, loss);
     return CTPIPE_OK;
 }
 

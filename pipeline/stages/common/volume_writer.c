@@ -56,8 +56,9 @@ ctpipe_status ct_writer_plan(ctpipe_call *call, ctpipe_type type, ct_compression
         ctpipe_type held = layout->types[ct_writer_role(call)];
         if (ct_type_is_colour(held) && (type || count > 1))
             return ctpipe_call_fail(
-                call, "type", "a colour image cannot be %s%s: put grayscale first",
-                type ? "written as " : "stacked", type ? ct_type_name(type) : "");
+                call, "type", "a colour image cannot be %s%s: put grayscale first%s",
+                type ? "written as " : "stacked", type ? ct_type_name(type) : "",
+                ctpipe_call_parameter(call, "channel") ? ", with channel: all" : "");
         converts |= type ? held != type : i > 0 && held != common;
         common = common_type(common, held);
     }

@@ -110,15 +110,17 @@ static ctpipe_status warn_if_smaller(ctpipe_call *call, const box *given, const 
 }
 
 static ctpipe_status fail_as_empty(ctpipe_call *call, ctpipe_role role) {
+    static const char advice[] = "; if_empty: keep leaves such a case whole";
     double range[2];
     ctpipe_call_range(call, role, range);
     const ctpipe_value *above = ctpipe_call_parameter(call, "above");
     if (above)
         return ct_call_fail_for(call, CT_CAUSE_EMPTY_REGION,
-                                "no voxel is above %s: the maximum is %s", above->text,
-                                ct_rounded(range[1], 7).text);
+                                "no voxel is above %s: the maximum is %s%s", above->text,
+                                ct_rounded(range[1], 7).text, advice);
     return ct_call_fail_for(call, CT_CAUSE_EMPTY_REGION,
-                            "nothing to crop to: every voxel of the %s is 0", ct_role_name(role));
+                            "nothing to crop to: every voxel of the %s is 0%s", ct_role_name(role),
+                            role == CTPIPE_IMAGE ? "" : advice);
 }
 
 /* Grows the box, which is empty while its `end` is 0, to hold what is wanted of one volume. */

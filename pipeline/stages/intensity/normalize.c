@@ -81,8 +81,10 @@ static ctpipe_status measure(ctpipe_call *call, ctpipe_layout *layout) {
     if (ctpipe_call_parameter(call, "min_divisor"))
         divisor = fmaxf(divisor, (float)ctpipe_call_number(call, "min_divisor"));
     if (!(divisor > 0) || !isfinite(divisor))
-        return ctpipe_call_fail(call, NULL, "cannot divide by %s, which is %s", divisors[method],
-                                ct_rounded(divisor, 7).text);
+        return ctpipe_call_fail(call, NULL, "cannot divide by %s, which is %s%s", divisors[method],
+                                ct_rounded(divisor, 7).text,
+                                isfinite(divisor) ? "; set min_divisor to let such a case pass"
+                                                  : "");
     if (method != BY_MAX)
         CT_TRY(ctpipe_call_record(call, NULL, method == BY_ZSCORE ? "mean" : "min", found[0]));
     CT_TRY(ctpipe_call_record(call, NULL, method == BY_ZSCORE ? "std" : "max", found[1]));

@@ -31,7 +31,8 @@ static ctpipe_status plan(ctpipe_call *call, ctpipe_layout *layout) {
         CT_TRY(ctpipe_call_select_channel(call, i));
         ctpipe_type type = ctpipe_call_incoming(call)->types[CTPIPE_IMAGE];
         if (ct_type_is_colour(type))
-            return ctpipe_call_fail(call, NULL, "the channel is in colour: put grayscale first");
+            return ctpipe_call_fail(
+                call, NULL, "the channel is in colour: put grayscale: {channel: all} first");
         scratch = CT_MAX(scratch, ct_label_stats_scratch(&layout->grid, type));
     }
     ctpipe_call_expect(call, scratch, 1e-9 * channels * (double)ct_voxel_count(&layout->grid));

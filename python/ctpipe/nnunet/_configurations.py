@@ -20,7 +20,7 @@ from ._case_files import file_names, is_current, write_case
 from ._cases import preprocess
 from ._datasets import Dataset, read_json
 from ._plans import Recipe, full_spacing, reader_of, recipe_of
-from ._staging import PREFIX, staged
+from ._staging import PREFIX, cannot_write, staged
 from ._worker import Worker
 
 _NNUNET_ENDINGS = (".b2nd", ".npy", ".npz", ".pkl")
@@ -36,8 +36,11 @@ def read_plans(dataset: Dataset, name: str) -> Any:
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
     """A second run would clear away the first one's files."""
-    folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as cause:
+        raise cannot_write(folder, cause) from cause
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -27,6 +27,13 @@ class Staging:
         return self.paths[-1]
 
 
+def cannot_write(folder: Path, cause: Exception) -> OutputError:
+    return OutputError(
+        f"cannot write into {folder}: {getattr(cause, 'strerror', None) or cause}; check that "
+        "it is a folder with room, which you may write to"
+    )
+
+
 @contextmanager
 def staged(folder: Path, syncs: bool = True) -> Iterator[Staging]:
     """Moves the files into `folder` if the block ends well. The last one marks the others as
@@ -43,10 +50,7 @@ def staged(folder: Path, syncs: bool = True) -> Iterator[Staging]:
             for path in staging.paths:
                 path.replace(folder / path.name)
     except (OSError, RuntimeError) as cause:  # Blosc2 and SimpleITK raise the second
-        raise OutputError(
-            f"cannot write into {folder}: {getattr(cause, 'strerror', None) or cause}; check that "
-            "it is a folder with room, which you may write to"
-        ) from cause
+        raise cannot_write(folder, cause) from cause
 
 
 def write_json(path: Path, content: Any) -> None:
