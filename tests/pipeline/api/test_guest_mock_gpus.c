@@ -126,6 +126,10 @@ static void a_gpu_without_code_is_found_out_at_its_start(void **state) {
     assert_int_equal(apply(&forced), CTPIPE_ERROR_DEVICE);
     assert_contains(error.message, "this build has no code that GPU 0 can run");
     assert_int_equal(mock.streams_made, 0);
+    assert_contains(error.message, "or use the device cpu");
+    user on_cpu = user_of(project, "cpu");
+    assert_ok(apply(&on_cpu), &error);
+    free_user(&on_cpu);
     free_user(&automatic);
     free_user(&forced);
 }
@@ -250,6 +254,9 @@ static int use_in_child(const char *project, user *inherited, ct_shared_buffer *
         return 2;
     if (run(&automatic) != CTPIPE_OK || automatic.totals.done != 1)
         return 3;
+    user on_cpu = user_of(project, "cpu");
+    if (apply(&on_cpu) != CTPIPE_OK)
+        return 5;
     free_user(inherited);
     ct_shared_buffer_release(buffer);
     return mock.calls == calls ? 0 : 4;
@@ -302,6 +309,10 @@ static void a_fork_is_suggested_where_other_code_had_started_cuda(void **state) 
     mock.was_started_by_parent = true;
     user caller = user_of(batch_project(0, STAGES), "cuda");
     assert_true(is_refused(apply(&caller)));
+    assert_contains(error.message, "or use the device cpu in it");
+    free_user(&caller);
+    caller = user_of(batch_project(0, STAGES), "cpu");
+    assert_ok(apply(&caller), &error);
     free_user(&caller);
 }
 

@@ -168,9 +168,13 @@ static void cases_are_admitted_by_device_memory(void **state) {
     mock.stage_microseconds = 10000;
     expect(run_on(project, "cuda", "7"), CASES, 1);
     assert_contains(batch_record(project, "big").error, "of GPU memory, and 18 MiB can be used");
+    assert_contains(batch_record(project, "big").error, "try --device auto or cpu");
     assert_in_range(mock.gpus[0].most_in_use, 1, 2 * 4 * CT_MIB + CT_MIB);
     expect(run_on(project, "auto", "7"), 1, 0);
     assert_string_equal(batch_record(project, "big").device, "cpu");
+    assert_int_equal(unlink(batch_path(project, "out/big.npy")), 0);
+    expect(run_on(project, "cpu", "7"), 1, 0);
+    batch_assert_truthful(project, "out");
 
     mock_install(2, 20 * CT_MIB);
     mock.stage_bytes_per_voxel = 10 << 10;
@@ -258,6 +262,9 @@ static void only_a_sticky_error_retires_the_device(void **state) {
     assert_contains(stopped.error.message, "c001 (run again to resume)");
     assert_string_equal(batch_results(project, "out"),
                         ".ctpipe/lock\nc000.npy\nrecords/c000.json\n");
+    mock_install(1, MOCK_PLENTY);
+    expect(run_on(project, "cuda", "1"), CASES - 1, 0);
+    batch_assert_truthful(project, "out");
 }
 
 int main(void) {

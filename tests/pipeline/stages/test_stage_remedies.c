@@ -1,63 +1,174 @@
 /* What stages warn of or refuse, and that doing what the message says puts an end to it. These go
  * through the program, so that writers run too. */
+#include "io/formats/png/read.h"
 #include "tests/support/geometry.h"
+#include "tests/support/scan_reading.h"
 
 typedef struct remedy {
     const char *scan, *stages;
     const char *complaint; /* a part of what is printed */
     const char *advice;    /* another */
     const char *mended;    /* the stages of someone who took it */
+    const char *file;      /* one that these write */
+    int64_t size[3];       /* its size, or 0 where margins or rounding have a say */
+    double max;            /* its largest value, or NAN where that is interpolated */
 } remedy;
 
+#define WHOLE                                                                                      \
+    { 16, 16, 16 }
+
 static const remedy remedies[] = {
-    {"slices_first", "{resample: {spacing: [0.8, 0.8, 2.5]}}", "axes_permuted",
-     "put reorient first", "reorient, {resample: {spacing: [0.8, 0.8, 2.5]}}"},
-    {"ct", "{crop: {start: 10, size: 12}}", "crop_smaller", "pad: true",
-     "{crop: {start: 10, size: 12, pad: true}}"},
-    {"ct", "{crop: {size: 12}}", "go together", "use 'fit'", "{fit: {size: 12}}"},
+    {"slices_first",
+     "{resample: {spacing: [0.8, 0.8, 2.5]}}",
+     "axes_permuted",
+     "put reorient first",
+     "reorient, {resample: {spacing: [0.8, 0.8, 2.5]}}",
+     "a.npy",
+     {80, 80, 32},
+     NAN},
+    {"ct",
+     "{crop: {start: 10, size: 12}}",
+     "crop_smaller",
+     "pad: true",
+     "{crop: {start: 10, size: 12, pad: true}}",
+     "a.npy",
+     {12, 12, 12},
+     NAN},
+    {"ct",
+     "{crop: {size: 12}}",
+     "go together",
+     "use 'fit'",
+     "{fit: {size: 12}}",
+     "a.npy",
+     {12, 12, 12},
+     99},
     {"ct", "{window: {preset: lung}}, {cast: {type: uint8}}", "fractions_lost", "rescale first",
-     "{window: {preset: lung}}, {rescale: {scale: 255}}, {cast: {type: uint8}}"},
+     "{window: {preset: lung}}, {rescale: {scale: 255}}, {cast: {type: uint8}}", "a.npy", WHOLE,
+     246},
     {"ct", "{window: {preset: lung}}, {write_nifti: {path: b.nii, type: int16}}", "fractions_lost",
-     "keep float32", "{window: {preset: lung}}, {write_nifti: {path: b.nii, type: float32}}"},
+     "keep float32", "{window: {preset: lung}}, {write_nifti: {path: b.nii, type: float32}}",
+     "b.nii", WHOLE, 0.966},
     {"ct", "{write_nifti: {path: b.nii, compression: small}}", "no_effect", "compression",
-     "{write_nifti: {path: b.nii.gz, compression: small}}"},
-    {"ct", "{write_png: {layout: ortho, plane: axial}}", "no_effect", "plane",
-     "{write_png: {layout: ortho}}"},
-    {"ct", "{write_png: {layout: ortho, slices: middle}}", "no_effect", "slices",
-     "{write_png: {layout: ortho}}"},
-    {"ct", "{write_png: {layout: ortho, plane: coronal}}", "all three planes", "leave out plane",
-     "{write_png: {layout: ortho}}"},
-    {"ct", "{write_png: {slices: all, path: a.png}}", "share one file", "put {slice} in the path",
-     "{write_png: {slices: all, path: 'a{slice}.png'}}"},
-    {"ct", "{write_png: {slices: all, path: a.png}}", "share one file", "use layout: montage",
-     "{write_png: {slices: all, path: a.png, layout: montage}}"},
-    {"ct", "{relabel: {map: {1: 300}}}, {write_png: {volume: labels}}", "do not fit",
-     "set bits: 16", "{relabel: {map: {1: 300}}}, {write_png: {volume: labels, bits: 16}}"},
-    {"ct", "{relabel: {map: {1: -1}}}, {write_png: {volume: labels}}", "do not fit",
+     "{write_nifti: {path: b.nii.gz, compression: small}}", "b.nii.gz", WHOLE, 99},
+    {"ct",
+     "{write_png: {layout: ortho, plane: axial}}",
+     "no_effect",
+     "plane",
+     "{write_png: {layout: ortho}}",
+     "a/ortho.png",
+     {0},
+     NAN},
+    {"ct",
+     "{write_png: {layout: ortho, slices: middle}}",
+     "no_effect",
+     "slices",
+     "{write_png: {layout: ortho}}",
+     "a/ortho.png",
+     {0},
+     NAN},
+    {"ct",
+     "{write_png: {layout: ortho, plane: coronal}}",
+     "all three planes",
+     "leave out plane",
+     "{write_png: {layout: ortho}}",
+     "a/ortho.png",
+     {0},
+     NAN},
+    {"ct",
+     "{write_png: {slices: all, path: a.png}}",
+     "share one file",
+     "put {slice} in the path",
+     "{write_png: {slices: all, path: 'a{slice}.png'}}",
+     "a0015.png",
+     {16, 16, 1},
+     NAN},
+    {"ct",
+     "{write_png: {slices: all, path: a.png}}",
+     "share one file",
+     "use layout: montage",
+     "{write_png: {slices: all, path: a.png, layout: montage}}",
+     "a.png",
+     {0},
+     NAN},
+    {"ct",
+     "{relabel: {map: {1: 300}}}, {write_png: {volume: labels}}",
+     "do not fit",
+     "set bits: 16",
+     "{relabel: {map: {1: 300}}}, {write_png: {volume: labels, bits: 16}}",
+     "a/axial_0008.png",
+     {16, 16, 1},
+     300},
+    {"ct",
+     "{relabel: {map: {1: -1}}}, {write_png: {volume: labels}}",
+     "do not fit",
      "put relabel first",
-     "{relabel: {map: {1: -1}}}, {relabel: {map: {-1: 2}}}, {write_png: {volume: labels}}"},
+     "{relabel: {map: {1: -1}}}, {relabel: {map: {-1: 2}}}, {write_png: {volume: labels}}",
+     "a/axial_0008.png",
+     {16, 16, 1},
+     2},
     {"ct", "{window: {preset: lung}}, body_mask", "needs Hounsfield", "before any stage",
-     "body_mask, {window: {preset: lung}}"},
-    {"needle", "{write_png: {plane: coronal, layout: montage, slices: all}}", "past the limit",
+     "body_mask, {window: {preset: lung}}", "a.npy", WHOLE, 0.966},
+    {"needle",
+     "{write_png: {plane: coronal, layout: montage, slices: all}}",
+     "past the limit",
      "resample first",
-     "{resample: {size: [1, 0, 0]}}, {write_png: {plane: coronal, layout: montage, slices: all}}"},
-    {"needle", "{write_png: {plane: coronal, layout: montage, slices: all}}", "past the limit",
-     "choose fewer slices", "{write_png: {plane: coronal, layout: montage, slices: [3]}}"},
+     "{resample: {size: [1, 0, 0]}}, {write_png: {plane: coronal, layout: montage, slices: all}}",
+     "a/montage.png",
+     {0},
+     NAN},
+    {"needle",
+     "{write_png: {plane: coronal, layout: montage, slices: all}}",
+     "past the limit",
+     "choose fewer slices",
+     "{write_png: {plane: coronal, layout: montage, slices: [3]}}",
+     "a/montage.png",
+     {0},
+     NAN},
     {"colour", "{write_nifti: {path: b.nii, type: int16}}", "colour", "put grayscale first",
-     "grayscale, {write_nifti: {path: b.nii, type: int16}}"},
-    {"colour", "{write_png: {window: range}}", "colour", "put grayscale first",
-     "grayscale, {write_png: {window: range}}"},
-    {"colour", "median", "colour", "grayscale", "grayscale, median"},
+     "grayscale, {write_nifti: {path: b.nii, type: int16}}", "b.nii", WHOLE, NAN},
+    {"colour",
+     "{write_png: {window: range}}",
+     "colour",
+     "put grayscale first",
+     "grayscale, {write_png: {window: range}}",
+     "a/axial_0008.png",
+     {16, 16, 1},
+     255},
+    {"colour", "median", "colour", "grayscale", "grayscale, median", "a.npy", WHOLE, NAN},
     {"padded", "{gaussian: {sigma: 1}}", "padding", "put clip: {min: -1024} first",
-     "{clip: {min: -1024}}, {gaussian: {sigma: 1}}"},
-    {"tilted", "{write_nifti: {path: b.nii}}", "sheared_output", "untilt before the writer",
-     "untilt, {write_nifti: {path: b.nii}}"},
-    {"tilted", "{reorient: {to: RSA}}, {write_nifti: {path: b.nii}}", "sheared_output", "untilt",
-     "{reorient: {to: RSA}}, untilt, {write_nifti: {path: b.nii}}"},
-    {"slanted", "{write_nifti: {path: b.nii}}", "sheared_output", "untilt before the writer",
-     "untilt, {write_nifti: {path: b.nii}}"},
-    {"skewed", "untilt, {write_nifti: {path: b.nii}}", "sheared_output", "twice",
-     "untilt, untilt, {write_nifti: {path: b.nii}}"},
+     "{clip: {min: -1024}}, {gaussian: {sigma: 1}}", "a.npy", WHOLE, NAN},
+    {"tilted",
+     "{write_nifti: {path: b.nii}}",
+     "sheared_output",
+     "untilt before the writer",
+     "untilt, {write_nifti: {path: b.nii}}",
+     "b.nii",
+     {16, 20, 16},
+     99},
+    {"tilted",
+     "{reorient: {to: RSA}}, {write_nifti: {path: b.nii}}",
+     "sheared_output",
+     "untilt",
+     "{reorient: {to: RSA}}, untilt, {write_nifti: {path: b.nii}}",
+     "b.nii",
+     {16, 16, 20},
+     99},
+    {"slanted",
+     "{write_nifti: {path: b.nii}}",
+     "sheared_output",
+     "untilt before the writer",
+     "untilt, {write_nifti: {path: b.nii}}",
+     "b.nii",
+     {0},
+     NAN},
+    {"skewed",
+     "untilt, {write_nifti: {path: b.nii}}",
+     "sheared_output",
+     "twice",
+     "untilt, untilt, {write_nifti: {path: b.nii}}",
+     "b.nii",
+     {0},
+     NAN},
 };
 
 static ctpipe_grid grid_of(const char *scan) {
@@ -102,6 +213,26 @@ static test_process run(const char *folder, const char *stages, const char *outp
                        output, "--device", "cpu");
 }
 
+static void check_result(const remedy *row, const char *path) {
+    ct_exec *exec = test_exec_new("cpu", 1, CT_SIMD_PLAIN);
+    bool is_picture = ct_ends_with(path, ".png");
+    ctpipe_volume result;
+    if (is_picture)
+        assert_ok(ct_png_read(exec, path, &result), exec->error);
+    else
+        result = test_scan_read(path, NULL).volume;
+    assert_true(ct_grid_shear_degrees(&result.grid) == 0);
+    for (int axis = 0; axis < 3 && row->size[0] > 0; axis++)
+        assert_int_equal(result.grid.size[axis], row->size[axis]);
+    double max = -INFINITY;
+    for (int64_t i = 0; !isnan(row->max) && i < ct_voxel_count(&result.grid); i++)
+        max = fmax(max, test_voxel(&result, i));
+    assert_true(isnan(row->max) || fabs(max - row->max) < 1e-6);
+    if (is_picture)
+        exec->host->give(exec->host, result.voxels);
+    test_exec_free(exec);
+}
+
 static void check_remedy(void **state) {
     const remedy *row = *state;
     const char *folder = make_project(row->scan);
@@ -114,6 +245,7 @@ static void check_remedy(void **state) {
     test_process after = run(folder, row->mended, "after");
     if (after.status != 0 || strstr(after.err, row->complaint))
         fail_msg("%s", after.err);
+    check_result(row, test_format("%s/after/%s", folder, row->file));
 }
 
 int main(void) {

@@ -4,6 +4,7 @@ import argparse
 import fcntl
 import json
 import os
+import shutil
 from importlib import import_module
 
 import pytest
@@ -216,3 +217,82 @@ def test_every_flag_of_nnunet_is_taken_alike(command, monkeypatch):
         entries = import_module("nnunetv2.experiment_planning.plan_and_preprocess_entrypoints")
         getattr(entries, f"{command}_entry")()
     assert {flag: mine.get(flag) for flag in stopped.value.code} == stopped.value.code
+
+
+def rewrite(path, change, spacing=(2, 1, 1)):
+    import SimpleITK
+
+    studies.write_image(
+        path, change(SimpleITK.GetArrayFromImage(SimpleITK.ReadImage(path))), spacing
+    )
+
+
+def describe(**changes):
+    return lambda study: study.edit(study.raw / "dataset.json", lambda old: old.update(changes))
+
+
+def spoil_labels(change, spacing=(2, 1, 1)):
+    return lambda study: rewrite(study.raw / "labelsTr/case.0.nii.gz", change, spacing)
+
+
+def rename_image(name):
+    return lambda study: (study.raw / "imagesTr/case.0_0000.nii.gz").rename(
+        study.raw / "imagesTr" / name
+    )
+
+
+def add_channel(study):
+    images = study.raw / "imagesTr"
+    shutil.copy(images / "case.0_0000.nii.gz", images / "case.0_0001.nii.gz")
+
+
+@pytest.mark.parametrize(
+    ("advice", "spoil", "status"),
+    [
+        ("resample it onto that file's grid", spoil_labels(lambda seg: seg[1:]), 1),
+        ("correct the header that is wrong", spoil_labels(lambda seg: seg, (2, 1, 2)), 1),
+        ("one image for each, numbered from _0000", add_channel, 1),
+        ("channel's number, such as _0000", rename_image("case.0_ct00.nii.gz"), 1),
+        ("the labels must be 0, 1, 2 and so on", describe(labels=ORGANS | {"absent": 9}), 2),
+        ("has no file such as NAME_0000", describe(file_ending=".mha"), 2),
+        ("a data set needs one", lambda study: (study.raw / "dataset.json").unlink(), 2),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_data_set_is_mended_as_advised(study, tmp_path, advice, spoil, status):
+    sound = shutil.copytree(study.raw, tmp_path / "sound")
+    spoil(study)
+    check = "extract_fingerprint", "--verify_dataset_integrity"
+    assert advice in study.run(*check, status=status)
+    shutil.rmtree(study.raw)
+    sound.rename(study.raw)
+    study.run(*check)
+    fingerprint = json.loads((study.preprocessed / "dataset_fingerprint.json").read_text())
+    assert fingerprint["spacings"][0] == [2, 1, 1] and len(fingerprint["spacings"]) == 3
+
+
+def test_the_commands_that_are_advised_work(study, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delenv("nnUNet_raw")
+        assert "set the environment variable nnUNet_raw" in study.run("preprocess", status=2)
+    assert "run ctpipe-nnunet plan_and_preprocess" in study.run("preprocess", status=2)
+    study.run("plan_and_preprocess")
+    assert study.trainable() == CASES
+
+    folder = os.open(study.out, os.O_RDONLY)
+    fcntl.flock(folder, fcntl.LOCK_EX)
+    assert "wait for it" in study.run("preprocess", "--force", status=1)
+    os.close(folder)
+    assert study.redone_by("--force") == CASES
+
+    study.out.rename(study.preprocessed / "aside")
+    study.out.write_text("")
+    assert "check that it is a folder with room" in study.run("preprocess", status=1)
+    study.out.unlink()
+    assert study.redone_by() == CASES
+
+    rewrite(study.raw / "imagesTr/case.0_0000.nii.gz", lambda image: image, (4, 1, 1))
+    path = study.preprocessed / "dataset_fingerprint.json"
+    for flags, thickness in [((), 2), (["--clean"], 4)]:
+        study.run("extract_fingerprint", *flags)
+        assert json.loads(path.read_text())["spacings"][0][0] == thickness

@@ -234,6 +234,8 @@ def test_values_that_the_plan_does_not_suit_fail():
     with pytest.raises(ctpipe.InputError, match="hold -3"):
         plans = plans_for([ZSCORE], use_mask_for_norm=[True])
         Preprocessor().run_case_npy(data, -seg, known, *plans, WITH_ORGANS)
+    # Both advise a change: to renumber the labels, and to name the channel as no RGB.
+    compare_arrays(data, seg, FINE, plans)
 
 
 @pytest.mark.parametrize("dataset", [WITH_ORGANS, WITH_REGIONS])
