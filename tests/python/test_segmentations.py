@@ -136,20 +136,22 @@ def test_what_is_elsewhere_fails_with_the_reason(tmp_path, series, align):
 
 
 @pytest.mark.parametrize(
-    ("tags", "reason"),
+    ("tags", "reason", "cause"),
     [
-        ({"NumberOfFrames": 2**31 - 1}, "1048576"),
-        ({"Rows": 65535, "Columns": 65535, "BitsAllocated": 8}, "limit of 4 GiB"),
-        ({"Rows": ROWS + 1}, "does not have the size"),
-        ({"SegmentSequence": []}, "belongs to none of its segments"),
-        ({"SegmentationType": "FRACTIONAL"}, "MaximumFractionalValue"),
+        ({"NumberOfFrames": 2**31 - 1}, "1048576", "past_limit"),
+        ({"NumberOfFrames": 0}, "NumberOfFrames", "bad_header"),
+        ({"Rows": 65535, "Columns": 65535, "BitsAllocated": 8}, "limit of 4 GiB", "past_limit"),
+        ({"Rows": ROWS + 1}, "does not have the size", "bad_header"),
+        ({"SegmentSequence": []}, "belongs to none of its segments", "bad_header"),
+        ({"SegmentationType": "FRACTIONAL"}, "MaximumFractionalValue", "bad_header"),
     ],
 )
-def test_a_file_that_contradicts_itself_is_refused(tmp_path, series, tags, reason):
+def test_a_file_that_contradicts_itself_is_refused(tmp_path, series, tags, reason, cause):
     file = series.segmentation(NAMES, frames_of(MASKS))
     file.update(tags)
-    error = read(tmp_path, file).error
-    assert reason in error and "seg.dcm" in error
+    case = read(tmp_path, file)
+    assert reason in case.error and "seg.dcm" in case.error
+    assert case.record["cause"] == cause
 
 
 def test_an_impossible_orientation_is_refused(tmp_path, series):
@@ -167,7 +169,8 @@ def test_frames_follow_slices_whose_positions_are_rounded(tmp_path):
 def test_one_that_is_cut_short_is_refused(tmp_path, series):
     path = save(series.segmentation(NAMES, frames_of(MASKS)), tmp_path / "seg.dcm")
     path.write_bytes(path.read_bytes()[:-9])
-    assert "cut short" in run(tmp_path, labels="seg.dcm").error
+    case = run(tmp_path, labels="seg.dcm")
+    assert "cut short" in case.error and case.record["cause"] == "cut_short"
 
 
 @pytest.mark.parametrize(

@@ -177,6 +177,7 @@ def test_a_file_that_is_cut_short_gives_no_labels(tmp_path, syntax):
     (tmp_path / "cases.csv").write_text("\n".join(["case,image,labels", *rows]))
     cases = run_all(tmp_path, manifest="cases.csv")
     assert len(cases) > 10 and all(f"{c.record['case']}.dcm" in (c.error or "") for c in cases)
+    assert {c.record["cause"] for c in cases} == {"cut_short"}
 
 
 def test_a_structure_set_is_no_image(tmp_path):

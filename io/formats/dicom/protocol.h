@@ -4,10 +4,12 @@
 #ifndef CT_IO_FORMATS_DICOM_PROTOCOL_H
 #define CT_IO_FORMATS_DICOM_PROTOCOL_H
 
+#include "core/base/causes.h"
+
 #include <stdint.h>
 
 /* Raise it with any change to this file. */
-#define CT_DICOM_PROTOCOL 9
+#define CT_DICOM_PROTOCOL 10
 #define CT_DICOM_MAX_FRAMES (1 << 20)
 /* The helper's exit status after a request of another protocol. */
 #define CT_DICOM_EXIT_MISMATCH 3
@@ -107,6 +109,7 @@ typedef struct ct_dicom_texts {
 /* Followed by its payload. Only SERIES and HEADER fill in what comes after `payload_bytes`. */
 typedef struct ct_dicom_reply {
     char problem[240];     /* "" if there is none; else the rest is as far as it could be read */
+    int64_t cause;         /* of the problem: a ct_cause */
     int64_t payload_bytes; /* 0 with a problem */
     ct_dicom_texts texts;
     int64_t number, frame_count;

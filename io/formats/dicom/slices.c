@@ -104,7 +104,7 @@ static ctpipe_status receive_pixels(lane *self, ct_dicom_worker *worker, size_t 
     ct_dicom_reply reply;
     CT_TRY(ct_dicom_hear(&self->exec, worker, &reply));
     if (*reply.problem)
-        return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE, "%s", reply.problem);
+        return ct_fail(error, CTPIPE_ERROR_INPUT, "%s", reply.problem);
     return ct_dicom_take_pixels(worker, self->pixels, size, error);
 }
 
@@ -123,7 +123,9 @@ static ctpipe_status decode(lane *self, const char *path, const ct_dicom_storage
         *self->exec.error = (ctpipe_error){0};
     }
     CT_TRY(ct_dicom_send(&self->gdcm, &call, self->exec.error));
-    return receive_pixels(self, &self->gdcm, size);
+    ctpipe_status status = receive_pixels(self, &self->gdcm, size);
+    return status == CTPIPE_ERROR_INPUT ? ct_set_cause(self->exec.error, CT_CAUSE_UNREADABLE_SLICE)
+                                        : status;
 }
 
 /* Uncompressed pixels need no helper: the header has told where they lie. */
@@ -191,9 +193,9 @@ static void *pixels_of(const lane *self, const ct_dicom_slice *slice) {
     return self->pixels + slice->frame * ct_dicom_frame_bytes(layout);
 }
 
-/* Clearing the volume's fresh pages takes longer than filling them, and need not wait for a turn.
- */
-static void clear_pages(const lane *self) {
+/* The system takes longer to hand out the volume's fresh pages than we take to fill them. Asking
+ * for them changes no voxel, so it need not wait for a turn. */
+static void populate_pages(const lane *self) {
     const series_reader *reader = self->reader;
     char *voxels = reader->values.voxels;
     size_t slice_bytes = reader->certain_bytes / reader->stack->slice_count;
@@ -214,7 +216,7 @@ static ctpipe_status prepare_slices(lane *self, ct_file_facts *facts) {
         CT_TRY(ct_dicom_padding_to_air(storage, &encoding, pixels_of(self, &stack->slices[z]),
                                        &self->padding, self->exec.error));
     }
-    clear_pages(self);
+    populate_pages(self);
     return CTPIPE_OK;
 }
 

@@ -145,22 +145,21 @@ static ctpipe_status explain_end(ct_dicom_worker *worker, ctpipe_error *error) {
     const char *helper_name = helper_names[worker->program];
     int status = stop(worker);
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
-        return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE,
+        return ct_fail_input(error, CT_CAUSE_BAD_HEADER,
                              "it is damaged: GDCM does not finish with it");
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
-        return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE, "%s was killed while reading it",
+        return ct_fail_input(error, CT_CAUSE_CANNOT_READ, "%s was killed while reading it",
                              helper_name);
     if (WIFSIGNALED(status))
-        return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE,
+        return ct_fail_input(error, CT_CAUSE_CUT_SHORT,
                              "it is cut short or damaged: GDCM crashed on it (signal %d)",
                              WTERMSIG(status));
     if (WEXITSTATUS(status) == CT_DICOM_EXIT_MISMATCH || WEXITSTATUS(status) == exit_of_loader)
         return ct_fail(error, CTPIPE_ERROR_INPUT,
                        "%s is of another release or lacks GDCM's libraries: install ctpipe again",
                        helper_name);
-    return ct_fail_input(error, CT_CAUSE_UNREADABLE_SLICE,
-                         "%s ended with status %d while reading it", helper_name,
-                         WEXITSTATUS(status));
+    return ct_fail_input(error, CT_CAUSE_CANNOT_READ, "%s ended with status %d while reading it",
+                         helper_name, WEXITSTATUS(status));
 }
 
 static ctpipe_status send_all(ct_dicom_worker *worker, const void *bytes, size_t size,
@@ -223,7 +222,8 @@ ctpipe_status ct_dicom_hear(ct_exec *exec, ct_dicom_worker *worker, ct_dicom_rep
     reply->problem[sizeof reply->problem - 1] = '\0';
 #define END_TEXT(name, bytes) reply->texts.name[(bytes)-1] = '\0';
     CT_DICOM_TEXTS(END_TEXT)
-    if (reply->payload_bytes < 0 || reply->payload_bytes > CT_DICOM_MAX_PAYLOAD_BYTES)
+    if (reply->payload_bytes < 0 || reply->payload_bytes > CT_DICOM_MAX_PAYLOAD_BYTES ||
+        reply->cause < 0 || reply->cause >= CT_CAUSE_COUNT)
         return explain_end(worker, exec->error);
     return CTPIPE_OK;
 }
@@ -234,7 +234,7 @@ ctpipe_status ct_dicom_make_call(ct_exec *exec, ct_dicom_worker *worker, ct_aren
     CT_TRY(ct_dicom_send(worker, call, exec->error));
     CT_TRY(ct_dicom_hear(exec, worker, &reply));
     if (*reply.problem)
-        return ct_fail(exec->error, CTPIPE_ERROR_INPUT, "%s", reply.problem);
+        return ct_fail_input(exec->error, (ct_cause)reply.cause, "%s", reply.problem);
     call->payload_bytes = (size_t)reply.payload_bytes;
     call->payload = ct_arena_alloc(arena, call->payload_bytes + 1, 1, exec->error);
     if (!call->payload)

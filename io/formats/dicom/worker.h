@@ -47,7 +47,7 @@ typedef struct ct_dicom_call {
 /* As ct_dicom_ask, for a request with an argument. */
 ctpipe_status ct_dicom_send(ct_dicom_worker *worker, const ct_dicom_call *call,
                             ctpipe_error *error);
-/* A reply's `problem` becomes CTPIPE_ERROR_INPUT too. The worker is left running. */
+/* A reply's `problem` becomes CTPIPE_ERROR_INPUT too, with its cause. The worker runs on. */
 ctpipe_status ct_dicom_make_call(ct_exec *exec, ct_dicom_worker *worker, ct_arena *arena,
                                  ct_dicom_call *call);
 

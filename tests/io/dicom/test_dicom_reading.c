@@ -392,6 +392,8 @@ static void the_first_file_with_damaged_pixels_is_named(void **state) {
         compress(folder, codecs[i]);
         assert_fails(folder, lose_last_pixels(test_format("%s/s12", folder)));
         assert_fails(folder, lose_last_pixels(test_format("%s/s11", folder)));
+        outcome result = read_touching(folder, NULL);
+        assert_int_equal(ct_cause_of(&result.error), CT_CAUSE_UNREADABLE_SLICE);
     }
 }
 

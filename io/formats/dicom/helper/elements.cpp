@@ -49,7 +49,7 @@ gdcm::SmartPointer<gdcm::SequenceOfItems> sequence_of(const DataSet &set, const 
         return new gdcm::SequenceOfItems;
     gdcm::SmartPointer<gdcm::SequenceOfItems> items = set.GetDataElement(tag).GetValueAsSQ();
     if (!items)
-        throw std::runtime_error("a sequence in its header is damaged");
+        throw Problem(CT_CAUSE_BAD_HEADER, "a sequence in its header is damaged");
     return items;
 }
 
@@ -57,7 +57,7 @@ uint32_t word_at(std::istream &stream, int64_t offset, bool is_big_endian) {
     unsigned char bytes[4] = {0};
     stream.clear();
     if (!stream.seekg(offset).read(reinterpret_cast<char *>(bytes), sizeof bytes))
-        throw std::runtime_error("it is cut short");
+        throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short");
     if (is_big_endian)
         std::reverse(bytes, bytes + 4);
     return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | static_cast<uint32_t>(bytes[3]) << 24;

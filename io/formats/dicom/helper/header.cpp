@@ -94,7 +94,7 @@ void place_dose(const DataSet &set, std::vector<ct_dicom_frame> &frames) {
     std::vector<double> offsets(frames.size());
     if (!read_numbers(set, FRAME_OFFSETS, offsets.data(), static_cast<int>(offsets.size())) &&
         frames.size() > 1)
-        throw std::runtime_error("it is a dose without a GridFrameOffsetVector");
+        throw Problem(CT_CAUSE_BAD_HEADER, "it is a dose without a GridFrameOffsetVector");
     for (size_t k = 0; k < frames.size(); k++) {
         const double *row = frames[k].orientation, *column = row + 3;
         for (int i = 0; i < 3; i++)
@@ -110,7 +110,7 @@ std::vector<ct_dicom_frame> read_frames(const DataSet &set, ct_dicom_reply &repl
     double count = 1;
     read_numbers(set, FRAMES, &count, 1);
     if (!(count >= 1 && count <= CT_DICOM_MAX_FRAMES))
-        throw std::runtime_error("its NumberOfFrames is not a number from 1 to 1048576");
+        throw Problem(CT_CAUSE_BAD_HEADER, "its NumberOfFrames is not a number from 1 to 1048576");
     ct_dicom_frame common = {
         {NAN, NAN, NAN}, {NAN, NAN, NAN, NAN, NAN, NAN}, {NAN, NAN}, NAN, 1, 0, 0, 0, 0, 0};
     read_frame(set, common, reply);
@@ -121,7 +121,8 @@ std::vector<ct_dicom_frame> read_frames(const DataSet &set, ct_dicom_reply &repl
     if ((reply.flags & CT_DICOM_IS_DOSE) && own->GetNumberOfItems() == 0)
         place_dose(set, frames);
     else if (frames.size() != std::max<size_t>(own->GetNumberOfItems(), 1))
-        throw std::runtime_error("it is a multi-frame file without a position for each frame");
+        throw Problem(CT_CAUSE_BAD_HEADER,
+                      "it is a multi-frame file without a position for each frame");
     for (size_t i = 0; i < own->GetNumberOfItems(); i++)
         read_groups(own->GetItem(i + 1).GetNestedDataSet(), frames[i], reply);
     return frames;
@@ -219,19 +220,19 @@ void locate_pixels(std::istream &stream, const gdcm::TransferSyntax &syntax, int
     uint32_t pixel_tag = is_big_endian ? 0x1000e07f : 0x00107fe0;
     int64_t at = stream.good() ? static_cast<int64_t>(stream.tellg()) : 0;
     if (at < 12 || (word_at(stream, at - 8) != pixel_tag && word_at(stream, at - 12) != pixel_tag))
-        throw std::runtime_error("it is cut short, or has no pixel data");
+        throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short, or has no pixel data");
     reply.pixel_offset = at;
     reply.pixel_length = word_at(stream, at - 4, is_big_endian);
     if (reply.pixel_length != UNDEFINED_LENGTH) {
         if (at + reply.pixel_length > file_bytes)
-            throw std::runtime_error("it is cut short");
+            throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short");
         return;
     }
     const uint32_t item = 0xe000fffe, end_of_items = 0xe0ddfffe;
     while (word_at(stream, at) == item)
         at += 8 + static_cast<int64_t>(word_at(stream, at + 4));
     if (word_at(stream, at) != end_of_items)
-        throw std::runtime_error("its compressed pixel data is damaged");
+        throw Problem(CT_CAUSE_CORRUPT_DATA, "its compressed pixel data is damaged");
     word_at(stream, at + 4);
     reply.flags |= CT_DICOM_NEEDS_DECODING;
     reply.pixel_length = -1;
@@ -246,7 +247,7 @@ void read_header(const Request &request, bool whole, Answer &answer) {
     const gdcm::File &file = reader.GetFile();
     describe(file, reply);
     if (!is_read)
-        throw std::runtime_error("it is cut short, or its header is damaged");
+        throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short, or its header is damaged");
     if (!whole)
         return;
     put(reply.texts.foreign_syntax, input.foreign_syntax);

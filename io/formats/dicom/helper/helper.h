@@ -3,7 +3,7 @@
  * gigabytes.
  *
  * A request is a line in protocol.h's CT_DICOM_REQUESTS, and a file here that defines its function.
- * What the function throws as a std::runtime_error becomes the reply's `problem`. */
+ * A Problem that the function throws goes into the reply. */
 #ifndef CT_IO_FORMATS_DICOM_HELPER_HELPER_H
 #define CT_IO_FORMATS_DICOM_HELPER_HELPER_H
 
@@ -24,6 +24,11 @@ namespace helper {
 
 using gdcm::DataSet;
 using gdcm::Tag;
+
+struct Problem : std::runtime_error {
+    ct_cause cause;
+    Problem(ct_cause cause, const std::string &text) : std::runtime_error(text), cause(cause) {}
+};
 
 /* A file in a form that GDCM can parse, whatever its transfer syntax. */
 struct Input {

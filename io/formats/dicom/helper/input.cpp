@@ -80,9 +80,9 @@ std::string inflated(std::string file, size_t from) {
     }
     inflateEnd(&packed);
     if (status == Z_OK)
-        throw std::runtime_error("it inflates to more than the limit of 2 GiB");
+        throw Problem(CT_CAUSE_PAST_LIMIT, "it inflates to more than the limit of 2 GiB");
     if (status != Z_STREAM_END)
-        throw std::runtime_error("it is cut short, or its deflated data is damaged");
+        throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short, or its deflated data is damaged");
     return whole;
 }
 
@@ -105,9 +105,9 @@ Input Request::open(const std::string &file) const {
     struct stat facts;
     Input input = {std::make_unique<std::ifstream>(file, std::ios::binary), 0, false, "", ""};
     if (!*input.stream || stat(file.c_str(), &facts) != 0)
-        throw std::runtime_error(std::string("cannot open: ") + strerror(errno));
+        throw Problem(CT_CAUSE_CANNOT_READ, std::string("cannot open: ") + strerror(errno));
     if (facts.st_size == 0)
-        throw std::runtime_error("it is empty");
+        throw Problem(CT_CAUSE_UNKNOWN_FORMAT, "it is empty");
     input.bytes = facts.st_size;
     Meta meta = read_meta(*input.stream);
     input.stream->clear();

@@ -18,9 +18,11 @@ void serve(const ct_dicom_request *head, const char *path, const char *argument)
     try {
         functions[head->kind](
             {path, std::string(argument, head->argument_bytes), head->pixel_bytes}, answer);
-    } catch (const std::runtime_error &cause) {
-        helper::put(answer.reply.problem, cause.what());
+    } catch (const helper::Problem &problem) {
+        answer.reply.cause = problem.cause;
+        helper::put(answer.reply.problem, problem.what());
     } catch (...) {
+        answer.reply.cause = CT_CAUSE_BAD_HEADER;
         helper::put(answer.reply.problem, "it is damaged: GDCM gave up on it");
     }
     answer.reply.payload_bytes =

@@ -296,7 +296,7 @@ std::string encoded(const Item &top, uint32_t pixel_bytes) {
     writer.GetFile().GetHeader().SetDataSetTransferSyntax(
         gdcm::TransferSyntax::ExplicitVRLittleEndian);
     if (!writer.Write())
-        throw std::runtime_error("GDCM cannot write a segmentation for it");
+        throw Problem(CT_CAUSE_BAD_HEADER, "GDCM cannot write a segmentation for it");
     PIXELS.Write<gdcm::SwapperNoOp>(bytes);
     VR(VR::OB).Write(bytes);
     gdcm::VL(pixel_bytes).Write<gdcm::SwapperNoOp>(bytes);
@@ -310,7 +310,7 @@ void answer_new_segmentation(const Request &request, Answer &answer) {
     gdcm::Reader reader;
     reader.SetStream(*input.stream);
     if (!reader.ReadUpToTag(PIXELS, {PIXELS}))
-        throw std::runtime_error("it is cut short, or its header is damaged");
+        throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short, or its header is damaged");
     const DataSet &source = reader.GetFile().GetDataSet();
     /* What follows grows with the labels, and no longer with anything that the file says. */
     lift_limits();

@@ -1,5 +1,6 @@
 /* The pixels of a file that needs decoding. */
 #include "io/formats/dicom/helper/helper.h"
+#include "io/formats/dicom/helper/tags.h"
 
 #include <gdcmImageReader.h>
 #include <gdcmJPEG2000Codec.h>
@@ -15,18 +16,17 @@
 namespace helper {
 namespace {
 
-const Tag COLUMNS(0x0028, 0x0011);
 const char WRONG_SIZE[] = "its pixel data does not have the size that its header gives";
 
 /* libjpeg tells of damaged data only by printing, and then makes the pixels up. */
 void check_printed() {
     char printed[4096] = "";
     if (pread(STDERR_FILENO, printed, sizeof printed - 1, 0) < 0)
-        throw std::runtime_error("the decoder's messages cannot be read");
+        throw Problem(CT_CAUSE_CANNOT_READ, "the decoder's messages cannot be read");
     for (const char *sign : {"Corrupt JPEG", "Premature end"})
         if (const char *line = strstr(printed, sign))
-            throw std::runtime_error("its compressed pixel data is damaged (" +
-                                     std::string(line, strcspn(line, "\n")) + ")");
+            throw Problem(CT_CAUSE_CORRUPT_DATA, "its compressed pixel data is damaged (" +
+                                                     std::string(line, strcspn(line, "\n")) + ")");
 }
 
 /* GDCM's run-length decoder reads on past the end of a short segment. */
@@ -41,7 +41,7 @@ void check_runs(std::istream &frame, int64_t frame_bytes, int64_t pixel_count) {
             at += code >= 0 ? code + 2 : code > INT8_MIN ? 2 : 1;
         }
         if (left > 0 || left < -1 || at > end || end - at > 3)
-            throw std::runtime_error(WRONG_SIZE);
+            throw Problem(CT_CAUSE_BAD_HEADER, WRONG_SIZE);
     }
 }
 
@@ -62,7 +62,7 @@ void check_compressed_size(const gdcm::Image &image) {
             if (codec->CanDecode(syntax) && codec->GetHeaderInfo(data, syntax) &&
                 !std::equal(image.GetDimensions(), image.GetDimensions() + 2,
                             codec->GetDimensions()))
-                throw std::runtime_error(WRONG_SIZE);
+                throw Problem(CT_CAUSE_BAD_HEADER, WRONG_SIZE);
         return;
     }
 }
@@ -73,25 +73,27 @@ void decode_pixels(const Input &input, char *pixels, size_t size) {
     gdcm::ImageReader reader;
     reader.SetStream(*input.stream);
     if (!reader.Read())
-        throw std::runtime_error("its pixel data is damaged, or in a form that GDCM cannot read");
+        throw Problem(CT_CAUSE_CORRUPT_DATA,
+                      "its pixel data is damaged, or in a form that GDCM cannot read");
     const gdcm::Image &image = reader.GetImage();
     const DataSet &set = reader.GetFile().GetDataSet();
     if (image.GetBufferLength() != size || image.GetColumns() != short_of(set, COLUMNS))
-        throw std::runtime_error(WRONG_SIZE);
+        throw Problem(CT_CAUSE_BAD_HEADER, WRONG_SIZE);
     check_compressed_size(image);
     memset(pixels, 0, size); /* so that nothing of the file before can show through */
     bool is_decoded = image.GetBuffer(pixels);
     check_printed();
     if (!is_decoded || image.GetBufferLength() != size)
-        throw std::runtime_error("its pixel data is damaged, or in a form that GDCM cannot decode");
+        throw Problem(CT_CAUSE_CORRUPT_DATA,
+                      "its pixel data is damaged, or in a form that GDCM cannot decode");
 }
 
 void answer_pixels(const Request &request, Answer &) {
     Input input = request.open(request.path);
     void *pixels = ct_dicom_pixel_room(request.pixel_bytes);
     if (!pixels)
-        throw std::runtime_error(std::string("there is no room for its pixels: ") +
-                                 strerror(errno));
+        throw Problem(CT_CAUSE_OUT_OF_MEMORY,
+                      std::string("there is no room for its pixels: ") + strerror(errno));
     decode_pixels(input, static_cast<char *>(pixels), request.pixel_bytes);
 }
 

@@ -27,18 +27,20 @@ struct Segmentation {
         std::istream &stream = *input.stream;
         reader.SetStream(stream);
         if (!reader.ReadUpToTag(PIXELS, {PIXELS}))
-            throw std::runtime_error("it is cut short, or its header is damaged");
+            throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short, or its header is damaged");
         if (!input.foreign_syntax.empty())
-            throw std::runtime_error("its transfer syntax is " + input.foreign_syntax +
-                                     ", which GDCM cannot decode; export it uncompressed");
+            throw Problem(CT_CAUSE_BAD_HEADER,
+                          "its transfer syntax is " + input.foreign_syntax +
+                              ", which GDCM cannot decode; export it uncompressed");
         if (reader.GetFile().GetHeader().GetDataSetTransferSyntax() ==
             gdcm::TransferSyntax::ExplicitVRBigEndian)
-            throw std::runtime_error("it is a big-endian segmentation; export it little-endian");
+            throw Problem(CT_CAUSE_BAD_HEADER,
+                          "it is a big-endian segmentation; export it little-endian");
         const uint32_t tag = 0x00107fe0;
         pixel_offset = stream.good() ? static_cast<int64_t>(stream.tellg()) : 0;
         if (pixel_offset < 12 ||
             (word_at(stream, pixel_offset - 8) != tag && word_at(stream, pixel_offset - 12) != tag))
-            throw std::runtime_error("it is cut short, or has no pixel data");
+            throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short, or has no pixel data");
         is_compressed = word_at(stream, pixel_offset - 4) == UNDEFINED_LENGTH;
     }
 
@@ -47,11 +49,12 @@ struct Segmentation {
             return;
         int64_t length = word_at(*input.stream, pixel_offset - 4);
         if (pixel_offset + length > input.bytes)
-            throw std::runtime_error("it is cut short");
+            throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short");
         /* Some writers add a byte that is not needed, and then pad that. More would mean that each
          * frame was padded, and the frames would be read out of step. */
         if (length < bytes || length > bytes + 2)
-            throw std::runtime_error("its pixel data does not have the size that its header gives");
+            throw Problem(CT_CAUSE_BAD_HEADER,
+                          "its pixel data does not have the size that its header gives");
     }
 };
 
@@ -61,32 +64,35 @@ ct_dicom_segmentation read_layout(const DataSet &top) {
     double frames = 1;
     read_numbers(top, FRAMES, &frames, 1);
     if (!(frames >= 1 && frames <= CT_DICOM_MAX_FRAMES))
-        throw std::runtime_error("its NumberOfFrames is not from 1 to the limit of " +
-                                 std::to_string(CT_DICOM_MAX_FRAMES));
+        throw Problem(frames > CT_DICOM_MAX_FRAMES ? CT_CAUSE_PAST_LIMIT : CT_CAUSE_BAD_HEADER,
+                      "its NumberOfFrames is not from 1 to the limit of " +
+                          std::to_string(CT_DICOM_MAX_FRAMES));
     layout.frame_count = static_cast<int64_t>(frames);
     layout.rows = short_of(top, ROWS);
     layout.columns = short_of(top, COLUMNS);
     layout.bits = short_of(top, BITS_ALLOCATED);
     if (!layout.rows || !layout.columns ||
         (layout.bits != 1 && layout.bits != 8 && layout.bits != 16))
-        throw std::runtime_error("it has no Rows or Columns, or other than 1, 8 or 16 bits");
+        throw Problem(CT_CAUSE_BAD_HEADER,
+                      "it has no Rows or Columns, or other than 1, 8 or 16 bits");
     std::string type = text_of(top, TYPE);
     if (type != "BINARY" && type != "FRACTIONAL" && type != "LABELMAP")
-        throw std::runtime_error("its SegmentationType is not BINARY, FRACTIONAL or LABELMAP");
+        throw Problem(CT_CAUSE_BAD_HEADER,
+                      "its SegmentationType is not BINARY, FRACTIONAL or LABELMAP");
     layout.is_label_map = type == "LABELMAP";
     layout.background = short_of(top, PADDING);
     layout.threshold = type == "FRACTIONAL" ? (short_of(top, FULL_VALUE) + 1) / 2 : 1;
     if (layout.threshold == 0)
-        throw std::runtime_error("it is fractional, but has no MaximumFractionalValue");
+        throw Problem(CT_CAUSE_BAD_HEADER, "it is fractional, but has no MaximumFractionalValue");
     return layout;
 }
 
 std::vector<ct_dicom_segment> list_segments(const DataSet &top) {
     auto items = sequence_of(top, SEGMENTS);
     if (items->GetNumberOfItems() > CT_DICOM_MAX_STRUCTURES)
-        throw std::runtime_error("it is past the limit of " +
-                                 std::to_string(CT_DICOM_MAX_STRUCTURES) +
-                                 " segments; export fewer");
+        throw Problem(CT_CAUSE_PAST_LIMIT, "it is past the limit of " +
+                                               std::to_string(CT_DICOM_MAX_STRUCTURES) +
+                                               " segments; export fewer");
     std::vector<ct_dicom_segment> segments(items->GetNumberOfItems());
     for (size_t i = 0; i < segments.size(); i++) {
         const DataSet &item = items->GetItem(i + 1).GetNestedDataSet();
@@ -134,7 +140,7 @@ struct FrameTags {
 std::vector<FrameTags> read_frames(const DataSet &top, int64_t count) {
     auto shared = sequence_of(top, SHARED_GROUPS), own = sequence_of(top, FRAME_GROUPS);
     if (static_cast<size_t>(count) != std::max<size_t>(own->GetNumberOfItems(), 1))
-        throw std::runtime_error("it does not describe each of its frames");
+        throw Problem(CT_CAUSE_BAD_HEADER, "it does not describe each of its frames");
     FrameTags common;
     if (shared->GetNumberOfItems() > 0)
         common.overrule(shared->GetItem(1).GetNestedDataSet());
@@ -143,10 +149,12 @@ std::vector<FrameTags> read_frames(const DataSet &top, int64_t count) {
         frames[i].overrule(own->GetItem(i + 1).GetNestedDataSet());
     for (const FrameTags &frame : frames) {
         if (!frame.is_placed())
-            throw std::runtime_error("a frame has no valid position, orientation or pixel spacing");
+            throw Problem(CT_CAUSE_BAD_HEADER,
+                          "a frame has no valid position, orientation or pixel spacing");
         for (int i = 0; i < 8; i++)
             if (std::fabs(frame.plane[i] - frames[0].plane[i]) > 1e-4)
-                throw std::runtime_error("its frames have mixed orientations or pixel spacings");
+                throw Problem(CT_CAUSE_BAD_HEADER,
+                              "its frames have mixed orientations or pixel spacings");
     }
     return frames;
 }
@@ -160,7 +168,7 @@ void answer_segments(const Request &request, Answer &answer) {
     std::vector<ct_dicom_segment> segments = list_segments(top);
     int64_t bytes = (layout.frame_count * layout.rows * layout.columns * layout.bits + 7) / 8;
     if (bytes > CT_DICOM_MAX_PIXEL_BYTES)
-        throw std::runtime_error("its frames together are past the limit of 4 GiB");
+        throw Problem(CT_CAUSE_PAST_LIMIT, "its frames together are past the limit of 4 GiB");
     file.check_pixels(bytes);
     std::vector<FrameTags> frames = read_frames(top, layout.frame_count);
     std::copy_n(frames[0].plane, 6, layout.orientation);
@@ -174,12 +182,12 @@ void answer_segments(const Request &request, Answer &answer) {
     std::map<int64_t, int64_t> by_number;
     for (int64_t i = 0; i < layout.segment_count; i++)
         if (!by_number.emplace(segments[i].number, i).second)
-            throw std::runtime_error("two of its segments have the number " +
-                                     std::to_string(segments[i].number));
+            throw Problem(CT_CAUSE_BAD_HEADER, "two of its segments have the number " +
+                                                   std::to_string(segments[i].number));
     for (const FrameTags &tags : frames) {
         auto segment = by_number.find(tags.segment_number);
         if (!layout.is_label_map && segment == by_number.end())
-            throw std::runtime_error("a frame belongs to none of its segments");
+            throw Problem(CT_CAUSE_BAD_HEADER, "a frame belongs to none of its segments");
         ct_dicom_segment_frame frame = {{}, layout.is_label_map ? 0 : segment->second};
         std::copy_n(tags.position, 3, frame.position);
         answer.add(&frame, sizeof frame);
@@ -194,12 +202,13 @@ void answer_segment_pixels(const Request &request, Answer &answer) {
             answer.payload.resize(request.pixel_bytes);
             std::istream &stream = file.input.stream->seekg(file.pixel_offset);
             if (!stream.read(answer.payload.data(), request.pixel_bytes))
-                throw std::runtime_error("it is cut short");
+                throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short");
             return;
         }
         if (short_of(file.reader.GetFile().GetDataSet(), BITS_ALLOCATED) == 1)
-            throw std::runtime_error("GDCM cannot decode compressed frames of one bit; export it "
-                                     "uncompressed, or deflated");
+            throw Problem(CT_CAUSE_BAD_HEADER,
+                          "GDCM cannot decode compressed frames of one bit; export it "
+                          "uncompressed, or deflated");
     }
     Input input = request.open(request.path);
     answer.payload.resize(request.pixel_bytes);

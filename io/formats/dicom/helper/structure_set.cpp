@@ -21,16 +21,16 @@ int64_t whole_number(const DataSet &set, const Tag &tag) {
     double number = NAN;
     read_numbers(set, tag, &number, 1);
     if (!(std::fabs(number) <= INT32_MAX) || number != std::rint(number))
-        throw std::runtime_error("a structure in it has no valid number");
+        throw Problem(CT_CAUSE_BAD_HEADER, "a structure in it has no valid number");
     return static_cast<int64_t>(number);
 }
 
 std::vector<ct_dicom_structure> list_regions(const DataSet &top) {
     auto items = sequence_of(top, REGIONS);
     if (items->GetNumberOfItems() > CT_DICOM_MAX_STRUCTURES)
-        throw std::runtime_error("it is past the limit of " +
-                                 std::to_string(CT_DICOM_MAX_STRUCTURES) +
-                                 " structures; export fewer");
+        throw Problem(CT_CAUSE_PAST_LIMIT, "it is past the limit of " +
+                                               std::to_string(CT_DICOM_MAX_STRUCTURES) +
+                                               " structures; export fewer");
     std::vector<ct_dicom_structure> regions(items->GetNumberOfItems());
     for (size_t i = 0; i < regions.size(); i++) {
         const DataSet &item = items->GetItem(i + 1).GetNestedDataSet();
@@ -39,7 +39,7 @@ std::vector<ct_dicom_structure> list_regions(const DataSet &top) {
         put(regions[i].frame_uid, decoded(top, text_of(item, FRAME_OF_REFERENCE)));
     }
     if (!regions.empty() && !top.FindDataElement(REGION_CONTOURS))
-        throw std::runtime_error("it is cut short, or has no ROIContourSequence");
+        throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short, or has no ROIContourSequence");
     return regions;
 }
 
@@ -52,11 +52,13 @@ int64_t count_points(const DataSet &contour, int64_t &total) {
     double stated = static_cast<double>(numbers / 3);
     read_numbers(contour, POINT_COUNT, &stated, 1);
     if (static_cast<double>(total) + stated > CT_DICOM_MAX_POINTS)
-        throw std::runtime_error("it is past the limit of " + std::to_string(CT_DICOM_MAX_POINTS) +
-                                 " contour points; export fewer structures");
+        throw Problem(CT_CAUSE_PAST_LIMIT, "it is past the limit of " +
+                                               std::to_string(CT_DICOM_MAX_POINTS) +
+                                               " contour points; export fewer structures");
     if (3 * stated != static_cast<double>(numbers))
-        throw std::runtime_error("a contour does not have the number of points that it states; "
-                                 "export the file again");
+        throw Problem(CT_CAUSE_BAD_HEADER,
+                      "a contour does not have the number of points that it states; "
+                      "export the file again");
     total += numbers / 3;
     return numbers >= 9 ? numbers / 3 : 0;
 }
@@ -80,9 +82,9 @@ void each_contour(const DataSet &top, const std::vector<ct_dicom_structure> &reg
     std::map<int64_t, size_t> by_number;
     for (size_t i = 0; i < regions.size(); i++)
         if (!by_number.emplace(regions[i].number, i).second)
-            throw std::runtime_error("two of its structures have the number " +
-                                     std::to_string(regions[i].number) +
-                                     ", so their contours cannot be told apart");
+            throw Problem(CT_CAUSE_BAD_HEADER, "two of its structures have the number " +
+                                                   std::to_string(regions[i].number) +
+                                                   ", so their contours cannot be told apart");
     auto lists = sequence_of(top, REGION_CONTOURS);
     int64_t total = 0;
     for (size_t i = 1; i <= lists->GetNumberOfItems(); i++) {
@@ -101,7 +103,7 @@ const DataSet &read_whole(const Request &request, gdcm::Reader &reader) {
     Input input = request.open(request.path);
     reader.SetStream(*input.stream);
     if (!reader.Read())
-        throw std::runtime_error("it is cut short, or damaged");
+        throw Problem(CT_CAUSE_CUT_SHORT, "it is cut short, or damaged");
     return reader.GetFile().GetDataSet();
 }
 

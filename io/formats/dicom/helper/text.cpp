@@ -31,8 +31,8 @@ const CharacterSet SETS[] = {
 std::string converted(const char *name, std::string text) {
     iconv_t converter = iconv_open("UTF-8", name);
     if (reinterpret_cast<intptr_t>(converter) == -1)
-        throw std::runtime_error(std::string("this system's iconv lacks its character set, ") +
-                                 name);
+        throw Problem(CT_CAUSE_BAD_HEADER,
+                      std::string("this system's iconv lacks its character set, ") + name);
     std::string result(4 * text.size(), '\0');
     char *in = &text[0], *out = &result[0];
     size_t in_left = text.size(), out_left = result.size();

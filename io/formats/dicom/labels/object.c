@@ -36,14 +36,7 @@ static ctpipe_status ask(ct_exec *exec, const ct_scan *scan, ct_arena *arena, ct
     call->path = scan->path;
     ctpipe_status status = ct_dicom_make_call(exec, &worker, arena, call);
     ct_dicom_stop(&worker, 1);
-    if (status != CTPIPE_ERROR_INPUT)
-        return status;
-    /* The helper gives only words. */
-    const char *problem = exec->error->message;
-    ct_set_cause(exec->error, strstr(problem, "limit of")    ? CT_CAUSE_PAST_LIMIT
-                              : strstr(problem, "cut short") ? CT_CAUSE_CUT_SHORT
-                                                             : CT_CAUSE_BAD_HEADER);
-    return ct_blame(exec->error, "%s", scan->path);
+    return status == CTPIPE_ERROR_INPUT ? ct_blame(exec->error, "%s", scan->path) : status;
 }
 
 ctpipe_status ct_dicom_open_object(const ct_opening *opening, ct_scan *scan, ct_dicom_call *call,
