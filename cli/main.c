@@ -1,10 +1,12 @@
 /* Picks the command, sets up its context and turns signals into a cancel. */
 #include "cli.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define CLI_COMMAND(name) extern const cli_command cli_command_##name;
 #include "commands.h"
@@ -86,7 +88,16 @@ static int dispatch(int count, char **words) {
     return CLI_USAGE;
 }
 
+/* If a standard stream is closed, the next file to be opened would get its number, and with it our
+ * messages. What takes the number instead can be neither read nor written. */
+static void reserve_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            (void)open("/", O_PATH);
+}
+
 int main(int argc, char **argv) {
+    reserve_closed_streams();
     int status = dispatch(argc - 1, argv + 1);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fputs("ctpipe: cannot write to standard output\n", stderr);
