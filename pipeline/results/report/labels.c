@@ -61,9 +61,14 @@ ctpipe_status ct_summary_note_labels(ct_summary *summary, const ct_record *recor
         const char *label = cell_at(table, i, name).text, *in = cell_at(table, i, channel).text;
         label = label ? label : numbered;
         CT_TRY(find_measure(summary, (ct_label_measure){label, ""}, &index, error));
-        numbers[index] = cell_at(table, i, volume).number;
+        /* Labels of one name count together. A label's volume is repeated for each channel. */
+        double ml = cell_at(table, i, volume).number, own_mean = cell_at(table, i, mean).number;
+        if (i == 0 || cell_at(table, i, value).number != cell_at(table, i - 1, value).number)
+            numbers[index] = isnan(numbers[index]) ? ml : numbers[index] + ml;
+        double share = ml / numbers[index];
         CT_TRY(find_measure(summary, (ct_label_measure){label, in ? in : "image"}, &index, error));
-        numbers[index] = cell_at(table, i, mean).number;
+        numbers[index] =
+            isnan(numbers[index]) ? own_mean : numbers[index] + share * (own_mean - numbers[index]);
     }
     row->label_number_count = summary->label_measure_count;
     row->label_numbers =

@@ -280,6 +280,14 @@ static ct_record with_labels(const char *name, double liver_ml, double liver_mea
     return record;
 }
 
+static void labels_of_one_name_count_together(void **state) {
+    const char *folder = test_folder();
+    ct_record record = with_labels("a", 600, 65, true);
+    ((ct_cell *)record.stages[1].table.cells)[6].text = "liver";
+    save(folder, "a", record);
+    assert_contains(report_on(folder, NULL).page, "\"labels\":[0,800,1,60]");
+}
+
 static void results_masks_and_labels_have_outliers_too(void **state) {
     const char *folder = test_folder();
     for (int i = 0; i < 40; i++)
@@ -417,6 +425,7 @@ int main(void) {
         cmocka_unit_test(an_unreadable_record_is_a_row),
         cmocka_unit_test(outliers_are_flagged_in_both_files),
         cmocka_unit_test(a_small_or_mixed_batch_has_no_outliers),
+        cmocka_unit_test(labels_of_one_name_count_together),
         cmocka_unit_test(results_masks_and_labels_have_outliers_too),
         cmocka_unit_test(a_large_batch_has_its_thumbnails_in_files),
         cmocka_unit_test(results_past_the_last_column_are_announced),
