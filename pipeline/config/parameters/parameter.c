@@ -28,6 +28,10 @@ const ctpipe_value *ct_value_member(const ctpipe_value *map, const char *key) {
     return NULL;
 }
 
+bool ct_value_is_word(const ctpipe_value *value, const char *word) {
+    return value->kind == CTPIPE_VALUE_TEXT && strcmp(value->text, word) == 0;
+}
+
 ct_bounds ct_parameter_bounds(const ctpipe_parameter *row) {
     ct_bounds bounds = {row->min, row->max, (row->flags & CTPIPE_FLAG_ABOVE_MIN) != 0};
     if (row->max == 0 && row->min >= 0)

@@ -19,6 +19,7 @@ const ctpipe_parameter *ct_parameter_find(const ctpipe_parameter *table, const c
 bool ct_stage_writes(const ctpipe_stage *stage);
 /* The member of a map, or NULL. */
 const ctpipe_value *ct_value_member(const ctpipe_value *map, const char *key);
+bool ct_value_is_word(const ctpipe_value *value, const char *word);
 
 /* Infinite where there is no bound. */
 typedef struct ct_bounds {

@@ -2,6 +2,7 @@
 
 #include "kernels/resample/gather.h"
 #include "pipeline/results/files/picture.h"
+#include "pipeline/results/record/record.h"
 
 /* The palette has at most the grays and a cube of colours: 248 entries. */
 enum { GRAYS = 32, SHADES = 6, KINDS = GRAYS + SHADES * SHADES * SHADES };
@@ -71,7 +72,7 @@ static ctpipe_status encode(const thumbnail *self, ct_text *file, ctpipe_error *
 
 static ctpipe_status to_base64(ct_arena *arena, const uint8_t *bytes, size_t size,
                                const char **base64, ctpipe_error *error) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    static const char digits[] = CT_BASE64_DIGITS;
     char *text = ct_arena_alloc(arena, (size + 2) / 3 * 4 + 1, 1, error);
     if (!text)
         return CTPIPE_ERROR_MEMORY;

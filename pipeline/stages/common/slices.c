@@ -34,10 +34,6 @@ static const ctpipe_value *slices_of(const ctpipe_call *call) {
     return slices ? slices : &all;
 }
 
-static bool is_word(const ctpipe_value *value, const char *word) {
-    return value->kind == CTPIPE_VALUE_TEXT && strcmp(value->text, word) == 0;
-}
-
 ct_slice_axis ct_call_slice_axis(const ctpipe_call *call) {
     const ctpipe_grid *grid = &ctpipe_call_incoming(call)->grid;
     int direction = CT_SAGITTAL - ct_call_choice(call, "plane");
@@ -63,7 +59,7 @@ int64_t ct_count_slices(const ctpipe_call *call, int64_t n) {
     if (slices->kind == CTPIPE_VALUE_LIST)
         return slices->count;
     if (slices->kind == CTPIPE_VALUE_TEXT)
-        return is_word(slices, "middle") ? 1 : n;
+        return ct_value_is_word(slices, "middle") ? 1 : n;
     int64_t number = (int64_t)slices->first->number;
     return ct_value_member(slices, "every") ? ct_divide_up(n, number) : CT_MIN(number, n);
 }
@@ -102,7 +98,8 @@ ctpipe_status ct_choose_slices(ctpipe_call *call, ct_slice_list *list) {
     int64_t count = ct_count_slices(call, along.count);
     int64_t *slices =
         ct_arena_alloc(ct_call_arena(call), (size_t)count, sizeof *slices, ct_call_error(call));
-    bool is_labelled = is_word(slices_of(call), CT_LABELLED), is_plan = !ct_call_exec(call);
+    bool is_labelled = ct_value_is_word(slices_of(call), CT_LABELLED),
+         is_plan = !ct_call_exec(call);
     *list = (ct_slice_list){slices, count,
                             is_plan && (is_labelled || ct_call_grid_is_provisional(call))};
     if (!slices)

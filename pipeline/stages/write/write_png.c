@@ -89,12 +89,8 @@ static const char *text_of(const ctpipe_call *call, const char *name) {
     return ctpipe_call_parameter(call, name)->text;
 }
 
-static bool is_word(const ctpipe_value *value, const char *word) {
-    return value->kind == CTPIPE_VALUE_TEXT && strcmp(value->text, word) == 0;
-}
-
 static const char *default_path(const ctpipe_value *given, const char *name) {
-    bool is_sheet = !is_word(ct_value_member(given, "layout"), "slices");
+    bool is_sheet = !ct_value_is_word(ct_value_member(given, "layout"), "slices");
     if (ct_value_member(given, "channel"))
         return is_sheet ? "{case}/{channel}/" SHEET_NAME : "{case}/{channel}/" SLICE_NAME;
     return is_sheet ? "{case}/" SHEET_NAME : "{case}/" SLICE_NAME;
@@ -106,7 +102,7 @@ static ctpipe_status check_slices(ctpipe_call *call, const ctpipe_value *slices)
     CT_TRY(ct_check_slices(call));
     if (ct_call_choice(call, "layout") != LAYOUT_ORTHO)
         return CTPIPE_OK;
-    const char *unused = !is_word(slices, "middle")                  ? "slices"
+    const char *unused = !ct_value_is_word(slices, "middle")         ? "slices"
                          : ct_call_choice(call, "plane") != CT_AXIAL ? "plane"
                                                                      : NULL;
     return !unused ? CTPIPE_OK
@@ -133,7 +129,7 @@ static ctpipe_status check_path(ctpipe_call *call) {
 }
 
 static bool has_own_window(const ctpipe_call *call) {
-    return !is_word(ctpipe_call_parameter(call, "window"), "auto");
+    return !ct_value_is_word(ctpipe_call_parameter(call, "window"), "auto");
 }
 
 static ctpipe_status check(ctpipe_call *call) {
