@@ -417,7 +417,8 @@ static void pixels_of_another_size_than_the_header_s_fail(void **state) {
 static void a_file_that_changes_after_it_was_found_fails(void **state) {
     const char *folder = series_like(test_dicom_slice(0), 3);
     assert_contains(read_touching(folder, test_format("%s/s1", folder)).error.message,
-                    "s1: it has changed");
+                    "s1: it has changed since its header was read; try again");
+    assert_string_equal(read_touching(folder, NULL).error.message, "");
 }
 
 /* Corners of `padding[0]` and `padding[1]`, around a disc of `inside` with one pixel of

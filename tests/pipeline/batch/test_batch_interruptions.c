@@ -119,10 +119,13 @@ static void a_signal_stops_a_run(void **state) {
         test_process end = batch_finish(&child);
         assert_int_equal(end.status, 128 + signals[i]);
         assert_contains(end.err, "0 failed, 1 left to do");
+        assert_contains(end.err, "the same command goes on from here");
         assert_string_equal(batch_files(project, "out"),
                             ".ctpipe/lock\nc000.nii.gz\nrecords/c000.json\n");
     }
     ct_folder_close(&other_run);
+    batch_run(project, 1, 1, 0, NULL);
+    batch_assert_truthful(project, "out");
 }
 
 static bool cancel_after_polls(void *user) {

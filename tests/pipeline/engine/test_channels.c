@@ -178,7 +178,15 @@ static void a_released_plugin_works_on_a_chosen_channel(void **state) {
     test_save(batch_path(project, "l.nii"), &labels);
     batch_config(project, "{image: ct/a.nii, labels: l.nii, channels: {pet: pet/a.nii}}",
                  "[{first_slices: {size: 2}}]");
-    assert_contains(try_run(project).err, "would leave the case's other channels behind");
+    assert_contains(try_run(project).err,
+                    "would leave the case's other channels behind: run it without channels");
+    batch_config(project, "{image: ct/a.nii, labels: l.nii}",
+                 "[{first_slices: {size: 2}}, {write_nifti: {path: cut.nii}}]");
+    run(project);
+    ctpipe_volume cut = result(project, "cut.nii");
+    assert_int_equal(cut.grid.size[2], 2);
+    assert_memory_equal(cut.voxels, test_load(batch_path(project, "ct/a.nii")).voxels,
+                        (size_t)ct_voxel_count(&cut.grid) * ct_type_size(cut.type));
 }
 
 static void a_missing_channel_fails_its_case_alone_and_a_changed_one_is_redone(void **state) {

@@ -7,6 +7,7 @@ import os
 import shutil
 from importlib import import_module
 
+import nibabel
 import pytest
 import studies
 from studies import ORGANS, files_below
@@ -241,6 +242,12 @@ def rename_image(name):
     )
 
 
+def stack_labels(study):
+    path = study.raw / "labelsTr/case.0.nii.gz"
+    labels = nibabel.load(path)
+    nibabel.save(nibabel.concat_images([labels, labels]), path)
+
+
 def add_channel(study):
     images = study.raw / "imagesTr"
     shutil.copy(images / "case.0_0000.nii.gz", images / "case.0_0001.nii.gz")
@@ -250,6 +257,7 @@ def add_channel(study):
     ("advice", "spoil", "status"),
     [
         ("resample it onto that file's grid", spoil_labels(lambda seg: seg[1:]), 1),
+        ("save one map of labels", stack_labels, 1),
         ("correct the header that is wrong", spoil_labels(lambda seg: seg, (2, 1, 2)), 1),
         ("one image for each, numbered from _0000", add_channel, 1),
         ("channel's number, such as _0000", rename_image("case.0_ct00.nii.gz"), 1),

@@ -166,12 +166,16 @@ def assert_same_labels(mine, theirs):
     assert np.mean(mine == theirs) >= 0.9999
 
 
-def test_predict_agrees_on_a_model_trained_from_our_folder(root, model):
+def test_predict_agrees_on_a_model_trained_from_our_folder(root, model, capsys, monkeypatch):
     flags = "-i", root / "new", "-d", 1, "-c", "3d_fullres", "-tr", "Brief", "-f", 0, "all"
     flags += "-p", "Thin", "-device", "cpu", "--save_probabilities", "-npp", 0, "-nps", 0
     mine, theirs = root / "predicted", root / "predicted_by_stock"
     theirs.mkdir()
     stock("predict", *flags, "-o", theirs)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    for slip, advice in [(("-device", "cuda"), "give -device cpu"), (("-chk", "x"), "-f and -chk")]:
+        assert main([*map(str, ("predict", *flags, *slip, "-o", mine))]) == 2
+        assert advice in capsys.readouterr().err
     ours("predict", *flags, "-o", mine)
     assert files_below(mine) == files_below(theirs)
     for name in ("fine", "thick"):

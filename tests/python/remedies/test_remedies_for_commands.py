@@ -1,5 +1,6 @@
 """Messages about a command's arguments, a manifest and an output folder."""
 
+import gzip
 import os
 import shutil
 from pathlib import Path
@@ -16,6 +17,7 @@ from advice import (
     SERIES,
     advises,
     assert_file,
+    assert_says,
     export,
     moved,
     needs_dicom,
@@ -151,6 +153,12 @@ MANY = np.arange(41**3, dtype=np.int32).reshape(41, 41, 41)
         "a folder; choose another name",
         "convert ct.nii a.nii",
         {"a.nii": IMAGE},
+    ),
+    (
+        "convert ct.nii a.nii 'threshold: {min: 0}'",
+        "add --volume mask",
+        "convert ct.nii a.nii 'threshold: {min: 0}' --volume mask",
+        {"a.nii": IMAGE >= 0},
     ),
     ("convert ct.nii a.img", "must end in .nii.gz", "convert ct.nii a.nii.gz", {"a.nii.gz": IMAGE}),
     (
@@ -377,6 +385,13 @@ def test_output_folders(story):
     story.check()
 
 
+def test_the_record_of_a_case_that_lost_its_output_has_the_remedy_too():
+    Story.take(SHARED)
+    assert_says(Path("out/summary.csv").read_text(), "put {case} in that path, and run both again")
+    assert "2 done" in Story.take(BY_CASE).said
+    assert_file("out/ct.nii")
+
+
 # ---- restore ----
 
 PREPARE = f"{RUN} ct.nii"
@@ -384,6 +399,10 @@ RESTORE = "restore out/records/ct.json"
 BACK = {"back.nii": LABELS}
 SCORES = np.stack([k == LABELS.T for k in range(3)]).astype(np.float32)
 CHANCE = ("p.nii", np.where(LABELS > 0, 0.9, 0.1).astype(np.float32))
+
+
+def cut_scores():
+    put("p.nii.gz", gzip.compress(gzip.decompress(Path("p.nii.gz").read_bytes())[:-99]))
 
 
 def array(values, advice, mended, right=LABELS):
@@ -405,6 +424,30 @@ def restoring(wrong, advice, right, results=BACK, files=()):
         np.moveaxis(SCORES, 0, -1).astype("u1"),
         "move that to the front",
         lambda a: np.moveaxis(a, -1, 0),
+    ),
+    (
+        [PREPARE, ("p.nii.gz", SCORES.T), cut_scores, f"{RESTORE} p.nii.gz -o back.nii"],
+        "cut short in its data; copy it again",
+        [("p.nii.gz", SCORES.T), f"{RESTORE} p.nii.gz -o back.nii"],
+        BACK,
+    ),
+    restoring(
+        "p.nii -o back.nii --as labels",
+        "use --as argmax",
+        "p.nii -o back.nii --as argmax",
+        files=[("p.nii", SCORES.T)],
+    ),
+    restoring(
+        "p.nii -o back.nii --as labels",
+        "--above 0.5 in place of --as",
+        "p.nii -o back.nii --above 0.5",
+        files=[("p.nii", SCORES[1:].T)],
+    ),
+    (
+        [PREPARE, ("p/ct.nii", LABELS), "restore out p/{case}.nii -o a.nii"],
+        "a file for each case in it; give -o a",
+        "restore out p/{case}.nii -o back",
+        {"back/ct.nii.gz": LABELS},
     ),
     array(SCORES.T, "as scores.T does", lambda a: a.T),
     array(LABELS, "np.swapaxes(array, -1, -3)", lambda a: np.swapaxes(a, -1, -3)),
@@ -503,6 +546,10 @@ def with_series(header, cells):
 
 PET = "image,channel:pet,channel:pet:series"
 OF_PET = "write_nifti: {channel: pet, path: a.nii}"
+ACQUISITIONS = [
+    lambda: export("s", AcquisitionNumber=1),
+    lambda: export("s", prefix="b", AcquisitionNumber=2, RescaleIntercept=0),
+]
 TWO = [lambda: export("s"), other_series("s", RescaleIntercept=0)]
 
 
@@ -597,6 +644,12 @@ TWO = [lambda: export("s"), other_series("s", RescaleIntercept=0)]
         ",2.5,,false,23,17,6",
     ),
     (
+        [*ACQUISITIONS, *manifest("case,image,image:acquisition\nct,s,last\n")],
+        "a whole number from 1, as `ctpipe list` gives it",
+        [lambda: put("m.csv", works("list s").stdout), RUN],
+        {"out/s_acq2.nii.gz": IMAGE + 1024},
+    ),
+    (
         [*TWO, *manifest("case,image,image:series\nct,s,1.2\n")],
         "the manifest asks for; `ctpipe list` shows those that it has",
         with_series("image,image:series", "s"),
@@ -626,11 +679,7 @@ TWO = [lambda: export("s"), other_series("s", RescaleIntercept=0)]
         {"out/a.nii": IMAGE},
     ),
     (
-        [
-            lambda: export("s", AcquisitionNumber=1),
-            lambda: export("s", prefix="b", AcquisitionNumber=2, RescaleIntercept=0),
-            "convert s a.nii",
-        ],
+        [*ACQUISITIONS, "convert s a.nii"],
         "`ctpipe run` makes a case of each",
         f"{RUN} s",
         {"out/s_acq1.nii.gz": IMAGE, "out/s_acq2.nii.gz": IMAGE + 1024},

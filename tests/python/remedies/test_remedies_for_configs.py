@@ -1,5 +1,6 @@
 """Messages about a config's text, its stages and its tables."""
 
+import gzip
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,9 @@ def check(advice, config, mended, results, line=RUN):
     for name, right in results.items():
         if name.endswith(".npy"):
             np.testing.assert_allclose(np.load(f"out/{name}").T, right, atol=1e-5)
+        elif name.endswith(".nrrd"):  # whose voxels end the file
+            packed = Path(f"out/{name}").read_bytes().split(b"\n\n", 1)[1]
+            assert gzip.decompress(packed) == right.T.tobytes()
         else:
             assert_file(f"out/{name}", right)
 
@@ -272,6 +276,18 @@ WRITERS = [
         "write_npy: {slices: {every: 2, count: 3}, path: '{slice}.npy'}",
         "write_npy: {slices: {every: 2}, path: '{slice}.npy'}",
         {"0004.npy": IMAGE[:, :, 4]},
+    ),
+    (
+        "path must end in .nrrd",
+        "write_nrrd: {path: a}",
+        "write_nrrd: {path: a.nrrd}",
+        {"a.nrrd": IMAGE},
+    ),
+    (
+        "end in .npy, .nii.gz or .nii",
+        POINTS.replace(".npy", "") + "}",
+        POINTS + "}",
+        {"p0000.npy": PATCH},
     ),
     ("path must end in .npy", "write_npy: {path: a}", "write_npy: {path: a.npy}", {"a.npy": IMAGE}),
     (

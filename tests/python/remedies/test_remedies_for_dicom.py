@@ -29,10 +29,14 @@ from advice import (
     load,
     needs_dicom,
     pipeline,
+    pipeline_by_config,
     put,
     run,
+    save,
 )
 from exports import box
+
+import ctpipe
 
 pytestmark = needs_dicom
 
@@ -234,7 +238,7 @@ def test_a_structure_is_missing(keys, right):
 
 def test_a_structure_set_is_given_as_labels():
     given, advice = Given(store(contours())), "no voxels of its own; give it as the labels"
-    follow([info, compare, convert, load], given, advice, lambda: Given(export("s"), "l.dcm", BOTH))
+    follow([compare, convert, load], given, advice, lambda: Given(export("s"), "l.dcm", BOTH))
 
 
 def test_a_segmentation_is_given_with_its_series():
@@ -244,6 +248,30 @@ def test_a_segmentation_is_given_with_its_series():
         assert_says(entrance(given)[0], "own; give it as the labels of the series")
     labels = exports.run(Path(), export("s", uneven), labels="l.dcm", uneven="interpolate").voxels()
     assert len(labels) > 1 and (labels == LABELS[:, :, 1].T).all()
+
+
+def test_fewer_structures_are_chosen():
+    """A zigzag crosses each of 30,000 rows 36,000 times."""
+    labels = np.pad(LABELS, [(0, 0), (0, 30_000), (0, 0)])
+    zigzag = [(1, [(1, -1), (2, 30_020)] * 18_000)]
+    exports.save(contours({"c": zigzag}), Path("l.dcm"), pydicom.uid.ImplicitVRLittleEndian)
+    given = Given(save("tall.nii", labels), "l.dcm")
+    advice = "choose fewer structures with 'segments'"
+    follow([run, convert], given, advice, lambda: Given("tall.nii", "l.dcm", BOTH), labels)
+
+
+def test_labels_are_exported_beside_their_series():
+    given = Given(export("s"), "s")
+    advice = "export the structure set or SEG that was drawn on it"
+    follow([run, fingerprint], given, advice, lambda: store(contours(), "s/l.dcm") and "s")
+
+
+def test_a_pipeline_gets_the_labels_too():
+    given = Given(export("s"), keys=BOTH)
+    assert_says(pipeline_by_config(given)[0], "give a folder that holds both, or give the labels")
+    pipeline_by_config(Given("s", store(contours()), BOTH))[1](LABELS)
+    store(contours(), "s/l.dcm")
+    np.testing.assert_array_equal(ctpipe.Pipeline(given.config())("s").labels.xyz, LABELS)
 
 
 def test_fewer_segments_are_exported():

@@ -311,7 +311,7 @@ def test_segments_give_way_to_relabel():
 
 
 def test_labels_that_a_stage_needs():
-    stages = [{"relabel": {"map": {1: 1}}}]
+    stages = [{"stats": {"within": "labels"}}]
     given, mended = Given(stages=stages), Given(labels="seg.nii", stages=stages)
     follow([run], given, "give 'labels' under 'input'", lambda: mended)
     advice = "pass labels with the image, or give convert --labels"

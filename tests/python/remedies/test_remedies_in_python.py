@@ -113,3 +113,9 @@ def test_a_call_is_rewritten(row):
     said, check = by_call(mended)
     assert said == ""
     check(right)
+
+
+def test_a_volume_on_a_gpu_is_brought_to_numpy(gpu):
+    volume = load("ct.nii", "cuda")
+    assert_says(by_call(lambda: np.asarray(volume))[0], 'use .to("cpu")')
+    np.testing.assert_array_equal(np.asarray(volume.to("cpu")), IMAGE.T)
