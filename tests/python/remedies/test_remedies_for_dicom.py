@@ -73,6 +73,11 @@ SERIES_FAULTS = [
     ("export each again", lambda: export_slice("s/2.dcm", 2, PatientID="other"), again),
     ("mend or remove it", lambda: put("s/x.dcm", ""), remove),
     ("mend or remove it", lambda: export_slice("s/2.dcm", 2, SeriesInstanceUID=None), again),
+    (
+        "other slices; export the series again",
+        lambda: export_slice("s/2.dcm", 2, ImagePositionPatient=[-15, 30, 12]),
+        again,
+    ),
     ("remove one", lambda: export_slice("s/x.dcm", 2, RescaleIntercept=0), remove),
     (
         "remove the slices that do not belong",

@@ -241,6 +241,7 @@ def slicer(second_value=2, second_layer=0, voxels=LABELS, **changes):
     return nrrd(voxels, "".join(lines) + changes.get("more", ""))
 
 
+TOO_MANY = "".join(f"Segment{i}_ID:={i}\nSegment{i}_LabelValue:={i + 1}\n" for i in range(2, 4097))
 FRACTIONAL = "Segmentation_MasterRepresentation:=Fractional labelmap\n"
 
 
@@ -250,6 +251,7 @@ FRACTIONAL = "Segmentation_MasterRepresentation:=Fractional labelmap\n"
         ("save one 3D map of label values", "l.nii", nifti(ONE_HOT), nifti(LABELS)),
         ("give a label map, not an image", "l.nii", nifti(LABELS / 3), nifti(LABELS)),
         ("make the binary labelmap its source", "l.nrrd", slicer(more=FRACTIONAL), slicer()),
+        ("structures; export fewer", "l.nrrd", slicer(more=TOO_MANY), slicer()),
         ("layers; save it again in 3D Slicer", "l.nrrd", slicer(second_layer=4), slicer()),
         ("one layer; save it again in 3D Slicer", "l.nrrd", slicer(second_value=1), slicer()),
     ],
