@@ -7,6 +7,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from importlib import metadata
 from pathlib import Path
 
@@ -166,16 +167,32 @@ def assert_same_labels(mine, theirs):
     assert np.mean(mine == theirs) >= 0.9999
 
 
-def test_predict_agrees_on_a_model_trained_from_our_folder(root, model, capsys, monkeypatch):
+@pytest.fixture
+def network_device(device):
+    """nnU-Net cuts its patches in another thread, on the default stream, and never waits for them.
+    So its sliding window is right only on that stream."""
+    with torch.cuda.stream(torch.cuda.default_stream()) if device == "cuda" else nullcontext():
+        yield device
+
+
+def prediction_flags(root, device):
     flags = "-i", root / "new", "-d", 1, "-c", "3d_fullres", "-tr", "Brief", "-f", 0, "all"
-    flags += "-p", "Thin", "-device", "cpu", "--save_probabilities", "-npp", 0, "-nps", 0
-    mine, theirs = root / "predicted", root / "predicted_by_stock"
-    theirs.mkdir()
-    stock("predict", *flags, "-o", theirs)
+    return *flags, "-p", "Thin", "-device", device, "--save_probabilities", "-npp", 0, "-nps", 0
+
+
+def test_predict_names_a_missing_gpu_or_checkpoint(root, model, capsys, monkeypatch, tmp_path):
+    flags = *prediction_flags(root, "cpu"), "-o", tmp_path
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     for slip, advice in [(("-device", "cuda"), "give -device cpu"), (("-chk", "x"), "-f and -chk")]:
-        assert main([*map(str, ("predict", *flags, *slip, "-o", mine))]) == 2
+        assert main([*map(str, ("predict", *flags, *slip))]) == 2
         assert advice in capsys.readouterr().err
+
+
+def test_predict_agrees_on_a_model_trained_from_our_folder(root, model, network_device, tmp_path):
+    flags = prediction_flags(root, network_device)
+    mine, theirs = tmp_path / "predicted", tmp_path / "predicted_by_stock"
+    theirs.mkdir()
+    stock("predict", *flags, "-o", theirs)
     ours("predict", *flags, "-o", mine)
     assert files_below(mine) == files_below(theirs)
     for name in ("fine", "thick"):
@@ -189,7 +206,7 @@ def test_predict_agrees_on_a_model_trained_from_our_folder(root, model, capsys, 
         np.testing.assert_allclose(*shares, rtol=0, atol=0.01, strict=True)
 
 
-def untrained(kind, root, dataset, configuration_name):
+def untrained(kind, root, dataset, configuration_name, device="cpu"):
     """A predictor whose network is one convolution, in two folds."""
     from nnunetv2.utilities.label_handling.label_handling import determine_num_input_channels
     from nnunetv2.utilities.plans_handling.plans_handler import PlansManager
@@ -204,16 +221,17 @@ def untrained(kind, root, dataset, configuration_name):
     layer = torch.nn.Conv2d if configuration_name == "2d" else torch.nn.Conv3d
     networks = [layer(inputs, outputs, 3, padding=1) for _ in range(3)]
     folds = [network.state_dict() for network in networks[1:]]
-    predictor = kind(device=torch.device("cpu"), allow_tqdm=False)
+    predictor = kind(device=torch.device(device), allow_tqdm=False)
     predictor.manual_initialization(networks[0], plans, configuration, folds, description, "", (0,))
     predictor.perform_everything_on_device = True  # as on a GPU
     return predictor
 
 
 @pytest.mark.parametrize(("dataset", "configuration"), [(ONE, "3d_cascade_fullres"), (TWO, "2d")])
-def test_a_cascade_and_regions_from_files_and_arrays(root, dataset, configuration):
+def test_a_cascade_and_regions_from_files_and_arrays(root, dataset, configuration, network_device):
     theirs, mine = (
-        untrained(kind, root, dataset, configuration) for kind in (nnUNetPredictor, Predictor)
+        untrained(kind, root, dataset, configuration, network_device)
+        for kind in (nnUNetPredictor, Predictor)
     )
     files = sorted(map(str, (root / "raw" / dataset / "imagesTr").glob("case.2_*")))
     earlier = str(root / "raw" / dataset / "labelsTr") if dataset == ONE else None
