@@ -29,5 +29,8 @@ foreach(source IN LISTS fuzz_sources)
   endif()
 endforeach()
 
-# These decoders belong to the DICOM helper, so the library does not have them.
+# These decoders belong to a DICOM helper, so the library does not have them.
 target_sources(fuzz_dicom_codecs PRIVATE ${CTPIPE_CODEC_SOURCES})
+if(CTPIPE_FUZZ)
+  target_compile_options(fuzz_dicom_codecs PRIVATE -fsanitize=fuzzer-no-link)
+endif()
