@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *series;
@@ -64,6 +65,18 @@ static void beside_a_renamed_copy_as_in_a_wheel(void **state) {
     assert_string_equal(read_series(library), "");
 }
 
+/* The loader ends a program with 127 if one of its libraries is missing. */
+static void a_helper_that_cannot_start_is_installed_again(void **state) {
+    const char *folder = test_folder();
+    void *library = load(copy_of("libctpipe.so", folder, "libctpipe.so.1"));
+    const char *helper =
+        test_write_text(test_format("%s/ctpipe-dicom", folder), "#!/bin/sh\nexit 127\n");
+    assert_int_equal(chmod(helper, S_IRWXU), 0);
+    assert_contains(read_series(library), "lacks GDCM's libraries: install ctpipe again");
+    copy_of("ctpipe-dicom", folder, "ctpipe-dicom");
+    assert_string_equal(read_series(library), "");
+}
+
 int main(void) {
     if (!CT_HAVE_DICOM)
         return TEST_SKIPPED;
@@ -73,6 +86,7 @@ int main(void) {
         cmocka_unit_test(through_a_link),
         cmocka_unit_test(after_a_change_of_folder),
         cmocka_unit_test(beside_a_renamed_copy_as_in_a_wheel),
+        cmocka_unit_test(a_helper_that_cannot_start_is_installed_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 /* Arrays as networks save them. */
 #include "io/formats/npy/npy.h"
+#include "io/voxels/block_boxes.h"
 #include "tests/support/scan_files.h"
 #include "tests/support/scan_reading.h"
 
@@ -107,6 +108,37 @@ static void what_is_broken_or_not_supported(void **state) {
         "limit");
 }
 
+/* Writes `rewritten`, if that is not NULL, while the scores are open. Gives the message. */
+static const char *open_and_close_scores(const char *path, const test_bytes *rewritten) {
+    ct_exec *exec = test_exec_new("cpu", 1, CT_SIMD_PLAIN);
+    ct_arena arena = {0};
+    ct_warnings warnings = {.arena = &arena};
+    ct_scan scan;
+    ct_box_reader reader;
+    assert_ok(ct_scan_open(&(ct_source){path, NULL},
+                           &(ct_read_settings){.takes_arrays = true, .has_frame = true}, &warnings,
+                           &scan, exec->error),
+              exec->error);
+    assert_ok(ct_box_reader_open(exec, &scan, path, &reader), exec->error);
+    if (rewritten)
+        write_array("'<f4'", "False", "(3, 2, 2, 2)", *rewritten);
+    const char *message = ct_box_reader_close(exec, &reader, CTPIPE_OK) == CTPIPE_OK
+                              ? ""
+                              : test_format("%s", exec->error->message);
+    ct_arena_free(&arena);
+    test_exec_free(exec);
+    return message;
+}
+
+static void scores_that_are_still_growing_are_read_later(void **state) {
+    const double *values = test_ramp(24, 0, 1);
+    const char *path =
+        write_array("'<f4'", "False", "(2, 2, 2, 2)", test_encode(values, 16, "f4", false));
+    test_bytes complete = test_encode(values, 24, "f4", false);
+    assert_contains(open_and_close_scores(path, &complete), "try again once it is complete");
+    assert_string_equal(open_and_close_scores(path, NULL), "");
+}
+
 int main(void) {
     folder = test_folder();
     const struct CMUnitTest tests[] = {
@@ -116,6 +148,7 @@ int main(void) {
         cmocka_unit_test(axes_of_one_are_dropped),
         cmocka_unit_test(written_headers_read_back),
         cmocka_unit_test(what_is_broken_or_not_supported),
+        cmocka_unit_test(scores_that_are_still_growing_are_read_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

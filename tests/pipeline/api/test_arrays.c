@@ -160,6 +160,59 @@ static void a_case_that_fails_half_way_leaves_nothing_behind(void **state) {
     assert_int_equal(deletions, 2);
 }
 
+static void a_struct_without_its_size_is_refused_until_it_has_one(void **state) {
+    ctpipe_array *array = imported(tensor_of(ramp(), kDLInt, 16)), *restored;
+    ctpipe_source source = {0, "image", .array = array};
+    ctpipe_pipeline *pipeline;
+    ctpipe_result *result;
+    assert_ok(ctpipe_pipeline_parse(context, "stages: [max]", &pipeline, &error), &error);
+    assert_int_equal(ctpipe_pipeline_process(pipeline, &source, 1, &result, &error),
+                     CTPIPE_ERROR_USAGE);
+    assert_contains(error.message, "set struct_size to sizeof(ctpipe_source)");
+    source.struct_size = sizeof source;
+    assert_ok(ctpipe_pipeline_process(pipeline, &source, 1, &result, &error), &error);
+
+    ctpipe_grid grids[] = {array->volume.grid, array->volume.grid};
+    ctpipe_restore_options options = {0};
+    assert_int_equal(ctpipe_array_restore(context, tensor_of(ramp(), kDLInt, 16), CTPIPE_ORDER_ZYX,
+                                          grids, 2, &options, &restored, &error),
+                     CTPIPE_ERROR_USAGE);
+    assert_contains(error.message, "struct_size to sizeof(ctpipe_restore_options)");
+    options.struct_size = sizeof options;
+    assert_ok(ctpipe_array_restore(context, tensor_of(ramp(), kDLInt, 16), CTPIPE_ORDER_ZYX, grids,
+                                   2, &options, &restored, &error),
+              &error);
+    assert_voxels(restored, ramp());
+    ctpipe_array_free(restored);
+    ctpipe_result_free(result);
+    ctpipe_pipeline_free(pipeline);
+    ctpipe_array_free(array);
+}
+
+static void the_cpu_takes_an_array_once_it_is_on_the_host(void **state) {
+    ctpipe_array *array = imported(tensor_of(ramp(), kDLInt, 16)), *there, *back;
+    assert_ok(ctpipe_array_copy(context, array, device, &there, &error), &error);
+    assert_ok(ctpipe_context_set(context, "device", "cpu", &error), &error);
+    ctpipe_source source = {sizeof source, "image", .array = there};
+    ctpipe_pipeline *pipeline;
+    ctpipe_result *result;
+    assert_ok(ctpipe_pipeline_parse(context, "stages: [max]", &pipeline, &error), &error);
+    if (device != CTPIPE_HOST) {
+        assert_int_equal(ctpipe_pipeline_process(pipeline, &source, 1, &result, &error),
+                         CTPIPE_ERROR_USAGE);
+        assert_contains(error.message, "copy it to the host first");
+    }
+    assert_ok(ctpipe_array_copy(context, there, CTPIPE_HOST, &back, &error), &error);
+    source.array = back;
+    assert_ok(ctpipe_pipeline_process(pipeline, &source, 1, &result, &error), &error);
+    assert_voxels(ctpipe_result_array(result, "image"), ramp());
+    ctpipe_result_free(result);
+    ctpipe_pipeline_free(pipeline);
+    ctpipe_array_free(back);
+    ctpipe_array_free(there);
+    ctpipe_array_free(array);
+}
+
 int main(void) {
     test_devices();
     device = strcmp(test_device(), "cuda") == 0 ? 0 : CTPIPE_HOST;
@@ -169,6 +222,8 @@ int main(void) {
         TEST(a_converted_or_refused_tensor_is_deleted_at_once),
         TEST(a_case_of_a_file_and_an_array_outlives_its_context_and_goes_back),
         TEST(a_case_that_fails_half_way_leaves_nothing_behind),
+        TEST(a_struct_without_its_size_is_refused_until_it_has_one),
+        TEST(the_cpu_takes_an_array_once_it_is_on_the_host),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

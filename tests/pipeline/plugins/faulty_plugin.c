@@ -16,6 +16,8 @@ const ctpipe_stage faulty_stages[] = {{"harmless", "Do nothing", .run = run},
 
 #if defined(OTHER_ABI)
 const ctpipe_plugin_descriptor ctpipe_plugin = {.abi_version = 99};
+#elif defined(REBUILT) /* what becomes of the one above */
+CTPIPE_PLUGIN(&faulty_stages[0]);
 #elif !defined(NO_SYMBOL)
 CTPIPE_PLUGIN(&faulty_stages[0], &faulty_stages[1]);
 #endif

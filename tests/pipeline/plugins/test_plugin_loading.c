@@ -85,7 +85,13 @@ static void files_that_are_no_plugins(void **state) {
     assert_refused(copy_sample(test_folder(), "half.so", 2), "cut short");
     assert_refused(TEST_PLUGINS "/no_symbol.so", "symbol ctpipe_plugin");
     assert_refused(TEST_PLUGINS "/unresolved.so", "ctpipe_call_of_a_later_release");
-    assert_refused(TEST_PLUGINS "/other_abi.so", "ABI 99, but this ctpipe has ABI 1");
+}
+
+static void a_plugin_of_another_abi_loads_once_it_is_rebuilt(void **state) {
+    assert_refused(TEST_PLUGINS "/other_abi.so",
+                   "ABI 99, but this ctpipe has ABI 1; rebuild it against the installed headers");
+    load(TEST_PLUGINS "/rebuilt.so");
+    assert_non_null(ct_registry_find(&registry, "harmless"));
 }
 
 static void a_taken_name_refuses_the_whole_plugin(void **state) {
@@ -138,6 +144,7 @@ int main(void) {
         with_registry(a_bare_name_is_a_file_in_the_working_folder),
         with_registry(a_folder_gives_its_shared_objects),
         with_registry(files_that_are_no_plugins),
+        with_registry(a_plugin_of_another_abi_loads_once_it_is_rebuilt),
         with_registry(a_taken_name_refuses_the_whole_plugin),
         with_registry(a_plugin_wins_over_a_built_in_stage_of_a_later_release),
         cmocka_unit_test(the_program_loads_only_what_it_is_told_to),

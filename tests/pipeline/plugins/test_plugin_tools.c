@@ -56,6 +56,15 @@ static void numbered_files_cannot_share_a_path(void **state) {
         "two writers have one path");
 }
 
+static void a_table_keeps_its_path(void **state) {
+#define WITH_TABLE(path) "[write_patches: {size: 2, stride: 2}, row_sums: {path: '" path "'}]"
+    assert_contains(run(make_project(WITH_TABLE("patches.csv")), 2).err,
+                    "a table that this run writes for all its cases; choose another path");
+    const char *project = make_project(WITH_TABLE("{number}.csv"));
+    run(project, 0);
+    assert_string_equal(test_read(batch_path(project, "out/0001.csv"), NULL), "-4200\n-2600\n");
+}
+
 static void a_geometry_plugin_moves_every_channel(void **state) {
     const char *project =
         make_project("[nudge, write_nifti: {channel: all, path: '{channel}.nii'}]");
@@ -80,13 +89,23 @@ static void a_stage_is_held_to_its_declaration(void **state) {
                     "liar: its descriptor's `replaces` does not have the image");
 }
 
+static void a_device_has_inputs_but_no_views(void **state) {
+    bool is_on_device = strcmp(test_device(), "cuda") == 0;
+    test_process process = run(make_project("[peek_at_view]"), is_on_device);
+    if (is_on_device)
+        assert_contains(process.err, "on a device, use ctpipe_call_input");
+    run(make_project("[peek_at_input]"), 0);
+}
+
 int main(void) {
     test_devices();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbered_files_are_written_from_pending_maps),
         cmocka_unit_test(numbered_files_cannot_share_a_path),
+        cmocka_unit_test(a_table_keeps_its_path),
         cmocka_unit_test(a_geometry_plugin_moves_every_channel),
         cmocka_unit_test(a_stage_is_held_to_its_declaration),
+        cmocka_unit_test(a_device_has_inputs_but_no_views),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

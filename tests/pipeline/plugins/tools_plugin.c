@@ -60,6 +60,18 @@ static ctpipe_status nudge(ctpipe_call *call) {
     return out ? ctpipe_call_resample(call, in, out, CTPIPE_LINEAR, 0) : ctpipe_call_status(call);
 }
 
+/* ---- peek: asks for the image on either back end, as a view or whole ---- */
+
+static ctpipe_status peek_at_view(ctpipe_call *call) {
+    ctpipe_call_view(call, CTPIPE_IMAGE);
+    return ctpipe_call_status(call);
+}
+
+static ctpipe_status peek_at_input(ctpipe_call *call) {
+    ctpipe_call_input(call, CTPIPE_IMAGE);
+    return ctpipe_call_status(call);
+}
+
 static const ctpipe_parameter sums_parameters[] = {
     {"path", CTPIPE_PARAMETER_OUTPUT_PATH, CTPIPE_FLAG_NUMBERED, .fallback = "{case}/{number}.txt"},
     {0}};
@@ -72,6 +84,8 @@ static const ctpipe_stage stages[] = {
      .flags = CTPIPE_STAGE_MOVES_VOLUMES | CTPIPE_STAGE_BLENDS | CTPIPE_STAGE_REMOVES_SHEAR |
               CTPIPE_STAGE_IRREVERSIBLE},
     {"liar", "Replace what it does not declare", .replaces = CTPIPE_USES_NOTHING, .run = nudge},
+    {"peek_at_view", "Ask for a view", .run = peek_at_view, .run_cuda = peek_at_view},
+    {"peek_at_input", "Ask for the volume", .run = peek_at_input, .run_cuda = peek_at_input},
 };
 
-CTPIPE_PLUGIN(&stages[0], &stages[1], &stages[2]);
+CTPIPE_PLUGIN(&stages[0], &stages[1], &stages[2], &stages[3], &stages[4]);

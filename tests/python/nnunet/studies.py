@@ -1,7 +1,10 @@
 """Small cases, data sets and plans, and the comparison with nnU-Net's results."""
 
 import json
+import multiprocessing.dummy
 import pickle
+import sys
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +18,19 @@ INTENSITIES = {"mean": 61.7, "std": 143.2, "percentile_00_5": -310.5, "percentil
 
 def need_nnunet():
     pytest.importorskip("nnunetv2")
+
+
+def stock(command, *flags, **environment):
+    """The installed command, in this process and with threads for its pools. Each process that it
+    would spawn takes seconds to import PyTorch."""
+    (entry,) = metadata.entry_points(group="console_scripts", name=f"nnUNetv2_{command}")
+    run = entry.load()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", [entry.name, *map(str, flags)])
+        patch.setattr(multiprocessing, "get_context", lambda method: multiprocessing.dummy)
+        for name, value in environment.items():
+            patch.setenv(name, value)
+        run()
 
 
 def case_zyx(seed, shape=(14, 30, 34), channels=1, highest=3):

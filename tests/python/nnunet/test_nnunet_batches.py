@@ -5,12 +5,14 @@ import fcntl
 import json
 import os
 import shutil
-from importlib import import_module
+from importlib import import_module, metadata
+from pathlib import Path
 
 import nibabel
+import numpy as np
 import pytest
 import studies
-from studies import ORGANS, files_below
+from studies import ORGANS, files_below, stock
 
 studies.need_nnunet()
 
@@ -192,7 +194,40 @@ def test_another_version_draws_a_warning(study, monkeypatch):
     assert "nnunet_version" not in study.run("extract_fingerprint")
     monkeypatch.setattr(_installed, "TESTED_VERSION", "2.0")
     _installed.check_version.cache_clear()
-    assert "[nnunet_version]" in study.run("extract_fingerprint")
+    said = study.run("extract_fingerprint")
+    assert "[nnunet_version]" in said and "pip install nnunetv2==2.0" in said
+    monkeypatch.setattr(metadata, "version", lambda name: "2.0")
+    _installed.check_version.cache_clear()
+    assert "nnunet_version" not in study.run("extract_fingerprint")
+    _installed.check_version.cache_clear()
+
+
+def test_the_extra_that_is_advised_brings_nnunet(monkeypatch):
+    def absent(name):
+        raise metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(metadata, "version", absent)
+    with pytest.raises(ModuleNotFoundError, match=r"pip install 'ctpipe\[nnunet\]'"):
+        _installed.check_version.__wrapped__()
+    project = (Path(__file__).parents[3] / "pyproject.toml").read_text()
+    assert f'\nnnunet = ["nnunetv2>={_installed.TESTED_VERSION}"]' in project
+
+
+def test_the_commands_of_nnunet_that_are_advised_work(study):
+    path = study.raw / "labelsTr/case.0.nii.gz"
+    labels = nibabel.load(path)
+    moved = labels.affine + np.outer([1, 0, 0, 0], [0, 0, 0, 5])
+    nibabel.save(nibabel.Nifti1Image(np.asarray(labels.dataobj), moved), path)
+    said = study.run("plan_and_preprocess", "--verify_dataset_integrity")
+    assert "check them with nnUNetv2_plot_overlay_pngs" in said
+    stock("plot_overlay_pngs", "-d", 7, "-o", study.raw / "pictures", "--use_raw")
+    assert files_below(study.raw / "pictures") == [f"{case}.png" for case in CASES]
+
+    study.edit_plan(resampling_fn_data_kwargs={"is_seg": False, "order": 2})
+    assert "use nnUNetv2_preprocess" in study.run("preprocess", status=2)
+    shutil.rmtree(study.out)
+    stock("preprocess", "-d", 7, "-c", "3d_fullres", "-np", 1)
+    assert study.trainable() == CASES
 
 
 @pytest.mark.parametrize(

@@ -1,20 +1,18 @@
 """ctpipe-nnunet against the nnUNetv2_ commands, from raw data to predictions."""
 
 import json
-import multiprocessing.dummy
 import os
 import pickle
 import shutil
 import subprocess
 import sys
 from contextlib import nullcontext
-from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 import pytest
 import studies
-from studies import ORGANS, REGIONS, assert_same, files_below
+from studies import ORGANS, REGIONS, assert_same, files_below, stock
 
 studies.need_nnunet()
 
@@ -49,19 +47,6 @@ class Brief(nnUNetTrainer):
     def perform_actual_validation(self, save_probabilities=False):
         pass
 """
-
-
-def stock(command, *flags, **environment):
-    """The installed command, in this process and with threads for its pools. Each process that it
-    would spawn takes seconds to import PyTorch."""
-    (entry,) = metadata.entry_points(group="console_scripts", name=f"nnUNetv2_{command}")
-    run = entry.load()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "argv", [entry.name, *map(str, flags)])
-        patch.setattr(multiprocessing, "get_context", lambda method: multiprocessing.dummy)
-        for name, value in environment.items():
-            patch.setenv(name, value)
-        run()
 
 
 def train(*flags):
@@ -265,3 +250,41 @@ def test_a_file_without_its_channel_number_is_named(root, tmp_path):
     predictor = untrained(Predictor, root, TWO, "3d_fullres")
     with pytest.raises(UsageError, match="patient7.mha.* rename it patient7_0000.mha"):
         predictor.predict_from_files(str(scans), str(tmp_path / "out"))
+    (scans / "patient7.mha").rename(scans / "patient7_0000.mha")
+    shutil.copy(scans / "case.0_0001.mha", scans / "patient7_0001.mha")
+    predictor.predict_from_files(str(scans), str(tmp_path / "out"))
+    assert (tmp_path / "out/patient7.mha").read_bytes() == (
+        tmp_path / "out/case.0.mha"
+    ).read_bytes()
+
+
+def test_a_channel_of_another_spacing_is_resampled(root, tmp_path):
+    image, pet = sorted((root / "raw" / TWO / "imagesTr").glob("case.0_*"))
+    files, other = [str(image), str(tmp_path / "pet.mha")], SimpleITK.ReadImage(pet)
+    other.SetSpacing([2 * mm for mm in other.GetSpacing()])
+    SimpleITK.WriteImage(other, files[1])
+    theirs, mine = (untrained(kind, root, TWO, "2d") for kind in (nnUNetPredictor, Predictor))
+    with pytest.raises(CasesFailedError, match="has the spacing.* resample it onto that file's"):
+        mine.predict_from_files([files], None)
+    SimpleITK.WriteImage(SimpleITK.Resample(other, SimpleITK.ReadImage(image)), files[1])
+    (expected,) = theirs.predict_from_files_sequential([files], None, False, True, None)
+    assert_same_labels(mine.predict_from_files([files], None)[0], expected)
+
+
+def test_a_cascade_is_given_the_earlier_predictions(root, model, tmp_path, monkeypatch, capsys):
+    cascade = untrained(Predictor, root, ONE, "3d_cascade_fullres")
+    monkeypatch.setattr(
+        Predictor,
+        "initialize_from_trained_model_folder",
+        lambda self, *_: vars(self).update(vars(cascade)),
+    )
+    scan = shutil.copy(root / "raw" / ONE / "imagesTr/case.2_0000.nii.gz", tmp_path)
+    earlier = str(root / "raw" / ONE / "labelsTr")
+    flags = "predict", *prediction_flags(root, "cpu"), "-i", tmp_path, "-o", tmp_path / "out"
+    assert main([*map(str, flags)]) == 2
+    assert "of 3d_lowres with -prev_stage_predictions" in capsys.readouterr().err
+    ours(*flags, "-prev_stage_predictions", earlier)
+    theirs = untrained(nnUNetPredictor, root, ONE, "3d_cascade_fullres")
+    (expected,) = theirs.predict_from_files_sequential([[scan]], None, False, True, earlier)
+    found = SimpleITK.ReadImage(tmp_path / "out/case.2.nii.gz")
+    assert_same_labels(SimpleITK.GetArrayFromImage(found), expected)

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import exports
+import nibabel
 import numpy as np
 import pydicom
 import pytest
@@ -103,6 +104,8 @@ ROW = "23,17,6,0.75,1.25,2.5,ok"
 MEAN = f'"mean": {IMAGE[LABELS > 0].mean():.2f}'[:-1]
 FINGERPRINT = "fingerprint config.yaml ct.nii --labels seg.nii"
 NEEDS_LABELS = config("stages: [write_nifti: {volume: labels, path: a.nii}]")
+STACK = np.stack([IMAGE.T, IMAGE.T])
+COLOUR = np.full((*IMAGE.shape, 3), 7, "u1").view([(name, "u1") for name in "RGB"])[..., 0]
 MANY = np.arange(41**3, dtype=np.int32).reshape(41, 41, 41)
 
 
@@ -196,6 +199,26 @@ MANY = np.arange(41**3, dtype=np.int32).reshape(41, 41, 41)
         "remove any link that leads to a folder above it",
         [lambda: os.unlink("a/up"), "compare a b"],
         "1 file: 1 same",
+    ),
+    (
+        [lambda: np.save("a.npy", np.asfortranarray(STACK)), "compare a.npy a.npy"],
+        "save it in C order",
+        [lambda: np.save("a.npy", np.ascontiguousarray(np.load("a.npy"))), "compare a.npy a.npy"],
+        "same",
+    ),
+    (
+        [
+            lambda: nibabel.save(nibabel.Nifti1Image(COLOUR, AFFINE), "rgb.nii"),
+            of_input("{image: ct.nii, labels: seg.nii, channels: {rgb: rgb.nii}}"),
+            "fingerprint config.yaml",
+        ],
+        "write it through grayscale first",
+        [
+            "convert rgb.nii gray.nii grayscale",
+            lambda: os.rename("gray.nii", "rgb.nii"),
+            "fingerprint config.yaml",
+        ],
+        '"mean": 7.0',
     ),
     (
         "phantom a.nrrd",
@@ -392,6 +415,17 @@ def test_the_record_of_a_case_that_lost_its_output_has_the_remedy_too():
     assert_file("out/ct.nii")
 
 
+@pytest.mark.skipif("CTPIPE_TEST_SLOW" not in os.environ, reason="CTPIPE_TEST_SLOW is not set")
+def test_a_case_writes_fewer_files():
+    """JSON doubles each quote, so the record takes 7,500 bytes to name one file."""
+    folder = "/".join(['"' * 250] * 15)
+    nibabel.save(nibabel.Nifti2Image(np.full((2, 2, 40_000), -1000, np.int16), AFFINE), "long.nii")
+    stages = "stages: [write_npy: {slices: {every: %d}, path: '" + folder + "/{slice}.npy'}]"
+    before, after = ([config(stages % every), f"{RUN} long.nii"] for every in (1, 1000))
+    Story(before, "write fewer files for each case", after, "1 done").check()
+    assert len(os.listdir(f"out/{folder}")) == 40
+
+
 # ---- restore ----
 
 PREPARE = f"{RUN} ct.nii"
@@ -399,6 +433,11 @@ RESTORE = "restore out/records/ct.json"
 BACK = {"back.nii": LABELS}
 SCORES = np.stack([k == LABELS.T for k in range(3)]).astype(np.float32)
 CHANCE = ("p.nii", np.where(LABELS > 0, 0.9, 0.1).astype(np.float32))
+NRRD_SCORES = (
+    b"NRRD0004\ntype: float\ndimension: 4\nsizes: 23 17 6 3\nendian: little\nencoding: raw\n"
+    b"space: RAS\nspace directions: (-0.75,0,0) (0,-1.25,0) (0,0,2.5) none\n"
+    b"space origin: (20,-30,7)\n\n" + SCORES.tobytes()
+)
 
 
 def cut_scores():
@@ -448,6 +487,12 @@ def restoring(wrong, advice, right, results=BACK, files=()):
         "a file for each case in it; give -o a",
         "restore out p/{case}.nii -o back",
         {"back/ct.nii.gz": LABELS},
+    ),
+    (
+        [PREPARE, lambda: put("p.nrrd", NRRD_SCORES), f"{RESTORE} p.nrrd -o back.nii --as argmax"],
+        "save them as .npy or NIfTI",
+        [lambda: np.save("p.npy", SCORES), f"{RESTORE} p.npy -o back.nii --as argmax"],
+        BACK,
     ),
     array(SCORES.T, "as scores.T does", lambda a: a.T),
     array(LABELS, "np.swapaxes(array, -1, -3)", lambda a: np.swapaxes(a, -1, -3)),

@@ -177,6 +177,7 @@ LABEL_FAULTS = [
     ("check that it is the right file", lambda: contours(organs={"pin": [(1, [(2, 2)])]})),
     ("check that the file belongs to this scan", lambda: contours(organs=shifted(90))),
     ("structures; export fewer", many_structures),
+    ("points; export fewer structures", lambda: with_contour(NumberOfContourPoints=2**25)),
 ]
 
 
