@@ -28,7 +28,7 @@ cmp "$share/configs/isotropic.yaml" "$CTPIPE_SOURCE_DIR/configs/isotropic.yaml"
 # The page on validation, as written. Its tests pass, and fail once anything is amiss.
 sed -n '/^```sh/,/^```/{/^```/!p}' "$CTPIPE_SOURCE_DIR/docs/validation.md" >validation.sh
 bash -euo pipefail validation.sh | tee log
-grep -qF '0 tests failed out of 2' log
+grep -qE '^100% tests passed.* out of 2$' log
 validation_fails() {
     if ctest --test-dir study/build --output-on-failure -R "$1" >log; then return 1; fi
     grep -F "$2" log

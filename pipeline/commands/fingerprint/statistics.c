@@ -70,11 +70,6 @@ static ctpipe_status measure_channel(ct_exec *exec, const ct_view *values,
 ctpipe_status ct_fingerprint_case(ct_case *item, size_t index, ct_exec *exec,
                                   ctpipe_role foreground, ct_case_measures *measures,
                                   ct_channel_survey *channels) {
-    for (int i = 1; i < item->channels.count; i++)
-        if (ct_type_is_colour(item->volumes[ct_channel_volume(i)].view.type))
-            return ct_fail(exec->error, CTPIPE_ERROR_INPUT,
-                           "the channel %s is in colour; write it through grayscale first",
-                           channels[i].name);
     bool has_foreground = false;
     for (int i = 0; i < item->channels.count && ct_case_has(item, foreground); i++) {
         const ct_view *values = ct_case_view(item, exec, ct_channel_volume(i));

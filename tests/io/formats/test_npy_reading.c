@@ -108,6 +108,16 @@ static void what_is_broken_or_not_supported(void **state) {
         "limit");
 }
 
+static void one_volume_of_a_stack_is_read_only_in_c_order(void **state) {
+    const ct_read_settings second = {.has_frame = true, .frame = 1};
+    test_bytes voxels = test_encode(test_ramp(24, 0, 1), 24, "f4", false);
+    test_scan_refused(write_array("'<f4'", "True", "(2, 2, 3, 2)", voxels), &second,
+                      "save it in C order");
+    test_scan read = test_scan_read(write_array("'<f4'", "False", "(2, 2, 3, 2)", voxels), &second);
+    assert_size(&read, 2, 3, 2);
+    assert_memory_equal(read.volume.voxels, (const float *)voxels.data + 12, 12 * sizeof(float));
+}
+
 /* Writes `rewritten`, if that is not NULL, while the scores are open. Gives the message. */
 static const char *open_and_close_scores(const char *path, const test_bytes *rewritten) {
     ct_exec *exec = test_exec_new("cpu", 1, CT_SIMD_PLAIN);
@@ -148,6 +158,7 @@ int main(void) {
         cmocka_unit_test(axes_of_one_are_dropped),
         cmocka_unit_test(written_headers_read_back),
         cmocka_unit_test(what_is_broken_or_not_supported),
+        cmocka_unit_test(one_volume_of_a_stack_is_read_only_in_c_order),
         cmocka_unit_test(scores_that_are_still_growing_are_read_later),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

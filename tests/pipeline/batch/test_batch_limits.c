@@ -62,9 +62,10 @@ static void assert_limit_holds_on_speckles(const char *stage) {
     assert_int_equal(link(test_save(batch_path(project, "scans/a.nii"), &scan),
                           batch_path(project, "scans/b.nii")),
                      0);
-    size_t unlimited = peak_mib(project, (const char *[]){"--jobs", "1", NULL});
-    size_t limited =
-        peak_mib(project, (const char *[]){"--jobs", "1", "--force", "--memory", "89M", NULL});
+    /* Each thread has buffers for writing, and those of 16 would leave too little of the limit. */
+    size_t unlimited = peak_mib(project, (const char *[]){"--jobs", "1", "--threads", "8", NULL});
+    size_t limited = peak_mib(project, (const char *[]){"--jobs", "1", "--threads", "8", "--force",
+                                                        "--memory", "89M", NULL});
     print_message("peak: %zu MiB without a limit, %zu MiB under 89 MiB\n", unlimited, limited);
     assert_in_range(limited, 30, 88);
     assert_true(unlimited > 89);

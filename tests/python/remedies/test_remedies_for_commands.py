@@ -104,7 +104,6 @@ ROW = "23,17,6,0.75,1.25,2.5,ok"
 MEAN = f'"mean": {IMAGE[LABELS > 0].mean():.2f}'[:-1]
 FINGERPRINT = "fingerprint config.yaml ct.nii --labels seg.nii"
 NEEDS_LABELS = config("stages: [write_nifti: {volume: labels, path: a.nii}]")
-STACK = np.stack([IMAGE.T, IMAGE.T])
 COLOUR = np.full((*IMAGE.shape, 3), 7, "u1").view([(name, "u1") for name in "RGB"])[..., 0]
 MANY = np.arange(41**3, dtype=np.int32).reshape(41, 41, 41)
 
@@ -201,21 +200,19 @@ MANY = np.arange(41**3, dtype=np.int32).reshape(41, 41, 41)
         "1 file: 1 same",
     ),
     (
-        [lambda: np.save("a.npy", np.asfortranarray(STACK)), "compare a.npy a.npy"],
-        "save it in C order",
-        [lambda: np.save("a.npy", np.ascontiguousarray(np.load("a.npy"))), "compare a.npy a.npy"],
-        "same",
-    ),
-    (
         [
             lambda: nibabel.save(nibabel.Nifti1Image(COLOUR, AFFINE), "rgb.nii"),
             of_input("{image: ct.nii, labels: seg.nii, channels: {rgb: rgb.nii}}"),
             "fingerprint config.yaml",
         ],
-        "write it through grayscale first",
+        "put grayscale: {channel: all} first",
         [
-            "convert rgb.nii gray.nii grayscale",
-            lambda: os.rename("gray.nii", "rgb.nii"),
+            of_input(
+                "{image: ct.nii, channels: {rgb: rgb.nii}}",
+                "grayscale: {channel: all}, write_nifti: {channel: all, path: '{channel}.nii'}",
+            ),
+            RUN,
+            of_input("{image: ct.nii, labels: seg.nii, channels: {rgb: out/rgb.nii}}"),
             "fingerprint config.yaml",
         ],
         '"mean": 7.0',
