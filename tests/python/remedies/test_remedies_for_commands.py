@@ -215,7 +215,7 @@ MANY = np.arange(41**3, dtype=np.int32).reshape(41, 41, 41)
             of_input("{image: ct.nii, labels: seg.nii, channels: {rgb: out/rgb.nii}}"),
             "fingerprint config.yaml",
         ],
-        '"mean": 7.0',
+        '"mean": 7,',
     ),
     (
         "phantom a.nrrd",
