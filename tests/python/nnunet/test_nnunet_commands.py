@@ -173,6 +173,15 @@ def test_predict_names_a_missing_gpu_or_checkpoint(root, model, capsys, monkeypa
         assert advice in capsys.readouterr().err
 
 
+@pytest.fixture
+def float32_network(monkeypatch):
+    """On a GPU, nnU-Net runs the network in float16. Its labels then change about as much for a
+    difference in the input's last bit as for ours, so they would test PyTorch's rounding."""
+    monkeypatch.setattr(torch, "autocast", lambda *arguments, **keywords: nullcontext())
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+
+
+@pytest.mark.usefixtures("float32_network")
 def test_predict_agrees_on_a_model_trained_from_our_folder(root, model, network_device, tmp_path):
     flags = prediction_flags(root, network_device)
     mine, theirs = tmp_path / "predicted", tmp_path / "predicted_by_stock"
@@ -189,6 +198,24 @@ def test_predict_agrees_on_a_model_trained_from_our_folder(root, model, network_
         assert_same(*(pickle.loads((top / f"{name}.pkl").read_bytes()) for top in (mine, theirs)))
         shares = [np.load(top / f"{name}.npz")["probabilities"] for top in (mine, theirs)]
         np.testing.assert_allclose(*shares, rtol=0, atol=0.01, strict=True)
+
+
+def test_the_same_input_gives_the_same_labels_in_nnunets_own_precision(root, model, network_device):
+    theirs, mine = (
+        kind(device=torch.device(network_device), allow_tqdm=False)
+        for kind in (nnUNetPredictor, Predictor)
+    )
+    for predictor in (theirs, mine):
+        predictor.initialize_from_trained_model_folder(str(model), (0, "all"))
+    plans, configuration = theirs.plans_manager, theirs.configuration_manager
+    for scan in sorted((root / "new").iterdir()):
+        data, _, properties = configuration.preprocessor_class(verbose=False).run_case(
+            [str(scan)], None, plans, configuration, theirs.dataset_json
+        )
+        item = {"data": torch.from_numpy(data), "data_properties": properties, "ofile": None}
+        (expected,) = theirs.predict_from_files_sequential([[str(scan)]], None, False, True, None)
+        assert len(np.unique(expected)) > 2
+        assert_same(mine.predict_from_data_iterator([item]), [expected])
 
 
 def untrained(kind, root, dataset, configuration_name, device="cpu"):
