@@ -7,7 +7,8 @@
 static void cuda_needs_the_toolkit(void **state) {
     const char *folder = test_folder();
     assert_int_equal(test_ctpipe(folder, "phantom", "a.nii", "--size", "8,8,8").status, 0);
-    const char *said = test_ctpipe(folder, "convert", "a.nii", "b.nii", "--device", "cuda").err;
+    const char *said =
+        test_ctpipe(folder, "convert", "a.nii", "b.nii", "max", "--device", "cuda").err;
     assert_int_equal(!strstr(said, "install the CUDA toolkit and build again"), CT_HAVE_CUDA);
 }
 
