@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Fitted, like the stages' own estimates, to bench/auto.sh on an H100 with 16 Xeon cores. */
+/* Fitted, like the stages' own estimates, to bench/auto.sh on an H100 or H200 with 16 cores. */
 #define CUDA_RUN_SECONDS 0.27     /* starting and ending CUDA */
 #define CUDA_CASE_SECONDS 0.001   /* launches and waits, however small the case */
 #define CUDA_SPEEDUP 200.0        /* a device against one core */
